@@ -1,0 +1,35 @@
+// The main job: a frame in host memory to tracks and an archive in host memory.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "chain/settings.hpp"
+#include "compute/queue.hpp"
+#include "event/frame.hpp"
+#include "event/track.hpp"
+
+namespace driftline {
+
+struct WantedOutputs {
+  bool tracks = true;
+  bool archive = true;
+};
+
+struct Reconstruction {
+  std::vector<Track> tracks;
+  std::vector<u32> hitOffset;    ///< one more than there are tracks
+  std::vector<u32> hits;         ///< indices into the frame's clusters
+  std::vector<u32> archiveHits;  ///< the same hits as indices into the restored clusters; empty without an archive
+  std::vector<u8> archive;       ///< a whole archive file
+  u64 clustersStored = 0;
+  std::vector<std::pair<std::string, double>> seconds;  ///< each stage in order, then "total"
+  std::vector<std::pair<std::string, u64>> counts;      ///< what each cut let through or removed
+};
+
+/// Overwrites `result`, whose memory is reused: pass the same one frame after frame.
+void reconstruct(Queue& queue, const Frame& frame, const Settings& settings, WantedOutputs wanted,
+                 Reconstruction& result);
+
+}  // namespace driftline

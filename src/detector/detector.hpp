@@ -1,0 +1,83 @@
+// A detector as its file describes it. Lengths are in cm, times in microseconds, angles in radians.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "portable/types.hpp"
+
+namespace driftline {
+
+struct Vector3 {
+  double x = 0, y = 0, z = 0;
+};
+
+enum class RowShape { straight, arc };
+
+/// Pad p is centred at `centre + (p - (pads - 1) / 2) * padWidth` along the row.
+struct PadRow {
+  double position = 0;  ///< from the module's origin: across the rows, or the arc's radius
+  double height = 0;
+  double padWidth = 0;
+  double centre = 0;
+  u32 pads = 0;
+};
+
+/// One flat piece of pad plane: a sector, in a cylindrical detector. Pad numbers rise along drift x acrossRows.
+struct Module {
+  Vector3 origin;      ///< in the pad plane
+  Vector3 acrossRows;  ///< unit vector
+  Vector3 drift;       ///< unit vector, the way that electrons move
+  RowShape shape = RowShape::straight;
+  std::vector<PadRow> rows;  ///< by rising position
+};
+
+struct Gas {
+  double diffusionT = 0, diffusionL = 0;  ///< cm per sqrt(cm)
+  double primaryPerCm = 0;                ///< at minimum ionisation
+  double wEv = 0;                         ///< energy per electron
+  double density = 0;                     ///< g/cm^3
+  double radiationLength = 0;
+};
+
+struct Electronics {
+  double peakingTime = 0;
+  double adcPerElectron = 0;  ///< peak height
+  double padResponse = 0;     ///< sigma of one electron's charge on the pad plane
+  double noiseAdc = 0;
+  double thresholdAdc = 0;
+};
+
+/// A thin cylinder of material round the z axis.
+struct MaterialCylinder {
+  double radius = 0, halfLength = 0, xOverX0 = 0;
+};
+
+/// A cylinder of another detector, which measures where tracks cross it.
+struct Layer {
+  std::string detector;
+  MaterialCylinder cylinder;
+  double sigmaRPhi = 0, sigmaZ = 0, windowUs = 0, sigmaTimeUs = 0, efficiency = 0;
+};
+
+/// Files number modules and their rows with one byte each, and pads with ten bits.
+constexpr u32 maxModules = 256;
+constexpr u32 maxRowsPerModule = 256;
+constexpr u32 maxPadsPerRow = 1024;
+
+struct Detector {
+  std::string name;
+  std::string toml;             ///< the text that it was read from
+  std::vector<Module> modules;  ///< a cluster's `sector` indexes this
+  double driftLength = 0;
+  double driftVelocity = 0;
+  double timeBin = 0;
+  double timeOffsetBins = 0;
+  double nominalBz = 0;  ///< tesla
+  Gas gas;
+  Electronics electronics;
+  std::vector<MaterialCylinder> materials;
+  std::vector<Layer> layers;
+};
+
+}  // namespace driftline

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "portable/types.hpp"
+
+namespace driftline {
+
+constexpr u32 unitsPerPad = 64;
+constexpr u32 unitsPerTimeBin = 64;
+constexpr u32 unitsPerSigma = 32;
+
+constexpr u32 flagSplitPad = 1;
+constexpr u32 flagSplitTime = 2;
+constexpr u32 flagEdge = 4;
+constexpr u32 flagSingle = 8;
+
+/// A cluster on the device.
+struct alignas(16) Cluster {
+  u32 time;
+  u16 pad;
+  u16 row;  ///< counts the rows of all modules, module by module
+  u16 qMax;
+  u16 qTot;
+  u8 sigmaPad;
+  u8 sigmaTime;
+  u8 flags;
+  u8 unused;  ///< 0
+};
+
+/// A calibrated position in the global frame, cm.
+struct Point {
+  f32 x, y, z;
+};
+
+}  // namespace driftline

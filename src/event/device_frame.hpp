@@ -1,0 +1,32 @@
+// What stages exchange, in device memory.
+#pragma once
+
+#include "compute/buffer.hpp"
+#include "event/cluster.hpp"
+#include "event/track.hpp"
+
+namespace driftline {
+
+/// Clusters in canonical order: by row, time, pad, sigmaPad, sigmaTime, qMax, qTot and flags.
+struct OrderedClusters {
+  Buffer<Cluster> clusters;
+  Buffer<u32> rowStart;    ///< for each row of the detector and one more
+  Buffer<u32> inputIndex;  ///< each cluster's place in the input
+  Buffer<Point> points;    ///< empty unless the frame has points
+};
+
+/// List i is `hits[offset[i]]` up to `hits[offset[i + 1]]`: indices of ordered clusters along a track, from its inner
+/// end outwards. No list holds a cluster twice, but several may share one. A list may skip rows and change module.
+struct HitLists {
+  Buffer<u32> offset;
+  Buffer<u32> hits;
+
+  u32 size() const { return offset.size() - 1; }
+};
+
+struct FittedTracks {
+  HitLists lists;
+  Buffer<Track> tracks;
+};
+
+}  // namespace driftline

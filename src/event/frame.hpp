@@ -1,0 +1,60 @@
+// A frame in host memory.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "detector/detector.hpp"
+#include "event/cluster.hpp"
+
+namespace driftline {
+
+/// Keeps every index and every count of hits within 31 bits.
+constexpr u32 maxClusters = 500'000'000;
+
+enum class Readout { triggered, continuous };
+
+/// Equally long columns, in the units of cluster.hpp and in any order.
+struct ClusterColumns {
+  std::vector<u8> sector, row;
+  std::vector<u16> pad;
+  std::vector<u32> time;
+  std::vector<u8> sigmaPad, sigmaTime;
+  std::vector<u16> qMax, qTot;
+  std::vector<u8> flags;
+
+  std::size_t size() const { return sector.size(); }
+  bool operator==(const ClusterColumns&) const = default;
+};
+
+/// Evenly spaced points from `first` to `last`.
+struct MapAxis {
+  f32 first = 0, last = 0;
+  u32 points = 0;
+};
+
+/// Tesla, indexed [r][z].
+struct FieldMap {
+  MapAxis r, z;
+  std::vector<f32> br, bz;
+};
+
+/// Where ionisation at a true point is read out; cm, indexed [side][r][phi][absZ], side 0 being z > 0.
+struct DistortionMap {
+  MapAxis r, phi, absZ;
+  std::vector<f32> dr, drphi, dz;
+};
+
+/// Whoever makes a frame checks it: every cluster lies on a pad of the detector, and every number is finite.
+struct Frame {
+  Detector detector;
+  Readout readout = Readout::triggered;
+  double bz = 0;  ///< tesla
+  u64 timeBins = 0;
+  ClusterColumns clusters;
+  std::vector<Point> points;  ///< empty, or one for each cluster, which the fit then uses in place of pad and time
+  std::optional<FieldMap> fieldMap;
+  std::optional<DistortionMap> distortionMap;
+};
+
+}  // namespace driftline
