@@ -1,0 +1,36 @@
+// Frames to archive files and back. docs/archive-format.md specifies the bytes.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "compute/queue.hpp"
+#include "event/device_frame.hpp"
+#include "event/frame.hpp"
+#include "stages/compress/compress_settings.hpp"
+
+namespace driftline {
+
+struct ArchiveSummary {
+  u32 clustersStored = 0;
+  u32 rejectedOnTracks = 0;    ///< on or beside slow tracks and further legs
+  u32 rejectedOnSpirals = 0;   ///< on spirals too tight to be tracks
+  u32 rejectedUnattached = 0;  ///< near no good track; strategy b only
+  /// `tracks.lists.hits` as indices into the restored clusters, and `noIndex` for those that were rejected.
+  /// Empty where that is `tracks.lists.hits` itself.
+  Buffer<u32> hits;
+};
+
+/// Overwrites `file`, whose memory is reused, with an archive of one frame. `tracks` may be empty or hold no buffers.
+ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
+                            const FittedTracks& tracks, const CompressSettings& settings,
+                            std::string_view settingsText, std::vector<u8>& file);
+
+/// Overwrites `frame`, whose memory is reused, with one frame of an archive. Its clusters are in canonical order.
+void readArchive(Queue& queue, std::span<const u8> file, u64 frameNumber, Frame& frame);
+
+/// Needs the first 8 bytes.
+bool looksLikeArchive(std::span<const u8> firstBytes);
+
+}  // namespace driftline

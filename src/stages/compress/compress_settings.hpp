@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "support/setting.hpp"
+
+namespace driftline {
+
+constexpr u32 rejectNone = 0;
+constexpr u32 rejectStrategyA = 1;
+constexpr u32 rejectStrategyB = 2;
+
+constexpr u32 minStreamLength = 16;
+constexpr u32 maxStreamLength = 4096;
+
+struct CompressSettings {
+  bool truncate = false;
+  u32 reject = rejectNone;
+  f32 rejectBelowPt = 0.05F;
+  bool trackModel = true;
+  bool chains = true;
+  bool differences = true;
+  u32 streamLength = 1024;
+  /// Decode what was written, and compare. It does not change the archive, so `describe` leaves it out.
+  bool verify = false;
+};
+
+inline std::vector<Setting> describe(CompressSettings& s) {
+  return {
+      {"compress.truncate", &s.truncate, 0, 1, "", "keep 4 significant bits of charges and 3 of widths"},
+      {"compress.reject", &s.reject, 0, 2, "", "0 keeps every cluster, 1 is strategy a, 2 is strategy b"},
+      {"compress.reject_below_pt", &s.rejectBelowPt, 0, 10, "GeV/c at 0.5 T", "rejection removes slower tracks"},
+      {"compress.track_model", &s.trackModel, 0, 1, "", "code the clusters of tracks along them"},
+      {"compress.chains", &s.chains, 0, 1, "", "look for spirals and short pieces among the other clusters"},
+      {"compress.differences", &s.differences, 0, 1, "", "code the rest against their neighbours in the row"},
+      {"compress.stream_length", &s.streamLength, minStreamLength, maxStreamLength, "clusters",
+       "shorter streams give a GPU more to do at once, and cost about 10 bytes each"},
+  };
+}
+
+}  // namespace driftline
