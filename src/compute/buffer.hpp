@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include "portable/span.hpp"
@@ -52,5 +53,18 @@ class Buffer {
   BufferSource* source_ = nullptr;
   Span<T> memory_;
 };
+
+template <class T>
+Span<T> spanOf(Span<T> span) {
+  return span;
+}
+template <class T>
+Span<T> spanOf(const Buffer<T>& buffer) {
+  return buffer.span();
+}
+
+/// What a Span or a Buffer holds, without const.
+template <class View>
+using ValueOf = std::remove_cvref_t<decltype(*spanOf(std::declval<const View&>()).data())>;
 
 }  // namespace driftline

@@ -1,0 +1,10 @@
+# Writes builtin_detectors.inc, with one line BuiltInDetector{"name", "text"}, for each file in detectors/.
+file(GLOB detectorFiles CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/detectors/*.toml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${detectorFiles})
+set(detectorEntries "")
+foreach(detectorFile ${detectorFiles})
+  get_filename_component(detectorName ${detectorFile} NAME_WLE)
+  file(READ ${detectorFile} detectorText)
+  string(APPEND detectorEntries "BuiltInDetector{\"${detectorName}\", R\"toml(${detectorText})toml\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT ${generatedDir}/builtin_detectors.inc CONTENT "@detectorEntries@" @ONLY)

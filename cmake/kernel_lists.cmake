@@ -1,0 +1,31 @@
+# Every src/**/kernel_list.hpp becomes one translation unit for each back end.
+file(GLOB_RECURSE kernelLists CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src
+  ${PROJECT_SOURCE_DIR}/src/kernel_list.hpp)
+
+# The identifier for a list: stages/fit/kernel_list.hpp gives stages_fit.
+function(kernel_list_name list result)
+  get_filename_component(folder ${list} DIRECTORY)
+  string(MAKE_C_IDENTIFIER ${folder} name)
+  set(${result} ${name} PARENT_SCOPE)
+endfunction()
+
+# Writes one source file for each list, which includes the list and then the back end's `entries` header.
+function(write_kernel_sources variant extension entries result)
+  set(sources "")
+  foreach(list ${kernelLists})
+    kernel_list_name(${list} name)
+    set(source ${generatedDir}/${variant}/${name}.${extension})
+    file(CONFIGURE OUTPUT ${source} CONTENT
+      "#define DL_LIST_NAME ${name}\n#include \"${list}\"\n#include \"${entries}\"\n")
+    list(APPEND sources ${source})
+  endforeach()
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+set(listEntries "")
+foreach(list ${kernelLists})
+  kernel_list_name(${list} name)
+  string(APPEND listEntries " LIST(${name})")
+endforeach()
+file(CONFIGURE OUTPUT ${generatedDir}/kernel_lists.hpp CONTENT
+  "#pragma once\n#define DL_KERNEL_LISTS(LIST)${listEntries}\n")

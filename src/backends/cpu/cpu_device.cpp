@@ -1,0 +1,112 @@
+#include "backends/cpu/cpu_device.hpp"
+
+#include <cpuid.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+#include <vector>
+
+#include "backends/cpu/cpu_algorithms.hpp"
+#include "backends/cpu/cpu_kernel.hpp"
+#include "backends/cpu/host_memory.hpp"
+#include "backends/cpu/threads.hpp"
+#include "compute/environment.hpp"
+#include "kernel_lists.hpp"
+#include "portable/groups.hpp"
+
+namespace driftline {
+
+#define DL_DECLARE_LIST(name) extern const CpuKernels name;
+namespace scalar_kernels {
+DL_KERNEL_LISTS(DL_DECLARE_LIST)
+}
+namespace simd_kernels {
+DL_KERNEL_LISTS(DL_DECLARE_LIST)
+}
+
+namespace {
+
+std::vector<CpuKernel> kernelsOf(CpuVariant variant) {
+#define DL_CHOOSE_LIST(name) variant == CpuVariant::avx2 ? simd_kernels::name : scalar_kernels::name,
+  std::vector<CpuKernel> kernels;
+  for (const CpuKernels& list : {DL_KERNEL_LISTS(DL_CHOOSE_LIST)}) {
+    kernels.insert(kernels.end(), list.first, list.first + list.count);
+  }
+  return kernels;
+}
+
+/// Spelt out, because Clang before 18 knows neither the level's name nor all of its parts.
+bool supportsX86V3() {
+  u32 eax = 0, ebx = 0, ecx = 0, edx = 0;
+  const bool hasF16cAndMovbe = __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0 && (ecx & bit_MOVBE) != 0;
+  const bool hasLzcnt = __get_cpuid(0x80000001, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_LZCNT) != 0;
+  return hasF16cAndMovbe && hasLzcnt && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+         __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+}
+
+std::string processorName() {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);) {
+    const std::size_t colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return "x86-64";
+}
+
+class CpuDevice final : public Device {
+ public:
+  CpuDevice(CpuVariant variant, u32 threads)
+      : variant_(variant), threads_(threads), kernels_(kernelsOf(variant)), algorithms_(threads) {
+    for (const CpuKernel& kernel : kernels_) kernelInfos_.push_back({kernel.name, kernel.type});
+  }
+
+  DeviceInfo info() const override { return describeCpu(variant_, threads_); }
+  DeviceMemory& memory() override { return memory_; }
+  bool isHost() const override { return true; }
+  FaultRecord* faultRecord() override { return &faultRecord_; }
+  NativeAlgorithms* algorithms() override { return &algorithms_; }
+  std::span<const KernelInfo> kernels() const override { return kernelInfos_; }
+
+  void launch(u32 kernel, const void* object, u32 count) override {
+    // Nothing is known of an item's cost. With this many chunks, the last leaves the other threads idle only briefly.
+    constexpr u32 chunksPerThread = 64;
+    constexpr u32 largestChunk = 16384;
+    const CpuKernel& entry = kernels_[kernel];
+    const u32 busy = std::min(threads_, groupsOf(count, entry.itemsAtOnce));
+    Chunks chunks(count, busy == 1 ? count : std::clamp(count / (busy * chunksPerThread), 1U, largestChunk));
+    forEachTask(threads_, busy, [&](u32) { entry.run(object, chunks); });
+  }
+
+  void upload(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }
+  void download(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }
+  void copy(void* to, const void* from, std::size_t bytes) override { copyInParallel(threads_, to, from, bytes); }
+  void fill(void* to, u8 byte, std::size_t bytes) override { fillInParallel(threads_, to, byte, bytes); }
+  void wait() override {}
+
+ private:
+  CpuVariant variant_;
+  u32 threads_;
+  std::vector<CpuKernel> kernels_;
+  std::vector<KernelInfo> kernelInfos_;
+  HostMemory memory_;
+  CpuAlgorithms algorithms_;
+  FaultRecord faultRecord_{};
+};
+
+}  // namespace
+
+CpuVariant bestCpuVariant() {
+  return supportsX86V3() && !isSwitchedOn("DRIFTLINE_SCALAR") ? CpuVariant::avx2 : CpuVariant::scalar;
+}
+
+DeviceInfo describeCpu(CpuVariant variant, u32 threads) {
+  return {.backend = "cpu",
+          .name = fmt::format("{}, {}, {} thread{}", processorName(), variant == CpuVariant::avx2 ? "AVX2" : "scalar",
+                              threads, threads == 1 ? "" : "s"),
+          .memoryBytes = HostMemory::physicalBytes()};
+}
+
+std::unique_ptr<Device> openCpu(CpuVariant variant, u32 threads) { return std::make_unique<CpuDevice>(variant, threads); }
+
+}  // namespace driftline

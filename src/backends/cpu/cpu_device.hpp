@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "compute/device.hpp"
+
+namespace driftline {
+
+enum class CpuVariant { scalar, avx2 };
+
+/// AVX2 where the processor has it, unless DRIFTLINE_SCALAR=1 is in the environment.
+CpuVariant bestCpuVariant();
+
+DeviceInfo describeCpu(CpuVariant variant, u32 threads);
+std::unique_ptr<Device> openCpu(CpuVariant variant, u32 threads);
+
+}  // namespace driftline
