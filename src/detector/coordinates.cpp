@@ -1,0 +1,86 @@
+#include "detector/coordinates.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "detector/vector3.hpp"
+
+namespace driftline {
+namespace {
+
+double beyond(double value, double lowest, double highest) { return std::max({0.0, lowest - value, value - highest}); }
+
+}  // namespace
+
+u64 binsOfOneDrift(const Detector& detector) {
+  const double end = detector.timeOffsetBins + detector.driftLength / driftPerBin(detector);
+  return static_cast<u64>(std::max(1.0, std::ceil(end)));
+}
+
+ModulePoint toModule(const Module& module, Vector3 point) {
+  const Vector3 offset = point - module.origin;
+  const double x = dot(offset, module.acrossRows);
+  const double y = dot(offset, cross(module.drift, module.acrossRows));
+  const double drift = -dot(offset, module.drift);
+  if (module.shape == RowShape::straight) return {x, y, drift};
+  const double radius = std::sqrt(x * x + y * y);
+  return {radius, radius * std::atan2(y, x), drift};
+}
+
+double padAt(const Module& module, const PadRow& row, ModulePoint point) {
+  // On an arc a pad is a range of angles, whatever the point's radius.
+  const bool scale = module.shape == RowShape::arc && point.across > 0;
+  const double along = scale ? point.along * row.position / point.across : point.along;
+  return (along - row.centre) / row.padWidth + (row.pads - 1) / 2.0;
+}
+
+u32 nearestRow(const Module& module, double across) {
+  const auto& rows = module.rows;
+  const auto above = static_cast<u32>(std::ranges::lower_bound(rows, across, {}, &PadRow::position) - rows.begin());
+  if (above == 0) return 0;
+  if (above == rows.size()) return above - 1;
+  const double gapBelow = across - rows[above - 1].position - rows[above - 1].height / 2;
+  const double gapAbove = rows[above].position - rows[above].height / 2 - across;
+  return gapBelow < gapAbove ? above - 1 : above;
+}
+
+Vector3 toGlobal(const Detector& detector, const PadPosition& position, double t0) {
+  const Module& module = detector.modules[position.sector];
+  const PadRow& row = module.rows[position.row];
+  const double along = row.centre + (position.pad - (row.pads - 1) / 2.0) * row.padWidth;
+  const bool arc = module.shape == RowShape::arc;
+  const double x = arc ? row.position * std::cos(along / row.position) : row.position;
+  const double y = arc ? row.position * std::sin(along / row.position) : along;
+  const double drift = (position.time - detector.timeOffsetBins - t0) * driftPerBin(detector);
+  return module.origin + x * module.acrossRows + y * cross(module.drift, module.acrossRows) - drift * module.drift;
+}
+
+std::optional<PadPosition> locate(const Detector& detector, Vector3 point, std::optional<u32> sector,
+                                  std::optional<u32> row) {
+  std::optional<PadPosition> best;
+  double smallestMiss = std::numeric_limits<double>::infinity();
+  const auto end = static_cast<u32>(sector ? *sector + 1 : detector.modules.size());
+  for (u32 index = sector.value_or(0); index < end; ++index) {
+    const Module& module = detector.modules[index];
+    const ModulePoint local = toModule(module, point);
+    const u32 rowIndex = row ? *row : nearestRow(module, local.across);
+    if (rowIndex >= module.rows.size()) continue;
+    const PadRow& padRow = module.rows[rowIndex];
+    const double pad = padAt(module, padRow, local);
+    const double time = local.drift / driftPerBin(detector) + detector.timeOffsetBins;
+    const double rowsOff = beyond((local.across - padRow.position) / padRow.height, -0.5, 0.5);
+    const double padsOff = beyond(pad, -0.5, padRow.pads - 0.5);
+    if (rowsOff > 1 || padsOff > 1 || time < -1) continue;
+    // Beyond the end of the drift a point still has a time, but a module whose volume holds it is preferred.
+    const double miss =
+        rowsOff * padRow.height + padsOff * padRow.padWidth + beyond(local.drift, 0, detector.driftLength);
+    if (miss < smallestMiss) {
+      smallestMiss = miss;
+      best = PadPosition{index, rowIndex, pad, time};
+    }
+  }
+  return best;
+}
+
+}  // namespace driftline

@@ -1,0 +1,23 @@
+// Detector files; docs/detectors.md lists their keys.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "detector/detector.hpp"
+
+namespace driftline {
+
+/// The strongest field that a file or option may state, in tesla.
+constexpr double maxFieldTesla = 20;
+
+/// Throws Error as "sourceName:line: cause", naming the key.
+Detector parseDetector(std::string toml, std::string_view sourceName);
+
+/// A built-in detector, or else the file of that name.
+Detector loadDetector(std::string_view nameOrPath);
+
+std::vector<std::string_view> builtInDetectorNames();
+
+}  // namespace driftline

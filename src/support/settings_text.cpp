@@ -1,0 +1,112 @@
+#include "support/settings_text.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+#include "support/toml.hpp"
+
+namespace driftline {
+namespace {
+
+std::string allowedValues(const Setting& setting) {
+  if (std::holds_alternative<bool*>(setting.value)) return "true or false";
+  const std::string unit = setting.unit.empty() ? "" : fmt::format(" ({})", setting.unit);
+  const char* kind = std::holds_alternative<u32*>(setting.value) ? "a whole number" : "a number";
+  return fmt::format("{} from {:.10g} to {:.10g}{}", kind, setting.lowest, setting.highest, unit);
+}
+
+const Setting& findSetting(std::span<const Setting> settings, std::string_view key, std::string_view where) {
+  std::vector<std::string_view> keys;
+  for (const Setting& setting : settings) {
+    if (setting.key == key) return setting;
+    keys.push_back(setting.key);
+  }
+  throw UsageError(fmt::format("{}: unknown setting {}; the nearest is '{}', and `driftline settings` lists them all",
+                               where, excerpt(key), nearestName(key, keys)));
+}
+
+/// Returns false, and changes nothing, if the setting does not allow the value.
+bool store(const Setting& setting, double value) {
+  if (bool* const* flag = std::get_if<bool*>(&setting.value)) {
+    if (value != 0 && value != 1) return false;
+    **flag = value != 0;
+  } else if (u32* const* whole = std::get_if<u32*>(&setting.value)) {
+    if (value < setting.lowest || value > setting.highest || value != std::floor(value)) return false;
+    **whole = static_cast<u32>(value);
+  } else {
+    // Compared as stored, so that a limit such as 0.1 is itself allowed however it was written.
+    const auto real = static_cast<f32>(value);
+    if (!std::isfinite(real) || real < static_cast<f32>(setting.lowest) || real > static_cast<f32>(setting.highest)) {
+      return false;
+    }
+    *std::get<f32*>(setting.value) = real;
+  }
+  return true;
+}
+
+void assign(const Setting& setting, std::optional<double> value, std::string_view where) {
+  if (!value || !store(setting, *value)) {
+    throw UsageError(fmt::format("{}: {} must be {}", where, setting.key, allowedValues(setting)));
+  }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): parseToml bounds the depth
+void applyTable(std::span<const Setting> settings, const TomlValue& table, const std::string& prefix,
+                std::string_view sourceName) {
+  for (const TomlValue& item : table.items) {
+    if (item.kind == TomlValue::Kind::table) {
+      applyTable(settings, item, prefix + item.key + ".", sourceName);
+      continue;
+    }
+    const std::string where = fmt::format("{}:{}", sourceName, item.line);
+    const Setting& setting = findSetting(settings, prefix + item.key, where);
+    const bool fits = item.kind == TomlValue::Kind::number ||
+                      (item.kind == TomlValue::Kind::boolean && std::holds_alternative<bool*>(setting.value));
+    assign(setting, fits ? std::optional(item.number) : std::nullopt, where);
+  }
+}
+
+std::string formatLine(const Setting& setting) {
+  return std::visit([&](const auto* value) { return fmt::format("{} = {}\n", setting.key, *value); }, setting.value);
+}
+
+}  // namespace
+
+void applyAssignment(std::span<const Setting> settings, std::string_view assignment) {
+  const std::string where = "--set " + printable(assignment);
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string_view::npos) throw UsageError(where + ": expected stage.key=value");
+  const Setting& setting = findSetting(settings, trimmed(assignment.substr(0, equals)), where);
+  const std::string text = lowerCase(trimmed(assignment.substr(equals + 1)));
+  std::optional<double> value = parseNumber(text);
+  if (std::holds_alternative<bool*>(setting.value) && (text == "true" || text == "false")) {
+    value = text == "true" ? 1 : 0;
+  }
+  assign(setting, value, where);
+}
+
+void applyConfig(std::span<const Setting> settings, std::string_view toml, std::string_view sourceName) {
+  applyTable(settings, parseToml(toml, sourceName), "", sourceName);
+}
+
+std::string formatSettings(std::span<const Setting> settings) {
+  std::string text;
+  for (const Setting& setting : settings) text += formatLine(setting);
+  return text;
+}
+
+std::string explainSettings(std::span<const Setting> settings) {
+  std::string text;
+  for (const Setting& setting : settings) {
+    if (!text.empty()) text += '\n';
+    text += fmt::format("# {}\n# {}\n{}", setting.meaning, allowedValues(setting), formatLine(setting));
+  }
+  return text;
+}
+
+}  // namespace driftline

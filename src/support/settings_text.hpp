@@ -1,0 +1,24 @@
+// Settings to and from the text that users write.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "support/setting.hpp"
+
+namespace driftline {
+
+/// Applies "stage.key=value". Throws UsageError for an unknown key or a value that the setting does not allow.
+void applyAssignment(std::span<const Setting> settings, std::string_view assignment);
+
+/// Applies TOML text with a table for each stage. Throws UsageError for a wrong key or value, naming the line.
+void applyConfig(std::span<const Setting> settings, std::string_view toml, std::string_view sourceName);
+
+/// One line "stage.key = value" for each setting: TOML from which applyConfig restores the same values.
+std::string formatSettings(std::span<const Setting> settings);
+
+/// The same, with each setting's meaning, unit and range in a comment.
+std::string explainSettings(std::span<const Setting> settings);
+
+}  // namespace driftline

@@ -1,0 +1,78 @@
+#include "support/toml.hpp"
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+/// Also bounds how deeply dotted keys can nest, which the parser does not.
+constexpr std::size_t maxLineBytes = 8192;
+constexpr u32 maxDepth = 16;
+
+std::vector<std::string_view> linesOf(std::string_view text) {
+  std::vector<std::string_view> lines;
+  for (std::size_t start = 0; start < text.size(); start += lines.back().size() + 1) {
+    lines.push_back(text.substr(start, text.find('\n', start) - start));
+  }
+  return lines;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): bounded by maxDepth
+TomlValue convert(const toml::node& node, std::string_view key, std::string_view sourceName, u32 depth) {
+  TomlValue value;
+  value.key = key;
+  value.line = node.source().begin.line;
+  if (depth > maxDepth)
+    throw Error(fmt::format("{}:{}: is nested more than {} deep", sourceName, value.line, maxDepth));
+  if (const auto* table = node.as_table()) {
+    for (const auto& [name, item] : *table) value.items.push_back(convert(item, name.str(), sourceName, depth + 1));
+    std::ranges::stable_sort(value.items, {}, &TomlValue::line);
+  } else if (const auto* array = node.as_array()) {
+    value.kind = TomlValue::Kind::array;
+    for (const toml::node& item : *array) value.items.push_back(convert(item, key, sourceName, depth + 1));
+  } else if (const auto* integer = node.as_integer()) {
+    value.kind = TomlValue::Kind::number;
+    value.number = static_cast<double>(integer->get());
+  } else if (const auto* real = node.as_floating_point()) {
+    value.kind = TomlValue::Kind::number;
+    value.number = real->get();
+  } else if (const auto* boolean = node.as_boolean()) {
+    value.kind = TomlValue::Kind::boolean;
+    value.number = boolean->get() ? 1 : 0;
+  } else if (const auto* text = node.as_string()) {
+    value.kind = TomlValue::Kind::text;
+    value.text = text->get();
+  } else {
+    value.kind = TomlValue::Kind::date;
+  }
+  return value;
+}
+
+}  // namespace
+
+TomlValue parseToml(std::string_view text, std::string_view sourceName) {
+  if (text.size() > maxTomlBytes) {
+    throw Error(fmt::format("{}: is longer than the limit of {} bytes", sourceName, withThousands(maxTomlBytes)));
+  }
+  const std::vector<std::string_view> lines = linesOf(text);
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (lines[i].size() > maxLineBytes) {
+      throw Error(fmt::format("{}:{}: the line is longer than {} bytes", sourceName, i + 1, maxLineBytes));
+    }
+  }
+  try {
+    return convert(toml::parse(text), "", sourceName, 0);
+  } catch (const toml::parse_error& error) {
+    const std::size_t line = error.source().begin.line;
+    const std::string where = line >= 1 && line <= lines.size() ? " in " + excerpt(trimmed(lines[line - 1])) : "";
+    throw Error(fmt::format("{}:{}: not valid TOML{}: {}", sourceName, line, where, printable(error.description())));
+  }
+}
+
+}  // namespace driftline
