@@ -1,0 +1,65 @@
+#include "io/csv.hpp"
+
+#include <csv.h>
+
+#include <algorithm>
+#include <memory>
+#include <new>
+#include <vector>
+
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+/// What the parser's callbacks have gathered of one record.
+struct Record {
+  bool dropEmptyFields = false;
+  std::vector<std::string> fields;
+  bool complete = true;
+};
+
+void addField(void* characters, std::size_t size, void* context) {
+  Record& record = *static_cast<Record*>(context);
+  const std::string_view field = trimmed({static_cast<const char*>(characters), size});
+  if (!field.empty() || !record.dropEmptyFields) record.fields.emplace_back(field);
+}
+
+void endRecord(int /*terminator*/, void* context) { static_cast<Record*>(context)->complete = true; }
+
+}  // namespace
+
+u64 splitCsv(std::string_view text, char separator, u64 firstLine, const std::function<void(u64, CsvFields)>& record) {
+  csv_parser parser{};
+  csv_init(&parser, 0);
+  const std::unique_ptr<csv_parser, void (*)(csv_parser*)> owner(&parser, csv_free);
+  csv_set_delim(&parser, static_cast<unsigned char>(separator));
+  csv_set_blk_size(&parser, std::size_t{1} << 16);
+  Record current;
+  current.dropEmptyFields = separator == ' ';
+  const auto feed = [&](std::string_view piece) {
+    if (csv_parse(&parser, piece.data(), piece.size(), addField, endRecord, &current) != piece.size()) {
+      throw std::bad_alloc();
+    }
+  };
+
+  // Fed line by line, so that records know their lines and comments need no quoting.
+  u64 recordLine = 0;
+  for (u64 number = firstLine; !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    if (current.complete) {
+      if (trimmed(line).empty() || trimmed(line).starts_with('#')) continue;
+      recordLine = number;
+      current.fields.clear();
+      current.complete = false;
+    }
+    feed(line);
+    feed("\n");
+    if (current.complete && !std::ranges::all_of(current.fields, &std::string::empty))
+      record(recordLine, current.fields);
+  }
+  return current.complete ? 0 : recordLine;
+}
+
+}  // namespace driftline

@@ -1,0 +1,20 @@
+// Splitting CSV text into records.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "portable/types.hpp"
+
+namespace driftline {
+
+using CsvFields = std::span<const std::string>;
+
+/// Calls `record(line, fields)` for each record that has a field with something in it. Lines that begin with '#' are
+/// skipped. A space as `separator` stands for any run of spaces. `text` ends its lines with "\n", and `firstLine` is
+/// the number of its first one. Returns the line of a record whose quote is never closed, or else 0.
+u64 splitCsv(std::string_view text, char separator, u64 firstLine, const std::function<void(u64, CsvFields)>& record);
+
+}  // namespace driftline

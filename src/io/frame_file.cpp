@@ -1,0 +1,157 @@
+#include "io/frame_file.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "detector/detector_file.hpp"
+#include "io/map_datasets.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+constexpr i64 formatVersion = 1;
+constexpr double maxTimeBins = 0x1p53;  // the attribute is read as a double
+
+Readout readReadout(const Hdf5Reader& file) {
+  const std::string name = file.textAttribute("readout");
+  for (const Readout readout : {Readout::triggered, Readout::continuous}) {
+    if (lowerCase(name) == readoutName(readout)) return readout;
+  }
+  file.fail(fmt::format("the attribute 'readout' is {}, but must be 'triggered' or 'continuous'", excerpt(name)));
+}
+
+double readField(const Hdf5Reader& file) {
+  const double bz = file.numberAttribute("bz");
+  if (std::abs(bz) > maxFieldTesla) {
+    file.fail(fmt::format("the attribute 'bz' is {}, beyond the limit of {} tesla", bz, maxFieldTesla));
+  }
+  return bz;
+}
+
+u64 readTimeBins(const Hdf5Reader& file) {
+  const double bins = file.numberAttribute("n_time_bins");
+  if (bins < 0 || bins > maxTimeBins || bins != std::floor(bins)) {
+    file.fail(fmt::format("the attribute 'n_time_bins' is {}, but must be a whole number from 0 to 2^53", bins));
+  }
+  return static_cast<u64>(bins);
+}
+
+ClusterColumns readClusters(const Hdf5Reader& file) {
+  if (!file.has("/clusters")) {
+    file.fail(file.has("/digits") ? "has digits but no /clusters, and this release cannot find clusters in digits"
+                                  : "/clusters is missing");
+  }
+  const u64 count = file.length("/clusters/sector");
+  if (count > maxClusters) {
+    file.fail(fmt::format("has {}; the limit is {}", counted(count, "cluster"), withThousands(maxClusters)));
+  }
+  forEachClusterColumn([&](const std::string& name, auto /*member*/) {
+    if (const u64 length = file.length("/clusters/" + name); length != count) {
+      file.fail(fmt::format("/clusters/{} has {}, but /clusters/sector has {}", name, counted(length, "value"),
+                            withThousands(count)));
+    }
+  });
+  ClusterColumns clusters;
+  forEachClusterColumn([&]<class T>(const std::string& name, std::vector<T> ClusterColumns::*member) {
+    clusters.*member = file.read<T>("/clusters/" + name, {count});
+  });
+  return clusters;
+}
+
+[[noreturn]] void failOutside(const Hdf5Reader& file, const Frame& frame, std::size_t index) {
+  const std::vector<Module>& modules = frame.detector.modules;
+  const u32 sector = frame.clusters.sector[index];
+  const u32 row = frame.clusters.row[index];
+  const u32 pad = frame.clusters.pad[index];
+  const std::string& name = frame.detector.name;
+  if (sector >= modules.size()) {
+    file.fail(fmt::format("/clusters/sector[{}] is {}, but the detector {} has sectors 0 to {}", index, sector, name,
+                          modules.size() - 1));
+  }
+  const std::vector<PadRow>& rows = modules[sector].rows;
+  if (row >= rows.size()) {
+    file.fail(fmt::format("/clusters/row[{}] is {}, but the detector {} has rows 0 to {}", index, row, name,
+                          rows.size() - 1));
+  }
+  file.fail(fmt::format("/clusters/pad[{}] is {}, or pad {}, but row {} of the detector {} has pads 0 to {}", index,
+                        pad, pad / unitsPerPad, row, name, rows[row].pads - 1));
+}
+
+void requireInsideDetector(const Hdf5Reader& file, const Frame& frame) {
+  // A row that does not exist has no pads, so one comparison checks all three columns.
+  std::vector<u32> padEnd(std::size_t{maxModules} * maxRowsPerModule, 0);
+  for (std::size_t sector = 0; sector < frame.detector.modules.size(); ++sector) {
+    const std::vector<PadRow>& rows = frame.detector.modules[sector].rows;
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      padEnd[sector * maxRowsPerModule + row] = rows[row].pads * unitsPerPad;
+    }
+  }
+  const ClusterColumns& clusters = frame.clusters;
+  for (std::size_t i = 0; i < clusters.size(); ++i) {
+    if (clusters.pad[i] >= padEnd[clusters.sector[i] * maxRowsPerModule + clusters.row[i]]) failOutside(file, frame, i);
+  }
+}
+
+}  // namespace
+
+Frame readFrame(const std::string& path, const FrameOverrides& overrides) {
+  const Hdf5Reader file(path);
+  requireFormat(file, frameFormat);
+  Frame frame;
+  frame.detector =
+      overrides.detector ? *overrides.detector : parseDetector(file.text("/detector"), path + ":/detector");
+  frame.readout = overrides.readout ? *overrides.readout : readReadout(file);
+  frame.bz = overrides.bz ? *overrides.bz : readField(file);
+  frame.timeBins = readTimeBins(file);
+  frame.clusters = readClusters(file);
+  requireInsideDetector(file, frame);
+  // The map describes the frame's own field, and would silently overrule another that the user asks for.
+  if (file.has("/field_map") && (!file.hasAttribute("bz") || frame.bz == file.numberAttribute("bz"))) {
+    frame.fieldMap = readFieldMap(file);
+  }
+  if (file.has("/distortion_map")) frame.distortionMap = readDistortionMap(file);
+  return frame;
+}
+
+void writeFrame(OutputFile& output, const Frame& frame) {
+  Hdf5Writer file(output);
+  writeFrame(file, frame);
+  file.close();
+}
+
+void writeFrame(Hdf5Writer& file, const Frame& frame) {
+  writeHeader(file, frameFormat, frame);
+  writeClusters(file, frame.clusters);
+  if (frame.fieldMap) writeFieldMap(file, *frame.fieldMap);
+  if (frame.distortionMap) writeDistortionMap(file, *frame.distortionMap);
+}
+
+std::string_view readoutName(Readout readout) { return readout == Readout::triggered ? "triggered" : "continuous"; }
+
+void requireFormat(const Hdf5Reader& file, std::string_view format) {
+  if (!file.hasAttribute("format")) file.fail(fmt::format("has no attribute 'format', which must be '{}'", format));
+  if (const std::string found = file.textAttribute("format"); found != format) {
+    file.fail(fmt::format("has the format {}, but '{}' is needed", excerpt(found), format));
+  }
+  if (const double version = file.numberAttribute("version"); version != formatVersion) {
+    file.fail(fmt::format("has version {} of {}; this release reads version {}", version, format, formatVersion));
+  }
+}
+
+void writeHeader(Hdf5Writer& file, std::string_view format, const Frame& frame) {
+  file.setAttribute("format", std::string(format));
+  file.setAttribute("version", formatVersion);
+  file.setAttribute("readout", std::string(readoutName(frame.readout)));
+  file.setAttribute("bz", frame.bz);
+  file.setAttribute("n_time_bins", static_cast<i64>(frame.timeBins));
+  file.writeText("/detector", frame.detector.toml);
+}
+
+void writeClusters(Hdf5Writer& file, const ClusterColumns& clusters) {
+  forEachClusterColumn(
+      [&](const std::string& name, auto member) { file.write("/clusters/" + name, clusters.*member); });
+}
+
+}  // namespace driftline

@@ -1,0 +1,57 @@
+// Frame files; docs/files.md gives their layout.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "event/frame.hpp"
+#include "io/hdf5_file.hpp"
+
+namespace driftline {
+
+constexpr std::string_view frameFormat = "driftline-frame";
+
+/// What the user states in place of an input's own.
+struct FrameOverrides {
+  std::optional<Detector> detector;
+  std::optional<double> bz;
+  std::optional<Readout> readout;
+};
+
+/// Reads and checks a frame. It never looks at /truth.
+Frame readFrame(const std::string& path, const FrameOverrides& overrides = {});
+
+/// The caller commits the output.
+void writeFrame(OutputFile& output, const Frame& frame);
+
+/// The same into an open file, to which the caller may add.
+void writeFrame(Hdf5Writer& file, const Frame& frame);
+
+std::string_view readoutName(Readout readout);
+
+// The rest is shared with tracks files.
+
+/// Throws unless the file has this format, in a version that we know.
+void requireFormat(const Hdf5Reader& file, std::string_view format);
+
+/// Writes the format, the frame's attributes and the detector.
+void writeHeader(Hdf5Writer& file, std::string_view format, const Frame& frame);
+
+void writeClusters(Hdf5Writer& file, const ClusterColumns& clusters);
+
+/// Calls `visit(name, member)` for each column of clusters, with a pointer to the member.
+template <class Visit>
+void forEachClusterColumn(const Visit& visit) {
+  visit("sector", &ClusterColumns::sector);
+  visit("row", &ClusterColumns::row);
+  visit("pad", &ClusterColumns::pad);
+  visit("time", &ClusterColumns::time);
+  visit("sigma_pad", &ClusterColumns::sigmaPad);
+  visit("sigma_time", &ClusterColumns::sigmaTime);
+  visit("q_max", &ClusterColumns::qMax);
+  visit("q_tot", &ClusterColumns::qTot);
+  visit("flags", &ClusterColumns::flags);
+}
+
+}  // namespace driftline

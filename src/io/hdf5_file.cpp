@@ -1,0 +1,276 @@
+#include "io/hdf5_file.hpp"
+
+#include <fmt/format.h>
+#include <hdf5.h>
+
+#include <cerrno>
+#include <cmath>
+#include <cstring>
+#include <functional>
+#include <system_error>
+#include <utility>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+#include "support/toml.hpp"
+
+namespace driftline {
+namespace {
+
+static_assert(std::is_same_v<hid_t, i64>);
+
+/// Deflate packs at most about 1,030 to one; a dataset that claims more was never written.
+constexpr u64 maxValuesPerFileByte = 2048;
+
+void prepareLibrary() {
+  // The library's exit handler crashes on a file whose closing failed, as on a full disk. We close every file.
+  H5dont_atexit();
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+hid_t nativeType(NumberType type) {
+  if (type.kind == NumberType::Kind::real) return type.bytes == 4 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
+  const bool isSigned = type.kind == NumberType::Kind::signedInteger;
+  if (type.bytes == 1) return isSigned ? H5T_NATIVE_INT8 : H5T_NATIVE_UINT8;
+  if (type.bytes == 2) return isSigned ? H5T_NATIVE_INT16 : H5T_NATIVE_UINT16;
+  if (type.bytes == 4) return isSigned ? H5T_NATIVE_INT32 : H5T_NATIVE_UINT32;
+  return isSigned ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64;
+}
+
+hid_t newTextType() {
+  const hid_t type = H5Tcopy(H5T_C_S1);
+  H5Tset_size(type, H5T_VARIABLE);
+  H5Tset_cset(type, H5T_CSET_UTF8);
+  return type;
+}
+
+hid_t newUntimedProperties(hid_t kind) {
+  const hid_t properties = H5Pcreate(kind);
+  H5Pset_obj_track_times(properties, false);
+  return properties;
+}
+
+hid_t openFile(const std::string& path) {
+  if (!isHdf5(path)) throw Error(path + ": is not an HDF5 file");
+  const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_file_locking(access.id(), true, true);  // goes on where the file system has no locks
+  const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.id());
+  if (file < 0) throw Error(path + ": this HDF5 file is damaged, cut short, or still open for writing");
+  return file;
+}
+
+hid_t createFile(const std::string& path) {
+  prepareLibrary();
+  const Hdf5Handle creation(newUntimedProperties(H5P_FILE_CREATE));
+  const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_file_locking(access.id(), false, true);  // nobody else knows the draft's name
+  return H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation.id(), access.id());
+}
+
+bool holdsNumbers(const Hdf5Handle& type) {
+  return H5Tget_class(type.id()) == H5T_INTEGER || H5Tget_class(type.id()) == H5T_FLOAT;
+}
+
+/// One string of variable or fixed length; `read` fills a buffer given the type.
+std::string readString(const Hdf5Reader& file, const std::string& what, const Hdf5Handle& type, const Hdf5Handle& space,
+                       const std::function<herr_t(hid_t, void*)>& read) {
+  if (H5Tget_class(type.id()) != H5T_STRING || H5Sget_simple_extent_npoints(space.id()) != 1) {
+    file.fail(what + " must be one string");
+  }
+  if (H5Tis_variable_str(type.id()) > 0) {
+    char* characters = nullptr;
+    if (read(type.id(), static_cast<void*>(&characters)) < 0) file.fail(what + " is damaged");
+    std::string text = characters == nullptr ? "" : characters;
+    H5free_memory(characters);
+    return text;
+  }
+  const std::size_t size = H5Tget_size(type.id());
+  if (size > maxTomlBytes) file.fail(fmt::format("{} is longer than {} bytes", what, withThousands(maxTomlBytes)));
+  std::string text(size, '\0');
+  if (read(type.id(), text.data()) < 0) file.fail(what + " is damaged");
+  text.resize(std::strlen(text.c_str()));
+  return text;
+}
+
+/// Refuses a value that an integer type would not hold exactly, which the library would clamp or round.
+void requireFit(const Hdf5Reader& file, const std::string& name, const std::vector<double>& values, NumberType type) {
+  const bool isSigned = type.kind == NumberType::Kind::signedInteger;
+  const double end = std::ldexp(1.0, static_cast<int>(8 * type.bytes) - (isSigned ? 1 : 0));
+  const double lowest = isSigned ? -end : 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (values[i] < lowest || values[i] >= end || values[i] != std::floor(values[i])) {
+      file.fail(fmt::format("{}[{}] is {}, but must be a whole number from {} to {}", name, i,
+                            std::isnan(values[i]) ? "NaN" : fmt::to_string(values[i]), lowest, end - 1));
+    }
+  }
+}
+
+}  // namespace
+
+Hdf5Handle::~Hdf5Handle() { close(); }
+
+bool Hdf5Handle::close() { return valid() && H5Idec_ref(std::exchange(id_, -1)) >= 0; }
+
+bool isHdf5(const std::string& path) {
+  prepareLibrary();
+  return !readFirstBytes(path, 1).empty() && H5Fis_hdf5(path.c_str()) > 0;
+}
+
+Hdf5Reader::Hdf5Reader(std::string path) : path_(std::move(path)), file_(openFile(path_)) {}
+
+bool Hdf5Reader::has(const std::string& name) const { return H5Lexists(file_.id(), name.c_str(), H5P_DEFAULT) > 0; }
+
+bool Hdf5Reader::hasAttribute(const std::string& name) const { return H5Aexists(file_.id(), name.c_str()) > 0; }
+
+Shape Hdf5Reader::shape(const std::string& name) const {
+  const Hdf5Handle dataset(openDataset(name));
+  const Hdf5Handle space(H5Dget_space(dataset.id()));
+  std::vector<hsize_t> extents(H5S_MAX_RANK);
+  const int rank = H5Sget_simple_extent_dims(space.id(), extents.data(), nullptr);
+  if (rank < 0) fail(name + " is damaged");
+  return {extents.begin(), extents.begin() + rank};
+}
+
+u64 Hdf5Reader::length(const std::string& name) const {
+  const Shape extents = shape(name);
+  if (extents.size() != 1)
+    fail(fmt::format("{} has {}, but must have one", name, counted(extents.size(), "dimension")));
+  return extents[0];
+}
+
+std::string Hdf5Reader::text(const std::string& name) const {
+  const Hdf5Handle dataset(openDataset(name));
+  return readString(
+      *this, name, Hdf5Handle(H5Dget_type(dataset.id())), Hdf5Handle(H5Dget_space(dataset.id())),
+      [&](hid_t type, void* to) { return H5Dread(dataset.id(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, to); });
+}
+
+std::string Hdf5Reader::textAttribute(const std::string& name) const {
+  const Hdf5Handle attribute(openAttribute(name));
+  return std::string(trimmed(readString(*this, "the attribute '" + name + "'", Hdf5Handle(H5Aget_type(attribute.id())),
+                                        Hdf5Handle(H5Aget_space(attribute.id())),
+                                        [&](hid_t type, void* to) { return H5Aread(attribute.id(), type, to); })));
+}
+
+double Hdf5Reader::numberAttribute(const std::string& name) const {
+  const Hdf5Handle attribute(openAttribute(name));
+  const Hdf5Handle space(H5Aget_space(attribute.id()));
+  double value = 0;
+  if (!holdsNumbers(Hdf5Handle(H5Aget_type(attribute.id()))) || H5Sget_simple_extent_npoints(space.id()) != 1 ||
+      H5Aread(attribute.id(), H5T_NATIVE_DOUBLE, &value) < 0) {
+    fail(fmt::format("the attribute '{}' must be one number", name));
+  }
+  if (!std::isfinite(value)) fail(fmt::format("the attribute '{}' is NaN or infinite", name));
+  return value;
+}
+
+void Hdf5Reader::fail(std::string_view problem) const { throw Error(fmt::format("{}: {}", path_, problem)); }
+
+i64 Hdf5Reader::openDataset(const std::string& name) const {
+  const hid_t dataset = H5Dopen2(file_.id(), name.c_str(), H5P_DEFAULT);
+  if (dataset < 0) fail(name + (has(name) ? " is not a dataset, or is damaged" : " is missing"));
+  return dataset;
+}
+
+i64 Hdf5Reader::openAttribute(const std::string& name) const {
+  const hid_t attribute = H5Aopen(file_.id(), name.c_str(), H5P_DEFAULT);
+  if (attribute < 0) fail(fmt::format("the attribute '{}' is missing", name));
+  return attribute;
+}
+
+std::size_t Hdf5Reader::checkedCount(const std::string& name, const Shape& expected) const {
+  const Shape extents = shape(name);
+  if (extents != expected) {
+    fail(fmt::format("{} has the shape [{}], but must have [{}]", name, fmt::join(extents, ", "),
+                     fmt::join(expected, ", ")));
+  }
+  hsize_t fileBytes = 0;
+  H5Fget_filesize(file_.id(), &fileBytes);
+  double count = 1;
+  for (const u64 extent : extents) count *= static_cast<double>(extent);
+  if (count > static_cast<double>(fileBytes * maxValuesPerFileByte)) {
+    fail(fmt::format("{} claims {} values, more than a file of this size can hold", name, count));
+  }
+  return static_cast<std::size_t>(count);
+}
+
+void Hdf5Reader::readNumbers(const std::string& name, NumberType type, void* values, std::size_t count) const {
+  if (count == 0) return;
+  const Hdf5Handle dataset(openDataset(name));
+  const Hdf5Handle stored(H5Dget_type(dataset.id()));
+  if (!holdsNumbers(stored)) fail(name + " must hold numbers");
+  const auto readAs = [&](hid_t memoryType, void* to) {
+    if (H5Dread(dataset.id(), memoryType, H5S_ALL, H5S_ALL, H5P_DEFAULT, to) < 0) {
+      fail(name + " is damaged, or packed with a filter other than gzip");
+    }
+  };
+  if (type.kind != NumberType::Kind::real && H5Tequal(stored.id(), nativeType(type)) <= 0) {
+    std::vector<double> wide(count);
+    readAs(H5T_NATIVE_DOUBLE, wide.data());
+    requireFit(*this, name, wide, type);
+  }
+  readAs(nativeType(type), values);
+}
+
+Hdf5Writer::Hdf5Writer(OutputFile& output) : path_(output.path()), file_(createFile(output.draftPath())) {
+  check(file_.valid());
+}
+
+void Hdf5Writer::writeText(const std::string& name, const std::string& text) {
+  const char* characters = text.c_str();
+  writeDataset(name, Hdf5Handle(newTextType()).id(), static_cast<const void*>(&characters), {});
+}
+
+void Hdf5Writer::setAttribute(const std::string& name, const std::string& text) {
+  const char* characters = text.c_str();
+  writeAttribute(name, Hdf5Handle(newTextType()).id(), static_cast<const void*>(&characters));
+}
+
+void Hdf5Writer::setAttribute(const std::string& name, double number) {
+  writeAttribute(name, H5T_NATIVE_DOUBLE, &number);
+}
+
+void Hdf5Writer::setAttribute(const std::string& name, i64 number) { writeAttribute(name, H5T_NATIVE_INT64, &number); }
+
+void Hdf5Writer::close() {
+  errno = 0;
+  check(file_.close());
+}
+
+void Hdf5Writer::writeNumbers(const std::string& name, NumberType type, const void* values, const Shape& shape) {
+  writeDataset(name, nativeType(type), values, shape);
+}
+
+void Hdf5Writer::writeDataset(const std::string& name, i64 type, const void* values, const Shape& shape) {
+  errno = 0;
+  for (std::size_t slash = name.find('/', 1); slash != std::string::npos; slash = name.find('/', slash + 1)) {
+    const std::string group = name.substr(0, slash);
+    if (H5Lexists(file_.id(), group.c_str(), H5P_DEFAULT) > 0) continue;
+    const Hdf5Handle properties(newUntimedProperties(H5P_GROUP_CREATE));
+    check(Hdf5Handle(H5Gcreate2(file_.id(), group.c_str(), H5P_DEFAULT, properties.id(), H5P_DEFAULT)).close());
+  }
+  const std::vector<hsize_t> extents(shape.begin(), shape.end());
+  const Hdf5Handle space(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
+  const Hdf5Handle properties(newUntimedProperties(H5P_DATASET_CREATE));
+  Hdf5Handle dataset(H5Dcreate2(file_.id(), name.c_str(), type, space.id(), H5P_DEFAULT, properties.id(), H5P_DEFAULT));
+  check(dataset.valid());
+  if (H5Sget_simple_extent_npoints(space.id()) > 0) {
+    check(H5Dwrite(dataset.id(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0);
+  }
+  check(dataset.close());
+}
+
+void Hdf5Writer::writeAttribute(const std::string& name, i64 type, const void* value) {
+  errno = 0;
+  const Hdf5Handle space(H5Screate(H5S_SCALAR));
+  const Hdf5Handle attribute(H5Acreate2(file_.id(), name.c_str(), type, space.id(), H5P_DEFAULT, H5P_DEFAULT));
+  check(attribute.valid() && H5Awrite(attribute.id(), type, value) >= 0);
+}
+
+void Hdf5Writer::check(bool succeeded) const {
+  if (succeeded) return;
+  const std::string cause = errno != 0 ? std::generic_category().message(errno) : "the HDF5 library failed";
+  throw Error(fmt::format("{}: cannot be written: {}", path_, cause));
+}
+
+}  // namespace driftline

@@ -1,0 +1,19 @@
+#include "io/input.hpp"
+
+#include <fmt/core.h>
+
+#include "io/table_frame.hpp"
+
+namespace driftline {
+
+Input readInput(const std::string& path, const FrameOverrides& overrides) {
+  if (!isHdf5(path)) return frameFromTable(readTable(path), overrides);
+  Input input;
+  input.frame = readFrame(path, overrides);
+  if (overrides.bz && !input.frame.fieldMap && Hdf5Reader(path).has("/field_map")) {
+    input.warnings.push_back(fmt::format("{}: /field_map is not used, because --bz gives another field", path));
+  }
+  return input;
+}
+
+}  // namespace driftline

@@ -1,0 +1,23 @@
+// Whatever `reco` can read: a frame file, or a table of points or clusters.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "event/frame.hpp"
+#include "io/frame_file.hpp"
+
+namespace driftline {
+
+struct Input {
+  Frame frame;
+  u64 strayPoints = 0;        ///< a table's points that belong to no row, and so are not in the frame
+  std::vector<u32> tableRow;  ///< for points: each cluster's data row
+  double largestMove = 0;     ///< cm, from a point to the place that its cluster's pad and time stand for
+  std::vector<std::string> warnings;
+};
+
+/// The file's content says which kind it is, not its name.
+Input readInput(const std::string& path, const FrameOverrides& overrides);
+
+}  // namespace driftline

@@ -1,0 +1,126 @@
+#include "io/table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+#include <utility>
+
+#include "io/csv.hpp"
+#include "io/table_header.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+/// At five bytes a row or more, this also keeps a table within maxClusters.
+constexpr std::size_t maxTableBytes = std::size_t{2} << 30;
+
+/// Whether the text could also be a whole number with its thousands set off, as "1,234" or "1.234".
+bool looksGrouped(std::string_view text, std::size_t mark) {
+  return mark >= 1 && mark <= 3 && text.size() == mark + 4 && text[0] >= '1' && text[0] <= '9' &&
+         text.find_first_not_of("0123456789", mark + 1) == std::string_view::npos;
+}
+
+class TableParser {
+ public:
+  TableParser(const std::string& path, TableHeader header) : header_(std::move(header)) {
+    table_.path = path;
+    table_.kind = header_.kind;
+    for (const TableField& field : header_.used) table_.columns.push_back(field.column);
+  }
+
+  Table parse() {
+    const u64 unclosed = splitCsv(header_.body, header_.separator, header_.line + 1,
+                                  [this](u64 line, CsvFields fields) { addRow(line, fields); });
+    if (unclosed != 0) fail(unclosed, "a quote is never closed");
+    if (comma_.line != 0 && !commaIsDecimal_) {
+      fail(comma_.line, fmt::format("the comma in {} could mark decimals or thousands; write a point or leave it out",
+                                    excerpt(comma_.text)));
+    }
+    table_.events = events_.size();
+    return std::move(table_);
+  }
+
+ private:
+  /// The first number that has a certain decimal mark.
+  struct Sighting {
+    u64 line = 0;
+    std::string text;
+  };
+
+  void addRow(u64 line, CsvFields fields) {
+    const auto surplus = fields.subspan(std::min(fields.size(), header_.fieldCount));
+    const auto isCutOff = [&](const TableField& field) { return field.position >= fields.size(); };
+    // Where runs of spaces separate, a missing field would shift those after it.
+    const bool shifted = header_.separator == ' ' && fields.size() != header_.fieldCount;
+    if (shifted || !std::ranges::all_of(surplus, &std::string::empty) || std::ranges::any_of(header_.used, isCutOff)) {
+      fail(line, fmt::format("has {}, but the header on line {} has {}", counted(fields.size(), "field"), header_.line,
+                             header_.fieldCount));
+    }
+    for (const TableField& field : header_.used) {
+      const std::string& text = fields[field.position];
+      if (field.column == Column::event) {
+        const std::optional<double> number = text.find('.') == std::string::npos ? std::nullopt : parseNumber(text);
+        if (!text.empty()) events_.insert(number ? fmt::format("{}", *number) : text);
+      } else {
+        table_.values.at(static_cast<std::size_t>(field.column)).push_back(parseCell(text, field, line));
+      }
+    }
+    table_.lines.push_back(static_cast<u32>(line));
+  }
+
+  double parseCell(const std::string& text, const TableField& field, u64 line) {
+    if (text.empty()) {
+      if (field.required) fail(line, fmt::format("'{}' is empty", columnName(field.column)));
+      return std::numeric_limits<double>::quiet_NaN();
+    }
+    std::string plain = text;
+    constexpr std::string_view minusSign = "\u2212";
+    if (plain.starts_with(minusSign)) plain.replace(0, minusSign.size(), "-");
+    const std::size_t mark = plain.find_first_of(".,");
+    if (mark != std::string::npos) plain[mark] = '.';
+    const std::optional<double> value = parseNumber(plain);
+    if (!value)
+      fail(line, fmt::format("'{}' is {}, which is not a finite number", columnName(field.column), excerpt(text)));
+    if (mark != std::string::npos) noteDecimalMark(text, field.column, line);
+    return *value;
+  }
+
+  /// A file keeps to one decimal mark, since the other one would set off thousands.
+  void noteDecimalMark(const std::string& text, Column column, u64 line) {
+    const std::size_t mark = text.find_first_of(".,");
+    Sighting& first = text[mark] == ',' ? comma_ : point_;
+    if (first.line == 0) first = {line, text};
+    if (comma_.line != 0 && point_.line != 0) {
+      fail(line,
+           fmt::format("decimal marks are mixed: {} on line {} and {} on line {}; use one, and none for thousands",
+                       excerpt(point_.text), point_.line, excerpt(comma_.text), comma_.line));
+    }
+    const bool reachesThousands = column == Column::time || column == Column::qTot || column == Column::qMax;
+    if (text[mark] == ',' && (!reachesThousands || !looksGrouped(text, mark))) commaIsDecimal_ = true;
+  }
+
+  [[noreturn]] void fail(u64 line, std::string_view problem) const {
+    throw Error(fmt::format("{}:{}: {}", table_.path, line, problem));
+  }
+
+  TableHeader header_;
+  Table table_;
+  std::set<std::string> events_;
+  Sighting comma_, point_;
+  bool commaIsDecimal_ = false;
+};
+
+}  // namespace
+
+Table readTable(const std::string& path) {
+  const std::string text = readText(path, maxTableBytes);
+  return TableParser(path, findTableHeader(text, path)).parse();
+}
+
+}  // namespace driftline

@@ -1,0 +1,40 @@
+// A CSV file of points, clusters or digits as columns of numbers, before any detector gives them meaning.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "portable/types.hpp"
+
+namespace driftline {
+
+enum class Column : u8 { x, y, z, sector, row, pad, time, qTot, qMax, sigmaPad, sigmaTime, flags, adc, event };
+
+constexpr std::array<std::string_view, 14> columnNames = {"x",          "y",     "z",     "sector", "row",
+                                                          "pad",        "time",  "q_tot", "q_max",  "sigma_pad",
+                                                          "sigma_time", "flags", "adc",   "event"};
+
+inline std::string_view columnName(Column column) { return columnNames.at(static_cast<std::size_t>(column)); }
+
+enum class TableKind { points, clusters, digits };
+
+struct Table {
+  std::string path;
+  TableKind kind = TableKind::points;
+  std::vector<Column> columns;  ///< those that the file has and its kind uses
+  std::vector<u32> lines;       ///< in the file, for each data row
+  u64 events = 0;               ///< different values in the column `event`, which are not kept
+
+  /// By column, then data row. An empty cell of an optional column is NaN; a column that is absent is empty.
+  std::array<std::vector<double>, columnNames.size()> values;
+
+  const std::vector<double>& operator[](Column column) const { return values.at(static_cast<std::size_t>(column)); }
+  std::size_t rows() const { return lines.size(); }
+};
+
+/// Reads the forms that docs/files.md lists. Throws Error with the line, column and value.
+Table readTable(const std::string& path);
+
+}  // namespace driftline

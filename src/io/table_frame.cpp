@@ -1,0 +1,191 @@
+#include "io/table_frame.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "detector/coordinates.hpp"
+#include "detector/vector3.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+constexpr double latestTime = static_cast<double>(std::numeric_limits<u32>::max()) / unitsPerTimeBin;
+
+/// One data row, whose values are checked as they are taken.
+class TableRow {
+ public:
+  TableRow(const Table& table, std::size_t index) : table_(&table), index_(index) {}
+
+  std::optional<double> value(Column column) const {
+    const std::vector<double>& values = (*table_)[column];
+    if (values.empty() || std::isnan(values[index_])) return std::nullopt;
+    return values[index_];
+  }
+
+  /// 0 where there is none.
+  double within(Column column, double lowest, double highest, std::string_view limitedBy = "") const {
+    const double number = value(column).value_or(0);
+    if (number < lowest || number > highest) {
+      fail(fmt::format("'{}' is {}, but must lie between {} and {}{}", columnName(column), number, lowest, highest,
+                       limitedBy));
+    }
+    return number;
+  }
+
+  std::optional<u32> index(Column column, std::size_t count, std::string_view limitedBy = "") const {
+    if (!value(column)) return std::nullopt;
+    const double number = within(column, 0, static_cast<double>(count - 1), limitedBy);
+    if (number != std::floor(number)) fail(fmt::format("'{}' is {}, but must be whole", columnName(column), number));
+    return static_cast<u32>(number);
+  }
+
+  /// The value in the nearest multiple of 1 / `units`, which must fit T.
+  template <class T>
+  T quantised(Column column, u32 units) const {
+    const double highest = static_cast<double>(std::numeric_limits<T>::max()) / units;
+    return static_cast<T>(std::lround(within(column, 0, highest) * units));
+  }
+
+ private:
+  [[noreturn]] void fail(std::string_view problem) const {
+    throw Error(fmt::format("{}:{}: {}", table_->path, table_->lines[index_], problem));
+  }
+
+  const Table* table_;
+  std::size_t index_;
+};
+
+void appendCluster(ClusterColumns& clusters, const PadPosition& position, const TableRow& row) {
+  clusters.sector.push_back(static_cast<u8>(position.sector));
+  clusters.row.push_back(static_cast<u8>(position.row));
+  clusters.pad.push_back(static_cast<u16>(std::lround(position.pad * unitsPerPad)));
+  clusters.time.push_back(static_cast<u32>(std::llround(position.time * unitsPerTimeBin)));
+  clusters.sigmaPad.push_back(row.quantised<u8>(Column::sigmaPad, unitsPerSigma));
+  clusters.sigmaTime.push_back(row.quantised<u8>(Column::sigmaTime, unitsPerSigma));
+  clusters.qMax.push_back(row.quantised<u16>(Column::qMax, 1));
+  clusters.qTot.push_back(row.quantised<u16>(Column::qTot, 1));
+  clusters.flags.push_back(static_cast<u8>(row.index(Column::flags, 256).value_or(0)));
+}
+
+void addClusters(const Table& table, Input& input) {
+  const Detector& detector = input.frame.detector;
+  const std::string inDetector = " in the detector " + detector.name;
+  const std::string inRow = " on this row of the detector " + detector.name;
+  u64 raised = 0;
+  for (std::size_t i = 0; i < table.rows(); ++i) {
+    const TableRow row(table, i);
+    PadPosition position;
+    position.sector = row.index(Column::sector, detector.modules.size(), inDetector).value_or(0);
+    const std::vector<PadRow>& rows = detector.modules[position.sector].rows;
+    position.row = row.index(Column::row, rows.size(), inDetector).value_or(0);
+    // The first pad and the first bin reach down to -0.5, but a cluster cannot hold a negative number.
+    const double pad = row.within(Column::pad, -0.5, rows[position.row].pads - 1.0 / unitsPerPad, inRow);
+    const double time = row.within(Column::time, -0.5, latestTime);
+    if (pad < 0 || time < 0) ++raised;
+    position.pad = std::max(pad, 0.0);
+    position.time = std::max(time, 0.0);
+    appendCluster(input.frame.clusters, position, row);
+  }
+  if (raised > 0) {
+    input.warnings.push_back(
+        fmt::format("{}: a pad or time just below 0 was raised to 0 for {}", table.path, counted(raised, "cluster")));
+  }
+}
+
+/// As near as a cluster's pad and time can come.
+PadPosition storable(const Detector& detector, PadPosition position) {
+  const double lastPad = detector.modules[position.sector].rows[position.row].pads - 1;
+  position.pad = std::round(std::clamp(position.pad, 0.0, lastPad) * unitsPerPad) / unitsPerPad;
+  position.time = std::round(std::max(position.time, 0.0) * unitsPerTimeBin) / unitsPerTimeBin;
+  return position;
+}
+
+/// With triggered readout, calibration may move a point somewhat beyond the end of its drift, but not this far.
+double latestPointTime(const Frame& frame) {
+  if (frame.readout == Readout::continuous) return latestTime;
+  return frame.detector.timeOffsetBins + 1.25 * frame.detector.driftLength / driftPerBin(frame.detector);
+}
+
+void addPoints(const Table& table, Input& input) {
+  Frame& frame = input.frame;
+  const Detector& detector = frame.detector;
+  const std::string inDetector = " in the detector " + detector.name;
+  std::size_t mostRows = 0;
+  for (const Module& module : detector.modules) mostRows = std::max(mostRows, module.rows.size());
+  u32 firstStrayLine = 0;
+  for (std::size_t i = 0; i < table.rows(); ++i) {
+    const TableRow row(table, i);
+    const Vector3 point{table[Column::x][i], table[Column::y][i], table[Column::z][i]};
+    const std::optional<u32> sector = row.index(Column::sector, detector.modules.size(), inDetector);
+    const std::size_t rowCount = sector ? detector.modules[*sector].rows.size() : mostRows;
+    const std::optional<PadPosition> found =
+        locate(detector, point, sector, row.index(Column::row, rowCount, inDetector));
+    if (!found || found->time > latestPointTime(frame)) {
+      if (input.strayPoints++ == 0) firstStrayLine = table.lines[i];
+      continue;
+    }
+    const PadPosition position = storable(detector, *found);
+    appendCluster(frame.clusters, position, row);
+    frame.points.push_back({static_cast<f32>(point.x), static_cast<f32>(point.y), static_cast<f32>(point.z)});
+    input.tableRow.push_back(static_cast<u32>(i));
+    input.largestMove = std::max(input.largestMove, length(toGlobal(detector, position) - point));
+  }
+  if (input.strayPoints == 0) return;
+  if (frame.points.empty()) {
+    throw Error(
+        fmt::format("{}: none of its {} lies on a row of the detector {}; is that the right detector, and are "
+                    "x, y and z in cm?",
+                    table.path, counted(table.rows(), "point"), detector.name));
+  }
+  input.warnings.push_back(fmt::format(
+      "{}: {} of {} on no row of the detector {}, and left out of tracks and archive; "
+      "the first is on line {}",
+      table.path, withThousands(input.strayPoints), counted(table.rows(), "point"), detector.name, firstStrayLine));
+}
+
+void warnOfEmptyCells(const Table& table, Input& input) {
+  for (const Column column : {Column::qTot, Column::qMax, Column::sigmaPad, Column::sigmaTime, Column::flags}) {
+    const auto empty = static_cast<u64>(std::ranges::count_if(table[column], [](double x) { return std::isnan(x); }));
+    if (empty == 0) continue;
+    input.warnings.push_back(
+        fmt::format("{}: '{}' is empty in {}, and taken as 0", table.path, columnName(column), counted(empty, "row")));
+  }
+}
+
+}  // namespace
+
+Input frameFromTable(const Table& table, const FrameOverrides& overrides) {
+  if (table.kind == TableKind::digits) {
+    throw Error(table.path +
+                ": is a table of digits, since it has the column 'adc', and this release cannot find "
+                "clusters in digits");
+  }
+  if (!overrides.detector || !overrides.bz) {
+    throw UsageError(table.path + ": a table needs both --detector and --bz");
+  }
+  if (table.events > 1) {
+    throw Error(fmt::format("{}: the column 'event' has {} different values, but this release takes one event a file",
+                            table.path, withThousands(table.events)));
+  }
+  Input input;
+  Frame& frame = input.frame;
+  frame.detector = *overrides.detector;
+  frame.bz = *overrides.bz;
+  frame.readout = overrides.readout.value_or(Readout::triggered);
+  if (table.kind == TableKind::points) {
+    addPoints(table, input);
+  } else {
+    addClusters(table, input);
+  }
+  warnOfEmptyCells(table, input);
+  frame.timeBins = binsOfOneDrift(frame.detector);
+  for (const u32 time : frame.clusters.time) frame.timeBins = std::max<u64>(frame.timeBins, time / unitsPerTimeBin + 1);
+  return input;
+}
+
+}  // namespace driftline

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "io/input.hpp"
+#include "io/table.hpp"
+
+namespace driftline {
+
+/// Places a table's points or clusters in the detector, which `overrides` must give, as it must the field.
+Input frameFromTable(const Table& table, const FrameOverrides& overrides);
+
+}  // namespace driftline

@@ -1,0 +1,161 @@
+#include "io/table_header.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "io/csv.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+constexpr u64 maxLinesBeforeHeader = 1000;
+constexpr std::size_t maxHeaderBytes = 65536;
+constexpr std::string_view separators = ",;\t| ";
+constexpr std::string_view neededColumns = "points need x,y,z and clusters need sector,row,pad,time";
+
+struct Layout {
+  TableKind kind;
+  std::vector<Column> required, optional;
+};
+
+/// The first that fits a header applies.
+std::vector<Layout> layouts() {
+  using enum Column;
+  return {{TableKind::digits, {sector, row, pad, time, adc}, {event}},
+          {TableKind::clusters, {sector, row, pad, time}, {qTot, qMax, sigmaPad, sigmaTime, flags, event}},
+          {TableKind::points, {x, y, z}, {sector, row, qTot, event}}};
+}
+
+struct Heading {
+  std::string name;  ///< in lower case, without spaces, hyphens or underscores
+  std::string unit;  ///< from "x [cm]" or "x (cm)"
+};
+
+Heading parseHeading(std::string_view text) {
+  Heading heading;
+  const std::size_t bracket = text.find_first_of("([");
+  if (bracket != std::string_view::npos && (text.ends_with(')') || text.ends_with(']'))) {
+    heading.unit = lowerCase(trimmed(text.substr(bracket + 1, text.size() - bracket - 2)));
+    text = text.substr(0, bracket);
+  }
+  heading.name = lowerCase(text);
+  std::erase_if(heading.name, [](char letter) { return letter == ' ' || letter == '_' || letter == '-'; });
+  return heading;
+}
+
+/// One line, split at one separator.
+struct Candidate {
+  u64 line = 0;
+  char separator = ',';
+  std::vector<Heading> headings;
+  std::string_view body;
+
+  std::vector<std::size_t> positionsOf(Column column) const {
+    const std::string name = parseHeading(columnName(column)).name;
+    std::vector<std::size_t> positions;
+    for (std::size_t i = 0; i < headings.size(); ++i) {
+      if (headings[i].name == name) positions.push_back(i);
+    }
+    return positions;
+  }
+
+  std::vector<std::string_view> missingFor(const Layout& layout) const {
+    std::vector<std::string_view> missing;
+    for (const Column column : layout.required) {
+      if (positionsOf(column).empty()) missing.push_back(columnName(column));
+    }
+    return missing;
+  }
+};
+
+void requireUnit(Column column, const std::string& unit, const std::string& where) {
+  std::vector<std::string_view> allowed;
+  if (column == Column::x || column == Column::y || column == Column::z) allowed = {"cm"};
+  if (column == Column::pad || column == Column::sigmaPad) allowed = {"pads", "pad"};
+  if (column == Column::time || column == Column::sigmaTime) allowed = {"time bins", "time bin", "bins", "bin"};
+  if (!unit.empty() && !allowed.empty() && std::ranges::find(allowed, unit) == allowed.end()) {
+    throw Error(fmt::format("{}: the column '{}' is in {}, but must be in {}", where, columnName(column), excerpt(unit),
+                            allowed.front()));
+  }
+}
+
+TableHeader makeHeader(const Candidate& candidate, const Layout& layout, const std::string& path) {
+  TableHeader header{layout.kind, candidate.separator, candidate.line, candidate.headings.size(), {}, candidate.body};
+  const std::string where = fmt::format("{}:{}", path, candidate.line);
+  for (const bool required : {true, false}) {
+    for (const Column column : required ? layout.required : layout.optional) {
+      const std::vector<std::size_t> positions = candidate.positionsOf(column);
+      if (positions.empty()) continue;
+      if (positions.size() > 1)
+        throw Error(fmt::format("{}: the column '{}' appears twice", where, columnName(column)));
+      requireUnit(column, candidate.headings[positions[0]].unit, where);
+      header.used.push_back({column, positions[0], required});
+    }
+  }
+  return header;
+}
+
+/// Remembers the best of the lines that it is shown.
+class HeaderSearch {
+ public:
+  explicit HeaderSearch(std::string path) : path_(std::move(path)) {}
+
+  std::optional<TableHeader> tryLine(std::string_view line, u64 number, std::string_view body) {
+    for (const char separator : separators) {
+      Candidate candidate{number, separator, {}, body};
+      splitCsv(line, separator, number, [&](u64 /*line*/, CsvFields fields) {
+        for (const std::string& field : fields) candidate.headings.push_back(parseHeading(field));
+      });
+      for (const Layout& layout : layouts_) {
+        const std::vector<std::string_view> missing = candidate.missingFor(layout);
+        if (missing.empty()) return makeHeader(candidate, layout, path_);
+        if (layout.kind != TableKind::digits) noteNearMiss(number, layout, missing);
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[noreturn]] void fail() const {
+    if (!nearMiss_.empty()) throw Error(nearMiss_);
+    throw Error(fmt::format("{}: is not an HDF5 file, nor a table with a header line: {}", path_, neededColumns));
+  }
+
+ private:
+  void noteNearMiss(u64 line, const Layout& layout, const std::vector<std::string_view>& missing) {
+    const double share = 1 - static_cast<double>(missing.size()) / static_cast<double>(layout.required.size());
+    if (share < 0.5 || share <= bestShare_) return;
+    bestShare_ = share;
+    nearMiss_ = fmt::format("{}:{}: the header has no column '{}'; {}", path_, line, fmt::join(missing, "' or '"),
+                            neededColumns);
+  }
+
+  std::string path_;
+  std::vector<Layout> layouts_ = layouts();
+  double bestShare_ = 0;
+  std::string nearMiss_;
+};
+
+}  // namespace
+
+TableHeader findTableHeader(std::string_view text, const std::string& path) {
+  if (trimmed(text).empty()) throw Error(path + ": is empty");
+  HeaderSearch search(path);
+  // NumPy writes its header as a comment. Such a one counts only where there is no other.
+  for (const bool inComments : {false, true}) {
+    std::string_view rest = text;
+    for (u64 number = 1; number <= maxLinesBeforeHeader && !rest.empty(); ++number) {
+      std::string_view line = rest.substr(0, rest.find('\n'));
+      rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+      if (line.size() > maxHeaderBytes || trimmed(line).starts_with('#') != inComments) continue;
+      if (inComments) line.remove_prefix(line.find('#') + 1);
+      if (const std::optional<TableHeader> header = search.tryLine(line, number, rest)) return *header;
+    }
+  }
+  search.fail();
+}
+
+}  // namespace driftline

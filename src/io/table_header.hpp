@@ -1,0 +1,30 @@
+// Finding a table's header among the lines above its data.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/table.hpp"
+
+namespace driftline {
+
+struct TableField {
+  Column column;
+  std::size_t position;  ///< among a record's fields
+  bool required;
+};
+
+struct TableHeader {
+  TableKind kind = TableKind::points;
+  char separator = ',';
+  u64 line = 0;
+  std::size_t fieldCount = 0;
+  std::vector<TableField> used;
+  std::string_view body;  ///< the text after the header's line
+};
+
+/// The header is the first line that, split at one of the usual separators, names all that a kind of table needs.
+TableHeader findTableHeader(std::string_view text, const std::string& path);
+
+}  // namespace driftline

@@ -1,0 +1,103 @@
+#include "io/tracks_file.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <type_traits>
+
+#include "io/track_columns.hpp"
+#include "support/version.hpp"
+
+namespace driftline {
+namespace {
+
+template <class Member>
+Shape columnShape(u64 tracks) {
+  return std::is_array_v<Member> ? Shape{tracks, std::extent_v<Member>} : Shape{tracks};
+}
+
+std::ptrdiff_t offsetIn(const Track& track, const void* member) {
+  return static_cast<const char*>(member) - reinterpret_cast<const char*>(&track);
+}
+
+void writeColumns(Hdf5Writer& file, const std::vector<Track>& tracks) {
+  const Track model{};
+  forEachTrackColumn(model, [&]<class Member>(const std::string& name, const Member& member) {
+    constexpr std::size_t width = std::max<std::size_t>(1, std::extent_v<Member>);
+    const std::ptrdiff_t offset = offsetIn(model, &member);
+    std::vector<std::remove_extent_t<Member>> values(tracks.size() * width);
+    for (std::size_t i = 0; i < tracks.size(); ++i) {
+      std::memcpy(&values[i * width], reinterpret_cast<const char*>(&tracks[i]) + offset, sizeof(Member));
+    }
+    file.write("/tracks/" + name, values, columnShape<Member>(tracks.size()));
+  });
+}
+
+/// Columns that the file lacks stay zero: other programs write only those that the format requires.
+void readColumns(const Hdf5Reader& file, std::vector<Track>& tracks) {
+  const Track model{};
+  forEachTrackColumn(model, [&]<class Member>(const std::string& name, const Member& member) {
+    if (!file.has("/tracks/" + name)) return;
+    constexpr std::size_t width = std::max<std::size_t>(1, std::extent_v<Member>);
+    const std::ptrdiff_t offset = offsetIn(model, &member);
+    const auto values = file.read<std::remove_extent_t<Member>>("/tracks/" + name, columnShape<Member>(tracks.size()));
+    for (std::size_t i = 0; i < tracks.size(); ++i) {
+      std::memcpy(reinterpret_cast<char*>(&tracks[i]) + offset, &values[i * width], sizeof(Member));
+    }
+  });
+}
+
+/// Where a table had points that belong to no row, /clusters still has an entry for each of its rows, so that `hits`
+/// index both.
+void writeClustersByTableRow(Hdf5Writer& file, const Input& input) {
+  const auto spread = [&]<class T>(const std::vector<T>& values) {
+    std::vector<T> byRow(values.size() + input.strayPoints);
+    for (std::size_t i = 0; i < values.size(); ++i) byRow[input.tableRow[i]] = values[i];
+    return byRow;
+  };
+  forEachClusterColumn([&](const std::string& name, auto member) {
+    file.write("/clusters/" + name, spread(input.frame.clusters.*member));
+  });
+  file.write("/clusters/on_row", spread(std::vector<u8>(input.frame.clusters.size(), 1)));
+}
+
+}  // namespace
+
+void writeTracks(OutputFile& output, const Input& input, const TrackTable& table, const TracksFileOptions& options) {
+  Hdf5Writer file(output);
+  writeHeader(file, tracksFormat, input.frame);
+  file.setAttribute("release", std::string(releaseVersion()));
+  file.writeText("/settings", options.settings);
+  writeColumns(file, table.tracks);
+  file.write("/tracks/hit_offset", std::vector<u64>(table.hitOffset.begin(), table.hitOffset.end()));
+  if (input.strayPoints == 0) {
+    file.write("/tracks/hits", table.hits);
+    if (options.withClusters) writeClusters(file, input.frame.clusters);
+  } else {
+    std::vector<u32> rows = table.hits;
+    for (u32& hit : rows) hit = input.tableRow[hit];
+    file.write("/tracks/hits", rows);
+    if (options.withClusters) writeClustersByTableRow(file, input);
+  }
+  if (options.withArchiveHits) file.write("/tracks/archive_hits", table.archiveHits);
+  file.close();
+}
+
+TrackTable readTracks(const std::string& path) {
+  const Hdf5Reader file(path);
+  requireFormat(file, tracksFormat);
+  const u64 count = file.length("/tracks/q_over_pt");
+  const u64 hits = file.length("/tracks/hits");
+  TrackTable table;
+  table.hitOffset = file.read<u32>("/tracks/hit_offset", {count + 1});
+  if (table.hitOffset.empty() || table.hitOffset.front() != 0 || table.hitOffset.back() != hits ||
+      !std::ranges::is_sorted(table.hitOffset)) {
+    file.fail("/tracks/hit_offset must rise from 0 to the length of /tracks/hits");
+  }
+  table.hits = file.read<u32>("/tracks/hits", {hits});
+  if (file.has("/tracks/archive_hits")) table.archiveHits = file.read<u32>("/tracks/archive_hits", {hits});
+  table.tracks.resize(count);
+  readColumns(file, table.tracks);
+  return table;
+}
+
+}  // namespace driftline

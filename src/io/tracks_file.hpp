@@ -1,0 +1,34 @@
+// Tracks files; docs/files.md gives their layout.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "event/track.hpp"
+#include "io/input.hpp"
+#include "support/files.hpp"
+
+namespace driftline {
+
+constexpr std::string_view tracksFormat = "driftline-tracks";
+
+struct TrackTable {
+  std::vector<Track> tracks;
+  std::vector<u32> hitOffset;  ///< one more than there are tracks
+  std::vector<u32> hits;
+  std::vector<u32> archiveHits;
+};
+
+struct TracksFileOptions {
+  std::string settings;  ///< as TOML
+  bool withArchiveHits = false;
+  bool withClusters = false;
+};
+
+/// `table.hits` index the input's frame, and are written as indices of the input's rows. The caller commits the output.
+void writeTracks(OutputFile& output, const Input& input, const TrackTable& table, const TracksFileOptions& options);
+
+TrackTable readTracks(const std::string& path);
+
+}  // namespace driftline
