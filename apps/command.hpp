@@ -1,0 +1,54 @@
+// A command as plain data. parser.cpp alone turns it into calls of the parser, whose header is slow to compile.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "portable/types.hpp"
+
+namespace driftline {
+
+struct Option {
+  /// As "-o,--output". A name without dashes is a positional argument, and those are required.
+  std::string names;
+  /// Holds the default. A bool is a flag; a vector may be given several times.
+  std::variant<bool*, std::string*, std::vector<std::string>*, u32*, double*, std::optional<double>*> target;
+  std::string valueName;  ///< for the help: "FILE", "N"
+  std::string help;
+  std::vector<std::string> choices;  ///< for text; empty allows any
+  double lowest = 0;                 ///< for numbers
+  double highest = 0;
+  bool required = false;
+};
+
+/// The options' targets must live as long as `run`: let it hold a shared_ptr to them.
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string examples;  ///< lines for the end of the help
+  std::vector<Option> options;
+  /// Throws UsageError for a wrong call (exit status 2) and Error for a failure (1).
+  std::function<void()> run;
+};
+
+/// The arguments of openQueue.
+struct BackendOptions {
+  std::string backend = "auto";
+  u32 threads = 0;
+};
+
+Option backendOption(BackendOptions& target);
+Option threadsOption(BackendOptions& target);
+Option quietOption(bool& target);
+
+/// To stderr, also with --quiet.
+void warn(std::string_view message);
+
+/// One line of a summary: the label, padded, and its value.
+void printLine(std::string_view label, std::string_view value);
+
+}  // namespace driftline

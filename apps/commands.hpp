@@ -1,0 +1,8 @@
+#pragma once
+
+#include "command.hpp"
+
+namespace driftline {
+
+
+}  // namespace driftline

@@ -1,0 +1,104 @@
+#include "parser.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <cmath>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+#include "support/version.hpp"
+
+namespace driftline {
+namespace {
+
+/// The library's own conversion reads "010" as octal and lets NaN through.
+double numberFor(const Option& option, const std::string& text) {
+  const bool whole = std::holds_alternative<u32*>(option.target);
+  const std::optional<double> value = parseNumber(text);
+  if (!value || *value < option.lowest || *value > option.highest || (whole && *value != std::floor(*value))) {
+    throw UsageError(fmt::format("{} is {}, but must be a {}number from {} to {}", option.names, excerpt(text),
+                                 whole ? "whole " : "", option.lowest, option.highest));
+  }
+  return *value;
+}
+
+std::string textFor(const Option& option, const std::string& text) {
+  if (text.empty()) throw UsageError(fmt::format("{} is empty", option.names));
+  if (option.choices.empty()) return text;
+  if (std::ranges::find(option.choices, lowerCase(text)) != option.choices.end()) return lowerCase(text);
+  throw UsageError(
+      fmt::format("{} is {}, but must be one of {}", option.names, excerpt(text), fmt::join(option.choices, ", ")));
+}
+
+void store(const Option& option, const std::string& text) {
+  if (auto* const* one = std::get_if<std::string*>(&option.target)) {
+    **one = textFor(option, text);
+  } else if (auto* const* several = std::get_if<std::vector<std::string>*>(&option.target)) {
+    (*several)->push_back(textFor(option, text));
+  } else if (auto* const* whole = std::get_if<u32*>(&option.target)) {
+    **whole = static_cast<u32>(numberFor(option, text));
+  } else if (auto* const* real = std::get_if<double*>(&option.target)) {
+    **real = numberFor(option, text);
+  } else {
+    *std::get<std::optional<double>*>(option.target) = numberFor(option, text);
+  }
+}
+
+void declare(CLI::App& app, const Option& option) {
+  if (bool* const* flag = std::get_if<bool*>(&option.target)) {
+    app.add_flag_callback(
+        option.names, [target = *flag] { *target = true; }, option.help);
+    return;
+  }
+  const CLI::callback_t storeAll = [&option](const CLI::results_t& values) {
+    for (const std::string& value : values) store(option, value);
+    return true;
+  };
+  CLI::Option* declared = app.add_option(option.names, storeAll, option.help);
+  declared->type_name(option.choices.empty() ? option.valueName : fmt::to_string(fmt::join(option.choices, "|")));
+  declared->required(option.required || !option.names.starts_with('-'));
+  if (std::holds_alternative<std::vector<std::string>*>(option.target)) declared->take_all();
+}
+
+void requireKnownCommand(std::span<const Command> commands, std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Command& command : commands) names.emplace_back(command.name);
+  if (name.starts_with('-') || std::ranges::find(names, name) != names.end()) return;
+  throw UsageError(fmt::format("unknown command {}; the nearest is '{}', and `driftline --help` lists them all",
+                               excerpt(name), nearestName(name, names)));
+}
+
+}  // namespace
+
+const Command* parseArguments(std::span<const Command> commands, int count, const char* const* arguments) {
+  CLI::App app("Driftline turns the clusters of a time projection chamber into tracks and a compact archive.",
+               "driftline");
+  app.set_version_flag("--version", fmt::format("driftline {}", releaseVersion()));
+  app.require_subcommand(1);
+  app.get_formatter()->column_width(34);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  for (const Command& command : commands) {
+    CLI::App* declared = app.add_subcommand(command.name, command.summary)->group("Commands");
+    if (!command.examples.empty()) declared->footer("Examples:\n" + command.examples);
+    for (const Option& option : command.options) declare(*declared, option);
+  }
+  app.footer("`driftline COMMAND --help` gives a command's options and examples.");
+  if (count < 2) throw UsageError("no command is given\n\n" + app.help());
+  requireKnownCommand(commands, arguments[1]);
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
+    throw UsageError(fmt::format("{}; see `driftline {}--help`", error.what(), command));
+  }
+  return &*std::ranges::find(commands, app.get_subcommands().front()->get_name(), &Command::name);
+}
+
+}  // namespace driftline
