@@ -3,7 +3,9 @@
 
 #include "compute/buffer.hpp"
 #include "event/cluster.hpp"
+#include "event/hit_lists.hpp"
 #include "event/track.hpp"
+#include "event/track_state.hpp"
 
 namespace driftline {
 
@@ -22,6 +24,13 @@ struct HitLists {
   Buffer<u32> hits;
 
   u32 size() const { return offset.size() - 1; }
+  HitListsView view() const { return {offset, hits}; }
+};
+
+/// Tracks, or pieces of them, between finding and the final fit.
+struct Candidates {
+  HitLists lists;
+  Buffer<TrackEstimate> estimates;
 };
 
 struct FittedTracks {

@@ -20,4 +20,10 @@ struct Track {
   u32 leg;  ///< 0 unless an earlier leg of the same particle was found
 };
 
+struct Collision {
+  i64 ticks;   ///< its t0, in the unit of a cluster's time
+  f32 z;       ///< of its vertex
+  u32 tracks;  ///< that it was found from
+};
+
 }  // namespace driftline

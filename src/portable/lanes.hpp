@@ -18,6 +18,7 @@ struct Lanes<f32> {
   using Int = i32;
   using Mask = bool;
   static constexpr u32 count = 1;
+  static constexpr u32 recordAlignment = 16;  ///< lets a GPU load four words at once
 
   /// 0, 1, 2, ...
   static DL_FN u32 numbers() { return 0; }

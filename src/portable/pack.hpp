@@ -40,7 +40,7 @@ struct Pack {
   DL_FN explicit Pack(Vector values) : lanes(values) {}
   DL_FN Pack(T all) : lanes{all, all, all, all, all, all, all, all} {}
 
-#define DL_PACK_ARITHMETIC(OP)                                                        \
+#define DL_PACK_ARITHMETIC(OP)                                                       \
   friend DL_FN Pack operator OP(Pack a, Pack b) { return Pack(a.lanes OP b.lanes); } \
   DL_FN Pack& operator OP##=(Pack other) { return *this = *this OP other; }
   DL_PACK_ARITHMETIC(+)
@@ -87,6 +87,7 @@ struct Lanes<Floats> {
   using Int = Ints;
   using Mask = PackMask;
   static constexpr u32 count = packWidth;
+  static constexpr u32 recordAlignment = sizeof(Floats);
 
   static DL_FN Indices numbers() { return Indices(Indices::Vector{0, 1, 2, 3, 4, 5, 6, 7}); }
 

@@ -1,0 +1,189 @@
+#include "detector/geometry_tables.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include "support/error.hpp"
+
+namespace driftline {
+namespace {
+
+/// Tracks are followed over dead space up to this wide between modules; cm.
+constexpr f32 widestGap = 15;
+/// Bounds the work on one track where modules are stacked.
+constexpr u32 mostRowsOnTrack = 512;
+
+RowPlace<f32> placeOf(const Module& module, const PadRow& row) {
+  const double sign = module.drift.z > 0 ? 1 : -1;
+  const double lastPad = row.pads - 1.0;
+  const double x = module.origin.x + row.position * module.acrossRows.x;
+  const double y = module.origin.y + row.position * module.acrossRows.y;
+  const double originDepth = module.origin.x * module.acrossRows.x + module.origin.y * module.acrossRows.y;
+  return {.x = static_cast<f32>(x),
+          .y = static_cast<f32>(y),
+          .normalX = static_cast<f32>(module.acrossRows.x),
+          .normalY = static_cast<f32>(module.acrossRows.y),
+          .curvature = module.shape == RowShape::arc ? static_cast<f32>(1 / row.position) : 0.F,
+          .height = static_cast<f32>(row.height),
+          .firstU = static_cast<f32>(sign * (row.centre - lastPad / 2 * row.padWidth)),
+          .padStep = static_cast<f32>(sign * row.padWidth),
+          .lastPad = static_cast<f32>(lastPad),
+          .anodeZ = static_cast<f32>(module.origin.z),
+          .driftSign = static_cast<f32>(sign),
+          .depth = static_cast<f32>(originDepth + row.position)};
+}
+
+RowLinks<f32> linksWithinModule(const RowPlace<f32>& place, u32 row, u32 first, u32 end) {
+  const f32 lastU = place.firstU + place.lastPad * place.padStep;
+  const f32 width = abs(place.padStep);
+  const f32 low = min(place.firstU, lastU) - width / 2;
+  const f32 high = max(place.firstU, lastU) + width / 2;
+  return {.inward = row > first ? row - 1 : noIndex,
+          .outward = row + 1 < end ? row + 1 : noIndex,
+          .besideLow = noIndex,
+          .besideHigh = noIndex,
+          .borderLow = low - 2 * width,
+          .borderHigh = high + 2 * width,
+          .padsLow = low,
+          .padsHigh = high};
+}
+
+/// Links the rows of modules that nearly touch.
+class ModuleJoiner {
+ public:
+  explicit ModuleJoiner(GeometryTables& tables) : tables_(tables) { geometry_.hasArcs = tables.hasArcs ? 1 : 0; }
+
+  void join(u32 module) {
+    const u32 first = tables_.firstRow[module];
+    const u32 last = tables_.firstRow[module + 1] - 1;
+    findNeighbours(module);
+    for (u32 row = first; row <= last; ++row) {
+      RowLinks<f32>& links = tables_.links[row];
+      if (const Nearest low = nearestTo(row, links.padsLow, 0); low.row != noIndex) {
+        links.besideLow = low.row;
+        links.borderLow = links.padsLow - low.distance / 2;
+      }
+      if (const Nearest high = nearestTo(row, links.padsHigh, 0); high.row != noIndex) {
+        links.besideHigh = high.row;
+        links.borderHigh = links.padsHigh + high.distance / 2;
+      }
+    }
+    tables_.links[first].inward = stackedOn(first, -1);
+    tables_.links[last].outward = stackedOn(last, 1);
+  }
+
+ private:
+  struct Nearest {
+    u32 row = noIndex;
+    f32 distance = widestGap;
+  };
+
+  /// Modules of the same drift volume whose rows run the same way, within 90 degrees where they meet.
+  void findNeighbours(u32 module) {
+    neighbours_.clear();
+    const u32 first = tables_.firstRow[module];
+    const RowPlace<f32>& mine = tables_.places[first];
+    for (u32 other = 0; other + 1 < tables_.firstRow.size(); ++other) {
+      const RowPlace<f32>& theirs = tables_.places[tables_.firstRow[other]];
+      const bool sameVolume = theirs.driftSign == mine.driftSign && abs(theirs.anodeZ - mine.anodeZ) < 1e-3F;
+      const bool aligned = mine.curvature > 0 || mine.normalX * theirs.normalX + mine.normalY * theirs.normalY > -0.01F;
+      if (other != module && sameVolume && aligned && comesNear(module, other)) neighbours_.push_back(other);
+    }
+  }
+
+  bool comesNear(u32 module, u32 other) const {
+    const u32 first = tables_.firstRow[module];
+    const u32 last = tables_.firstRow[module + 1] - 1;
+    for (const u32 row : {first, (first + last) / 2, last}) {
+      for (const f32 u : {tables_.links[row].padsLow, tables_.links[row].padsHigh}) {
+        if (nearestIn(other, pointOnRow(geometry_, tables_.places[row], u)).distance < widestGap) return true;
+      }
+    }
+    return false;
+  }
+
+  Nearest nearestIn(u32 module, const RowPoint<f32>& point) const {
+    const auto beyond = [&](const RowPlace<f32>& row) { return bearingOf(row, point.x, point.y).beyond; };
+    const auto first = tables_.places.begin() + tables_.firstRow[module];
+    const auto last = tables_.places.begin() + tables_.firstRow[module + 1] - 1;
+    const auto place = std::partition_point(first, last, [&](const auto& row) { return beyond(row) > row.height / 2; });
+    const auto row = static_cast<u32>(place - tables_.places.begin());
+    const f32 u = alongRow(geometry_, *place, point.x, point.y);
+    const f32 aside = max(0.F, max(tables_.links[row].padsLow - u, u - tables_.links[row].padsHigh));
+    return {row, sqrt(square(aside) + square(max(0.F, abs(beyond(*place)) - place->height / 2)))};
+  }
+
+  /// The neighbours' row that is nearest to the point at `u` on `row`, moved by `ahead` along the normal.
+  Nearest nearestTo(u32 row, f32 u, f32 ahead) const {
+    RowPoint<f32> point = pointOnRow(geometry_, tables_.places[row], u);
+    point.x += ahead * point.normalX;
+    point.y += ahead * point.normalY;
+    Nearest best;
+    for (const u32 module : neighbours_) {
+      const Nearest nearest = nearestIn(module, point);
+      const f32 step = tables_.places[nearest.row].depth - tables_.places[row].depth;
+      const bool rightWay = ahead == 0 ? abs(step) < widestGap / 2 : step / ahead > 0.5F;
+      if (rightWay && nearest.distance < best.distance) best = nearest;
+    }
+    return best;
+  }
+
+  u32 stackedOn(u32 row, f32 way) const {
+    const RowLinks<f32>& links = tables_.links[row];
+    return nearestTo(row, (links.padsLow + links.padsHigh) / 2, way * tables_.places[row].height).row;
+  }
+
+  GeometryTables& tables_;
+  Geometry geometry_{};
+  std::vector<u32> neighbours_;
+};
+
+u32 longestPath(const GeometryTables& tables) {
+  u32 longest = 0;
+  for (std::size_t module = 0; module + 1 < tables.firstRow.size(); ++module) {
+    u32 rows = 0;
+    for (u32 row = tables.firstRow[module]; row != noIndex && rows < mostRowsOnTrack; row = tables.links[row].outward) {
+      ++rows;
+    }
+    longest = max(longest, rows);
+  }
+  return longest;
+}
+
+}  // namespace
+
+std::vector<u32> firstRows(const Detector& detector) {
+  std::vector<u32> first{0};
+  for (const Module& module : detector.modules) first.push_back(first.back() + static_cast<u32>(module.rows.size()));
+  return first;
+}
+
+GeometryTables tabulate(const Detector& detector) {
+  GeometryTables tables;
+  tables.firstRow = firstRows(detector);
+  for (std::size_t index = 0; index < detector.modules.size(); ++index) {
+    const Module& module = detector.modules[index];
+    if (std::abs(module.drift.z) < 1 - 1e-9) {
+      throw Error("detector " + detector.name + ": module " + std::to_string(index) +
+                  " does not drift along z, which tracking needs");
+    }
+    tables.hasArcs = tables.hasArcs || module.shape == RowShape::arc;
+    for (const PadRow& row : module.rows) {
+      const auto number = static_cast<u32>(tables.places.size());
+      const RowPlace<f32>& place = tables.places.emplace_back(placeOf(module, row));
+      const RowLinks<f32>& links = tables.links.emplace_back(
+          linksWithinModule(place, number, tables.firstRow[index], tables.firstRow[index + 1]));
+      tables.innerDepth = number == 0 ? place.depth : min(tables.innerDepth, place.depth);
+      tables.outerDepth = number == 0 ? place.depth : max(tables.outerDepth, place.depth);
+      const f32 aside = abs(place.y * place.normalX - place.x * place.normalY) + max(-links.padsLow, links.padsHigh);
+      tables.reach = max(tables.reach, sqrt(square(place.depth) + square(aside)));
+    }
+  }
+  ModuleJoiner joiner(tables);
+  for (u32 module = 0; module < detector.modules.size(); ++module) joiner.join(module);
+  tables.rowsOnTrack = longestPath(tables);
+  return tables;
+}
+
+}  // namespace driftline

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "detector/detector.hpp"
+#include "detector/geometry.hpp"
+
+namespace driftline {
+
+/// The tables behind Geometry, in host memory, and what stages need to size their work.
+struct GeometryTables {
+  std::vector<RowPlace<f32>> places;
+  std::vector<RowLinks<f32>> links;
+  std::vector<u32> firstRow;  ///< of each module, and one more
+  u32 rowsOnTrack = 0;        ///< the most rows that one leg can cross
+  f32 innerDepth = 0;
+  f32 outerDepth = 0;
+  f32 reach = 0;  ///< no pad lies further from the z axis
+  bool hasArcs = false;
+};
+
+/// Each module's first row in the table of all rows, and one more.
+std::vector<u32> firstRows(const Detector& detector);
+
+/// Throws unless every module drifts along z.
+GeometryTables tabulate(const Detector& detector);
+
+}  // namespace driftline

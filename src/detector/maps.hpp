@@ -1,0 +1,92 @@
+// The field and distortion maps as kernels see them: interpolated linearly and clamped at their edges.
+#pragma once
+
+#include "portable/maths.hpp"
+
+namespace driftline {
+
+/// A vector in cylindrical components.
+template <class F>
+struct alignas(Lanes<F>::recordAlignment) MapNode {
+  F r, rPhi, z, unused;
+};
+
+template <class F>
+struct Cartesian {
+  F x, y, z;
+};
+
+struct GridAxis {
+  f32 first;
+  f32 cellsPerUnit;
+  u32 points;
+  u32 stride;
+};
+
+template <class F>
+struct GridSpot {
+  IndexOf<F> low, high;  ///< offsets of the nodes on either side
+  F weight;              ///< of the high one
+};
+
+template <class F>
+DL_FN GridSpot<F> locate(const GridAxis& axis, F value) {
+  const F place = clamp((value - axis.first) * axis.cellsPerUnit, F(0.F), F(static_cast<f32>(axis.points - 1)));
+  const IndexOf<F> cell = asUnsigned(toInt(place));
+  return {cell * axis.stride, min(cell + 1U, IndexOf<F>(axis.points - 1)) * axis.stride,
+          place - toFloat(asSigned(cell))};
+}
+
+template <class F>
+DL_FN MapNode<F> blend(const MapNode<F>& low, const MapNode<F>& high, F weight) {
+  return {low.r + (high.r - low.r) * weight, low.rPhi + (high.rPhi - low.rPhi) * weight,
+          low.z + (high.z - low.z) * weight, 0.F};
+}
+
+template <class F>
+DL_FN MapNode<F> interpolate(Span<const MapNode<f32>> nodes, IndexOf<F> base, const GridSpot<F>& outer,
+                             const GridSpot<F>& inner) {
+  const IndexOf<F> low = base + outer.low;
+  const IndexOf<F> high = base + outer.high;
+  return blend(blend(gather(nodes, low + inner.low), gather(nodes, low + inner.high), inner.weight),
+               blend(gather(nodes, high + inner.low), gather(nodes, high + inner.high), inner.weight), outer.weight);
+}
+
+struct Field {
+  f32 bz;                          ///< tesla; the whole field unless there is a map
+  Span<const MapNode<f32>> nodes;  ///< empty without a map
+  GridAxis r, z;
+
+  template <class F>
+  DL_FN Cartesian<F> at(F x, F y, F zAt) const {
+    if (nodes.empty()) return {0.F, 0.F, bz};
+    const F radius = sqrt(x * x + y * y + 1e-12F);
+    const MapNode<F> field = interpolate<F>(nodes, 0U, locate(r, radius), locate(z, zAt));
+    const F radial = field.r / radius;
+    return {radial * x, radial * y, field.z};
+  }
+};
+
+struct Distortion {
+  Span<const MapNode<f32>> nodes;  ///< empty without a map
+  GridAxis r, phi, absZ;
+
+  /// How far from the true point its ionisation is read out.
+  template <class F>
+  DL_FN Cartesian<F> at(const Cartesian<F>& point, F driftSign) const {
+    const F radius = sqrt(square(point.x) + square(point.y) + 1e-12F);
+    const IndexOf<F> side = select(driftSign < 0.F, IndexOf<F>(r.points * r.stride), IndexOf<F>(0U));
+    const GridSpot<F> inR = locate(r, radius);
+    const GridSpot<F> inPhi = locate(phi, angleOf(point.x, point.y));
+    const GridSpot<F> inZ = locate(absZ, abs(point.z));
+    const MapNode<F> shift = blend(interpolate<F>(nodes, side + inR.low, inPhi, inZ),
+                                   interpolate<F>(nodes, side + inR.high, inPhi, inZ), inR.weight);
+    const F inverse = 1.F / radius;
+    const F turn = shift.rPhi * inverse;
+    const F outwards = (shift.r - 0.5F * turn * shift.rPhi) * inverse;
+    const F aside = turn * (1.F + shift.r * inverse);
+    return {point.x * outwards - point.y * aside, point.y * outwards + point.x * aside, shift.z};
+  }
+};
+
+}  // namespace driftline

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "compute/queue.hpp"
+#include "detector/geometry_tables.hpp"
+#include "event/conditions.hpp"
+#include "event/frame.hpp"
+
+namespace driftline {
+
+/// Owns the device memory that a frame's Conditions point to.
+class DeviceConditions {
+ public:
+  DeviceConditions(Queue& queue, const Frame& frame);
+
+  const Conditions& view() const { return view_; }
+  const GeometryTables& tables() const { return tables_; }
+
+ private:
+  GeometryTables tables_;
+  Buffer<RowPlace<f32>> places_;
+  Buffer<RowLinks<f32>> links_;
+  Buffer<MapNode<f32>> fieldNodes_, distortionNodes_;
+  Conditions view_{};
+};
+
+}  // namespace driftline
