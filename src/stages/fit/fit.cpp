@@ -1,0 +1,64 @@
+#include "stages/fit/fit.hpp"
+
+#include "compute/algorithms.hpp"
+#include "stages/fit/fit_kernels.hpp"
+#include "stages/fit/report_kernel.hpp"
+
+namespace driftline {
+
+std::vector<Setting> describe(FitSettings& s) {
+  return {
+      {"fit.nominal_momentum", &s.nominalMomentum, 0.01, 1e4, "GeV",
+       "for scattering where the momentum is not measured"},
+      {"fit.mass", &s.mass, 0, 100, "GeV", "for scattering and energy loss"},
+      {"fit.error_scale", &s.errorScale, 0.1, 100, "", "factor on the errors of clusters"},
+      {"fit.error_floor", &s.errorFloor, 1e-4, 10, "cm", "added in quadrature to the errors of clusters"},
+      {"fit.full_weight_chi2", &s.fullWeightChi2, 1, 1e6, "", "a cluster further from the track counts less"},
+      {"fit.outlier_chi2", &s.outlierChi2, 1, 1e6, "", "a cluster further from the track leaves it"},
+      {"fit.min_hits", &s.minHits, 4, 512, "", "clusters that a track must keep"},
+  };
+}
+
+Buffer<ChargeSample> fitCandidates(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
+                                   const FitSettings& settings, Candidates& candidates, Counts& counts) {
+  const u32 count = candidates.lists.size();
+  const u32 hits = candidates.lists.hits.size();
+  const auto verdicts = queue.allocate<u16>(hits);
+  {
+    const auto residuals = queue.allocate<u32>(hits);
+    const auto variances = queue.allocate<u32>(hits);
+    const Span<const f32> points(reinterpret_cast<const f32*>(ordered.points.view().data()), 3 * ordered.points.size());
+    const FitPass pass{.reader = {conditions.view(), ordered.clusters, points, settings},
+                       .lists = candidates.lists.view(),
+                       .estimates = candidates.estimates,
+                       .predictions = {residuals, variances}};
+    queue.run(count, FitOutwards{pass});
+    queue.run(count, FitInwards{pass, verdicts});
+  }
+
+  const auto isGood = queue.allocate<u8>(count);
+  queue.run(count, JudgeFits{.estimates = candidates.estimates, .minHits = settings.minHits, .good = isGood});
+  const auto good = compact(queue, isGood.view());
+  Candidates kept;
+  kept.lists.offset = queue.allocate<u32>(good.size() + 1);
+  queue.run(good.size() + 1, CountFittedHits{candidates.estimates, good, kept.lists.offset});
+  kept.lists.hits = queue.allocate<u32>(exclusiveScan(queue, kept.lists.offset.span()));
+  kept.estimates = queue.allocate<TrackEstimate>(good.size());
+  auto samples = queue.allocate<ChargeSample>(kept.lists.hits.size());
+  queue.run(good.size(), KeepFitted{candidates.lists.view(), candidates.estimates, verdicts, good, kept.lists.offset,
+                                    kept.lists.hits, kept.estimates, samples});
+  addCount(counts, "fits_failed", count - good.size());
+  addCount(counts, "hits_dropped_by_fit", hits - kept.lists.hits.size());
+  candidates = std::move(kept);
+  return samples;
+}
+
+FittedTracks reportTracks(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
+                          Candidates fitted, Span<const f32> dedx) {
+  auto tracks = queue.allocate<Track>(fitted.lists.size());
+  queue.run(tracks.size(),
+            ReportTracks{conditions.view(), ordered.clusters, fitted.lists.view(), fitted.estimates, dedx, tracks});
+  return {.lists = std::move(fitted.lists), .tracks = std::move(tracks)};
+}
+
+}  // namespace driftline

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "portable/types.hpp"
+
+namespace driftline {
+
+struct FitSettings {
+  f32 nominalMomentum = 0.6F;
+  f32 mass = 0.13957F;
+  f32 errorScale = 1.F;
+  f32 errorFloor = 0.005F;
+  f32 fullWeightChi2 = 6.F;
+  f32 outlierChi2 = 25.F;
+  u32 minHits = 6;
+};
+
+}  // namespace driftline

@@ -1,0 +1,103 @@
+// Turns a cluster into a measurement of one track.
+#pragma once
+
+#include "physics/cluster_errors.hpp"
+#include "stages/fit/fit_settings.hpp"
+
+namespace driftline {
+
+template <class F>
+struct FitHit {
+  RowPlace<F> row;
+  RowPoint<F> point;  ///< corrected for distortions
+  F z;
+  F drift;
+  F pad;
+  F charge;
+  F widthAlong, widthInDrift;  ///< cm
+  IndexOf<F> flags;
+};
+
+template <class F>
+struct Measurement {
+  Measured<F> residual, variance;
+  F chargePerCm;
+};
+
+struct HitReader {
+  Conditions conditions;
+  Span<const Cluster> clusters;
+  Span<const f32> points;  ///< x, y and z of each cluster, or empty
+  FitSettings settings;
+
+  /// `shift` is the distortion at the track's previous hit, and becomes that at this one. The map is given at true
+  /// points, and that neighbour's shift finds the true point well enough.
+  template <class F>
+  DL_FN FitHit<F> read(IndexOf<F> index, IndexOf<F> timeZero, Cartesian<F>& shift) const {
+    const Geometry& geometry = conditions.geometry;
+    const FourWords<F> cluster = gatherWords(clusters, index);
+    const auto field = [](IndexOf<F> word, u32 first, u32 mask)
+                           DL_LAMBDA { return toFloat(asSigned(word >> first & mask)); };
+    FitHit<F> hit{};
+    hit.row = gather(geometry.places, cluster.word1 >> 16U);
+    hit.pad = field(cluster.word1, 0, 0xFFFF) * (1.F / unitsPerPad);
+    hit.charge = field(cluster.word2, 16, 0xFFFF);
+    hit.widthAlong = field(cluster.word3, 0, 0xFF) * abs(hit.row.padStep) * (1.F / unitsPerSigma);
+    hit.widthInDrift = field(cluster.word3, 8, 0xFF) * (conditions.medium.binLength / unitsPerSigma);
+    hit.flags = cluster.word3 >> 16U;
+    hit.point = pointOnRow(geometry, hit.row, hit.row.firstU + hit.row.padStep * hit.pad);
+    const F drift = driftOf(geometry, cluster.word0, timeZero);
+    hit.drift = clamp(drift, F(0.F), F(geometry.driftLength));
+    hit.z = hit.row.anodeZ - hit.row.driftSign * drift;
+    if (!points.empty()) {
+      hit.point.x = gather(points, index * 3U);
+      hit.point.y = gather(points, index * 3U + 1U);
+      hit.z = gather(points, index * 3U + 2U) +
+              hit.row.driftSign * driftOf(geometry, timeZero, IndexOf<F>(conditions.triggerTime));
+    } else if (!conditions.distortion.nodes.empty()) {
+      shift = conditions.distortion.at<F>({hit.point.x - shift.x, hit.point.y - shift.y, hit.z - shift.z},
+                                          hit.row.driftSign);
+      hit.point.x -= shift.x;
+      hit.point.y -= shift.y;
+      hit.z -= shift.z;
+    }
+    return hit;
+  }
+
+  /// `track` has been carried to its closest approach to the hit. `chargePerCm` is the track's, or 0.
+  template <class F>
+  DL_FN Measurement<F> measure(const FitHit<F>& hit, const TrackState<F>& track, F chargePerCm) const {
+    const Medium& medium = conditions.medium;
+    const Passage<F> passage = passageOf(track, hit.point.normalX, hit.point.normalY);
+    const F secant = 1.F / max(abs(passage.cosine), F(0.15F));
+    const F chord = hit.row.height * secant;
+    const F ownPerCm = hit.charge / (chord * sqrt(1.F + square(track.tanLambda)));
+    // A weak cluster has fewer electrons. A strong one has most of them from one collision, anywhere across the row.
+    const F strength = select(chargePerCm * ownPerCm > 0.F, clamp(ownPerCm / chargePerCm, F(0.1F), F(4.F)), F(1.F));
+    CentreVariances<F> errors = centreVariances(medium, hit.row, passage, hit.drift, 0.45F + 0.55F / strength);
+    errors.across *= 0.7F + 0.3F * strength;
+    addFlagErrors(errors, medium, hit.row, hit.flags);
+
+    // A cluster much wider than this track would make holds another's charge too.
+    const F expectedAlong = errors.cloud + (square(chord * passage.sine) + square(hit.row.padStep)) * (1.F / 12);
+    const F expectedInDrift =
+        medium.diffusionL2 * hit.drift + medium.pulseWidth2 + square(chord * track.tanLambda) * (1.F / 12);
+    const F excessAlong = max(square(hit.widthAlong) - 1.5F * expectedAlong, F(0.F));
+    const F excessInDrift = max(square(hit.widthInDrift) - 1.3F * expectedInDrift, F(0.F));
+    const F bias = edgeBias(errors, min(hit.pad, hit.row.lastPad - hit.pad));
+    errors.along += 0.4F * excessAlong + 0.1F * excessInDrift + 2.F * square(bias);
+    errors.drift += 0.4F * excessInDrift + 0.1F * excessAlong + 0.3F * square(bias);
+
+    const F outwards = timesSignOf(bias, (hit.pad + hit.pad - hit.row.lastPad) * hit.row.padStep);
+    const Offset<F> offset =
+        offsetOf(track, hit.point.x - outwards * hit.point.normalY, hit.point.y + outwards * hit.point.normalX);
+    const Measured<F> variance = seenFromTrack(errors, passage);
+    const f32 scale = square(settings.errorScale);
+    const f32 floor = square(settings.errorFloor);
+    return {{offset.left, hit.z - track.z - track.tanLambda * offset.ahead},
+            {variance.d * scale + floor, variance.z * scale + floor},
+            ownPerCm};
+  }
+};
+
+}  // namespace driftline

@@ -1,0 +1,89 @@
+// Whether two segments are one track.
+#pragma once
+
+#include "physics/propagation.hpp"
+#include "physics/timing.hpp"
+
+namespace driftline {
+
+/// The difference of two estimates of one helix, at the same point.
+struct Mismatch {
+  f32 d, phi, q, z, t;
+};
+
+DL_FN Mismatch mismatchOf(const TrackState<f32>& a, const TrackState<f32>& b) {
+  return {offsetOf(a, b.x, b.y).left, a.directionX * b.directionY - a.directionY * b.directionX, b.qOverPt - a.qOverPt,
+          b.z - a.z, b.tanLambda - a.tanLambda};
+}
+
+/// Segments end where something disturbed them, so their errors are taken wider than the fit says.
+constexpr f32 joinErrorScale2 = 2.F;
+
+DL_FN f32 chi2InPlane(const Mismatch& m, const TrackState<f32>& a, const TrackState<f32>& b) {
+  const f32 dd = a.dd + b.dd + square(0.03F);
+  const f32 dPhi = a.dPhi + b.dPhi;
+  const f32 dQ = a.dQ + b.dQ;
+  // Each variable in turn, given those before it.
+  const f32 phiPhi = a.phiPhi + b.phiPhi + square(0.0015F) - dPhi * dPhi / dd;
+  const f32 phiQ = a.phiQ + b.phiQ - dPhi * dQ / dd;
+  const f32 qq = a.qq + b.qq + square(0.03F * a.qOverPt) - dQ * dQ / dd - phiQ * phiQ / phiPhi;
+  const f32 phi = m.phi - m.d * dPhi / dd;
+  const f32 q = m.q - m.d * dQ / dd - phi * phiQ / phiPhi;
+  return phiPhi > 0 && qq > 0 ? (square(m.d) / dd + square(phi) / phiPhi + square(q) / qq) / joinErrorScale2 : 1e30F;
+}
+
+DL_FN f32 chi2InDrift(const Mismatch& m, const TrackState<f32>& a, const TrackState<f32>& b, bool zIsKnown) {
+  const f32 tt = a.tt + b.tt + square(0.0015F);
+  const f32 zt = a.zt + b.zt;
+  const f32 zz = a.zz + b.zz + square(0.03F) - zt * zt / tt;
+  return (square(m.t) / tt + (zIsKnown ? square(m.z - m.t * zt / tt) / zz : 0.F)) / joinErrorScale2;
+}
+
+struct Join {
+  f32 chi2;      ///< huge if they cannot be one
+  u32 timeZero;  ///< of both together
+};
+
+struct Joiner {
+  Conditions conditions;
+  f32 maxGap;
+
+  /// `second` goes on outwards from `first`.
+  DL_FN Join join(const TrackEstimate& first, const TrackEnds& firstEnds, const TrackEstimate& second,
+                  const TrackEnds& secondEnds) const {
+    const Geometry& geometry = conditions.geometry;
+    const Join refused{1e30F, 0};
+    const auto depth = [&](const TrackEnd& end) DL_LAMBDA { return geometry.places[end.row].depth; };
+    if (depth(secondEnds.inner) <= depth(firstEnds.inner) || depth(secondEnds.outer) <= depth(firstEnds.outer)) {
+      return refused;
+    }
+    TrackState<f32> a = first.outer;
+    TrackState<f32> b = second.inner;
+    b.z += secondEnds.inner.driftSign * driftOf(geometry, first.timeZero, second.timeZero);
+    const f32 bend = bendIn(conditions.field.at(a.x, a.y, a.z), a);
+    const f32 gap = lengthToClosest(a, b.x, b.y, bend);
+    if (!(abs(gap) < maxGap)) return refused;
+    advanceFar(a, gap, bend);
+    if (a.directionX * b.directionX + a.directionY * b.directionY < 0.7F) return refused;
+
+    const Mismatch mismatch = mismatchOf(a, b);
+    const f32 side = firstEnds.outer.driftSign;
+    const bool freeInZ = side != secondEnds.inner.driftSign && conditions.continuous != 0;
+    Join joined{chi2InPlane(mismatch, a, b) + chi2InDrift(mismatch, a, b, !freeInZ), first.timeZero};
+    if (freeInZ) {
+      // Another timeZero moves the two sides apart, so exactly one makes them meet. They must meet at the cathode.
+      const f32 later = 0.5F * side * mismatch.z;
+      joined.timeZero += asUnsigned(ticksOf(geometry, later));
+      const f32 tolerance = 2.F * conditions.medium.binLength;
+      const auto overshoot = [&](const TrackEnd& end) DL_LAMBDA {
+        return max(driftOf(geometry, end.time, joined.timeZero) - geometry.driftLength, 0.F);
+      };
+      const f32 worst = max(max(overshoot(firstEnds.inner), overshoot(firstEnds.outer)),
+                            max(overshoot(secondEnds.inner), overshoot(secondEnds.outer)));
+      joined.chi2 += square(worst / tolerance);
+    }
+    return joined;
+  }
+};
+
+}  // namespace driftline

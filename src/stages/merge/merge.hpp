@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "event/device_conditions.hpp"
+#include "event/device_frame.hpp"
+#include "stages/merge/merge_settings.hpp"
+#include "support/counts.hpp"
+#include "support/setting.hpp"
+
+namespace driftline {
+
+std::vector<Setting> describe(MergeSettings& settings);
+
+/// Joins fitted segments within a module, across modules and across the cathode. The result needs fitting again.
+Candidates mergeSegments(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
+                         const Candidates& segments, const MergeSettings& settings, Counts& counts);
+
+}  // namespace driftline

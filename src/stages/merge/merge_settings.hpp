@@ -1,0 +1,12 @@
+#pragma once
+
+#include "portable/types.hpp"
+
+namespace driftline {
+
+struct MergeSettings {
+  f32 maxChi2 = 40.F;
+  f32 maxGapShare = 0.3F;
+};
+
+}  // namespace driftline

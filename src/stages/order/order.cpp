@@ -1,0 +1,55 @@
+#include "stages/order/order.hpp"
+
+#include "compute/algorithms.hpp"
+#include "detector/geometry_tables.hpp"
+#include "portable/scalar.hpp"
+#include "stages/order/order_kernels.hpp"
+
+namespace driftline {
+
+OrderedClusters orderClusters(Queue& queue, const Frame& frame) {
+  const ClusterColumns& columns = frame.clusters;
+  const auto count = static_cast<u32>(columns.size());
+  const std::vector<u32> firstRows = driftline::firstRows(frame.detector);
+  const u32 rows = firstRows.back();
+  // What outlives this stage comes first in the arena, so that the rest leaves one gap.
+  OrderedClusters ordered{.clusters = queue.allocate<Cluster>(count),
+                          .rowStart = queue.allocate<u32>(rows + 1),
+                          .inputIndex = queue.allocate<u32>(count),
+                          .points = queue.allocate<Point>(frame.points.size())};
+
+  const auto firstRow = queue.share(firstRows);
+  const auto sector = queue.share(columns.sector);
+  const auto row = queue.share(columns.row);
+  const auto pad = queue.share(columns.pad);
+  const auto time = queue.share(columns.time);
+  const auto sigmaPad = queue.share(columns.sigmaPad);
+  const auto sigmaTime = queue.share(columns.sigmaTime);
+  const auto qMax = queue.share(columns.qMax);
+  const auto qTot = queue.share(columns.qTot);
+  const auto flags = queue.share(columns.flags);
+  const auto points = queue.share(frame.points);
+  const InputColumns input{firstRow, sector, row, pad, time, sigmaPad, sigmaTime, qMax, qTot, flags, points};
+
+  // Readout systems deliver each row in time order, which saves the sort.
+  const auto marks = queue.allocate<u8>(count);
+  queue.run(count, NumberClusters{.input = input, .inputIndex = ordered.inputIndex, .outOfOrder = marks});
+  if (!compact(queue, marks.view()).empty()) {
+    const auto keys = queue.allocate<u64>(count);
+    queue.run(count, KeyClusters{.input = input, .keys = keys});
+    sortByKey(queue, keys.span(), ordered.inputIndex.span(), 32 + bitWidth(rows - 1));
+  }
+  queue.run(count, GatherClusters{input, ordered.inputIndex, ordered.clusters, marks});
+  queue.run(count, SortTiedClusters{input, marks, ordered.inputIndex, ordered.clusters});
+  queue.run(ordered.points.size(), GatherPoints{points, ordered.inputIndex, ordered.points});
+  queue.run(rows + 1, FindRowStarts{ordered.clusters, ordered.rowStart});
+  return ordered;
+}
+
+Buffer<u32> inputIndices(Queue& queue, const OrderedClusters& ordered, Span<const u32> hits) {
+  auto found = queue.allocate<u32>(hits.size());
+  queue.run(hits.size(), LookUpInputIndices{.hits = hits, .inputIndex = ordered.inputIndex, .found = found});
+  return found;
+}
+
+}  // namespace driftline

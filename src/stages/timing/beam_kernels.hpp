@@ -1,0 +1,70 @@
+// A track's time from the track alone.
+#pragma once
+
+#include "physics/material.hpp"
+#include "physics/propagation.hpp"
+#include "physics/timing.hpp"
+#include "stages/timing/timing_settings.hpp"
+
+namespace driftline {
+
+/// A track carried back to the beam, which runs along the z axis.
+struct BeamApproach {
+  bool fromBeam;
+  f32 impact;  ///< distance from the beam
+  f32 later;   ///< the change of timeZero, in cm of drift, that would put it at z = 0
+  f32 error;   ///< of either
+};
+
+struct BeamFinder {
+  Conditions conditions;
+  Span<const Cluster> clusters;
+  HitListsView lists;
+  TimingSettings settings;
+  f32 nominalMomentum;
+
+  DL_FN TrackEnds ends(u32 track) const { return endsOf(conditions.geometry, clusters, lists, track); }
+
+  DL_FN BeamApproach approach(const TrackEstimate& estimate, const TrackEnds& own) const {
+    TrackState<f32> state = estimate.inner;
+    const f32 bend = bendPerTesla * conditions.field.at(0.5F * state.x, 0.5F * state.y, 0.5F * state.z).z;
+    const f32 length = lengthToClosest(state, 0.F, 0.F, bend);
+    const f32 scattering =
+        beamScattering * sqrt(inverseMomentum2(state, nominalMomentum)) * length * (1.F + square(state.tanLambda));
+    advanceFar(state, length, bend);
+    const f32 impact = abs(offsetOf(state, 0.F, 0.F).left);
+    return {length < 0 && impact < settings.maxImpact, impact, -own.inner.driftSign * state.z,
+            sqrt(state.zz + square(scattering) + square(0.1F))};
+  }
+
+  /// The angle times momentum that a few percent of a radiation length amount to, seen over the whole way.
+  static constexpr f32 beamScattering = 0.0012F;
+};
+
+struct GuessTimes {
+  BeamFinder finder;
+  Span<TrackEstimate> estimates;
+
+  DL_FN void operator()(u32 track) const {
+    const Geometry& geometry = finder.conditions.geometry;
+    TrackEstimate& estimate = estimates[track];
+    const TrackEnds ends = finder.ends(track);
+    if (finder.conditions.continuous == 0) {
+      retime(geometry, estimate, ends, finder.conditions.triggerTime);
+      estimate.timeError = 0;
+      return;
+    }
+    if (estimate.crossesCathode != 0) return;
+    const Leeway leeway = leewayOf(geometry, estimate, ends);
+    const BeamApproach beam = finder.approach(estimate, ends);
+    const f32 pointingError = sqrt(square(finder.settings.vertexSpread) + square(beam.error) + square(beam.impact));
+    const f32 allowed = clamp(beam.later, leeway.earliest, leeway.latest);
+    const bool points = beam.fromBeam && abs(allowed - beam.later) < 4.F * pointingError;
+    const f32 later = points ? allowed : 0.5F * (leeway.earliest + leeway.latest);
+    const f32 leewayError = max(0.29F * (leeway.latest - leeway.earliest), finder.conditions.medium.binLength);
+    retime(geometry, estimate, ends, estimate.timeZero + asUnsigned(ticksOf(geometry, later)));
+    estimate.timeError = points ? min(pointingError, leewayError) : leewayError;
+  }
+};
+
+}  // namespace driftline

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "stages/timing/collision_kernels.hpp"
+
+#define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK)                                                               \
+  ITEM(GuessTimes)                                                                                             \
+  ITEM(CastVotes) ITEM(MarkPeaks) ITEM(MeasurePeaks) ITEM(PairPeaks) ITEM(MarkCollisions) ITEM(ListCollisions) \
+      ITEM(AssignCollisions)

@@ -1,0 +1,187 @@
+// Kalman track following, from row to row and from module to module.
+#pragma once
+
+#include "stages/track/seed_kernels.hpp"
+
+namespace driftline {
+
+/// A seed once followed. Its score grows with each hit that fits, and falls with each row that lacks one.
+struct Trail {
+  u32 hitCount;
+  f32 score;
+};
+
+template <class F>
+struct Follower {
+  TrackState<F> track;
+  TrackState<F> best;  ///< where the score peaked; what came after is dropped
+  IndexOf<F> row, bestRow;
+  IndexOf<F> time;
+  IndexOf<F> slot;  ///< of the first hit
+  IndexOf<F> hitCount, bestHitCount;
+  F score, bestScore;
+  IndexOf<F> stepsLeft;
+  IndexOf<F> justCrossed;  ///< into this module
+  F unused0, unused1;      ///< a record has no padding
+};
+
+/// Runs twice. Outwards it only scouts for the track's end. It then turns round, and inwards it collects the hits,
+/// with errors that are small from the first row on.
+struct FollowSeeds {
+  Conditions conditions;
+  HitGrid grid;
+  Span<const u8> marks;
+  TrackSettings settings;
+  f32 nominalMomentum;
+  u32 inwards;
+  u32 slotsPerSeed;
+  Span<Seed> seeds;  ///< left at the trail's end, turned round
+  Span<Trail> trails;
+  Span<u32> slots;
+
+  template <class F>
+  using State = Follower<F>;
+
+  DL_FN Follower<f32> start(u32 item) const {
+    const Seed seed = seeds[item];
+    Follower<f32> follower{};
+    follower.track = follower.best = seed.state;
+    follower.row = follower.bestRow = seed.row;
+    follower.time = seed.time;
+    follower.slot = item * slotsPerSeed;
+    follower.stepsLeft = 2 * slotsPerSeed;
+    if (inwards != 0) {
+      scaleErrors(follower.track, 4.F);  // the same hits are about to be counted again
+    } else if (const u32 next = conditions.geometry.links[seed.row].outward; next != noIndex) {
+      follower.row = next;
+    }
+    return follower;
+  }
+
+  template <class F>
+  struct Found {
+    IndexOf<F> hit;
+    MaskOf<F> any;
+  };
+
+  template <class F>
+  DL_FN Found<F> search(const Follower<F>& follower, MaskOf<F> wanted, F u, const Passage<F>& passage,
+                        const Measured<F>& variance) const {
+    const Geometry& geometry = conditions.geometry;
+    const TrackState<F>& track = follower.track;
+    const f32 ticksPerCm = 1.F / geometry.cmPerTick;
+    const f32 widest = square(settings.maxRoad) / settings.maxHitChi2;
+    const F spreadU = min(track.dd + variance.d, F(widest)) / max(square(passage.cosine), F(0.01F));
+    const F spreadZ = min(track.zz + variance.z, F(2.F * widest) + variance.z);
+    const F zPerU = track.tanLambda * passage.sine;
+    const IntOf<F> window = ticksOf(geometry, sqrt(settings.maxHitChi2 * (spreadZ + square(zPerU) * spreadU)));
+    const IndexOf<F> time = shiftedTime(follower.time, ticksOf(geometry, track.z));
+    const IndexOf<F> earliest = shiftedTime(time, -window);
+    const IndexOf<F> latest = shiftedTime(time, window);
+    const F ticksPerU = zPerU * ticksPerCm;
+    const F weightU = 1.F / spreadU;
+    const F weightTime = square(geometry.cmPerTick) / spreadZ;
+
+    IndexOf<F> hit = 0U;
+    F chi2 = 1e30F;
+    forEachLane(wanted, [&](u32 lane) DL_LAMBDA {
+      const NearestHit nearest =
+          nearestHit<F>(grid, grid.within(laneOf(follower.row, lane), laneOf(earliest, lane), laneOf(latest, lane)),
+                        {laneOf(u, lane), laneOf(time, lane), laneOf(ticksPerU, lane), laneOf(weightU, lane),
+                         laneOf(weightTime, lane)});
+      setLane(hit, lane, nearest.hit);
+      setLane(chi2, lane, nearest.chi2);
+    });
+    const MaskOf<F> any = chi2 < settings.maxHitChi2;
+    return {select(any, hit, IndexOf<F>(0U)), any};
+  }
+
+  template <class F>
+  DL_FN void addProcessNoise(TrackState<F>& track, F length) const {
+    const F path = abs(length) * sqrt(1.F + square(track.tanLambda));
+    const F scattering = scatteringPerCm(conditions.medium, inverseMomentum2(track, nominalMomentum), pionMass);
+    addScattering(track, length, square(settings.processNoise) * scattering * path);
+    // The mass is unknown, and so the energy loss; nor is z known well enough to look up a field map.
+    track.qq += square(settings.processNoise * 6e-4F * track.qOverPt) * path;
+  }
+
+  template <class F>
+  DL_FN MaskOf<F> step(Follower<F>& follower, MaskOf<F> live) const {
+    const Geometry& geometry = conditions.geometry;
+    TrackState<F>& track = follower.track;
+    const RowPlace<F> row = gather(geometry.places, follower.row);
+    const RowLinks<F> links = gather(geometry.links, follower.row);
+    const F bend = bendPerTesla * conditions.field.bz;
+    const Crossing<F> crossing = crossingOf(track, row, bend);
+    live = live && crossing.cosine2 > square(settings.minCosine);
+    const F length = select(live, crossing.length, F(0.F));
+    advance(track, length, bend);
+    addProcessNoise(track, length);
+
+    const RowBearing<F> bearing = bearingOf(row, track.x, track.y);
+    const Passage<F> passage = passageOf(track, bearing.normalX, bearing.normalY);
+    live = live && (inwards != 0 ? passage.cosine < 0.F : passage.cosine > 0.F);
+    const F u = alongRow(geometry, row, track.x, track.y);
+    const MaskOf<F> leaves = (u < links.borderLow || u > links.borderHigh) && follower.justCrossed == 0U;
+    const F insidePads = min(u - links.padsLow, links.padsHigh - u);
+
+    CentreVariances<F> errors =
+        centreVariances(conditions.medium, row, passage, F(typicalDriftShare * geometry.driftLength), F(1.3F));
+    CentreVariances<F> widestErrors = errors;
+    addFlagErrors(widestErrors, conditions.medium, row, IndexOf<F>(flagSplitTime));
+    const F edgeWidth = abs(row.padStep);
+    widestErrors.along += select(insidePads < 1.5F * edgeWidth, 2.F * errors.cloud, F(0.F));
+    const Found<F> found = search(follower, live && !leaves, u, passage, seenFromTrack(widestErrors, passage));
+
+    const IndexOf<F> hitMarks = gather(marks, found.hit);
+    const F hitU = gather(grid.u, found.hit);
+    const F fromLow = hitU - links.padsLow;
+    const F fromHigh = links.padsHigh - hitU;
+    const F bias = edgeBias(errors, min(fromLow, fromHigh) / edgeWidth - 0.5F);
+    addFlagErrors(errors, conditions.medium, row, hitMarks);
+    errors.along += 2.F * square(bias);
+    const F du = hitU + timesSignOf(bias, fromLow - fromHigh) - u;
+    const F ahead = du * passage.sine - bearing.beyond * passage.cosine;
+    const Measured<F> residual{
+        du * passage.cosine + bearing.beyond * passage.sine,
+        driftOf(geometry, gather(grid.time, found.hit), follower.time) - track.z - track.tanLambda * ahead};
+    const Measured<F> weight = residualWeights(track, seenFromTrack(errors, passage));
+    const F chi2 = chi2Of(residual, weight);
+    const MaskOf<F> accepted = found.any && chi2 < settings.maxHitChi2;
+    // Residuals have long tails, so a distant hit pulls less than its errors would let it.
+    const F trust = select(accepted, 5.F / max(chi2, F(5.F)), F(0.F));
+    update(track, {select(accepted, residual.d, F(0.F)), select(accepted, residual.z, F(0.F))},
+           {weight.d * trust, weight.z * trust});
+
+    if (inwards != 0) {
+      forEachLane(accepted, [&](u32 lane) DL_LAMBDA {
+        slots[laneOf(follower.slot, lane) + laneOf(follower.hitCount, lane)] = laneOf(found.hit, lane);
+      });
+    }
+    follower.hitCount += select(accepted, IndexOf<F>(1U), IndexOf<F>(0U));
+    const F forHit = select(hitMarks >= markTaken, F(-0.1F), 1.F - chi2 * (1.2F / settings.maxHitChi2));
+    const F forMiss = select(insidePads > 0.5F * edgeWidth, F(-0.7F), F(-0.03F));
+    follower.score += select(accepted, forHit, forMiss);
+    const MaskOf<F> peak = accepted && follower.score > follower.bestScore;
+    follower.best = selectRecord(peak, track, follower.best);
+    follower.bestRow = select(peak, follower.row, follower.bestRow);
+    follower.bestHitCount = select(peak, follower.hitCount, follower.bestHitCount);
+    follower.bestScore = select(peak, follower.score, follower.bestScore);
+
+    const IndexOf<F> next = select(leaves, select(u < links.borderLow, links.besideLow, links.besideHigh),
+                                   inwards != 0 ? links.inward : links.outward);
+    follower.justCrossed = select(leaves, IndexOf<F>(1U), IndexOf<F>(0U));
+    follower.stepsLeft -= 1U;
+    live = live && next != noIndex && follower.score > follower.bestScore - settings.patience &&
+           follower.hitCount < slotsPerSeed && follower.stepsLeft != 0U;
+    follower.row = select(live, next, follower.row);
+    return live;
+  }
+
+  DL_FN void finish(u32 item, const Follower<f32>& follower) const {
+    seeds[item] = {reversed(follower.best), follower.bestRow, follower.time};
+    trails[item] = {isSound(follower.best) ? follower.bestHitCount : 0, follower.bestScore};
+  }
+};
+
+}  // namespace driftline

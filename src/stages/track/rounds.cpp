@@ -1,0 +1,79 @@
+#include "stages/track/rounds.hpp"
+
+#include <array>
+#include <cmath>
+
+namespace driftline {
+namespace {
+
+constexpr u32 layersInBand = 7;
+/// With more rows than this, they lie so close that every second one gives a better direction.
+constexpr u32 manyRows = 100;
+
+struct Band {
+  f32 place;     ///< 0 for a module's innermost rows, 1 for its outermost
+  f32 rowShare;  ///< of all rows, that a trail needs
+};
+
+constexpr std::array bands{Band{1.F, 0.4F},   Band{0.7F, 0.4F},  Band{0.4F, 0.3F},   Band{0.15F, 0.2F},
+                           Band{0.85F, 0.2F}, Band{0.55F, 0.2F}, Band{0.27F, 0.15F}, Band{0.F, 0.13F}};
+
+/// Appends `count` rows, of which those `linkStep` places apart are partners.
+void addLayers(std::vector<SeedLayer>& layers, u32 firstRow, u32 count, u32 rowStep, u32 linkStep) {
+  const auto base = static_cast<u32>(layers.size());
+  for (u32 at = 0; at < count; ++at) {
+    layers.push_back({.row = firstRow + at * rowStep,
+                      .below = at >= linkStep ? base + at - linkStep : noIndex,
+                      .above = at + linkStep < count ? base + at + linkStep : noIndex});
+  }
+}
+
+std::vector<SeedLayer> layersOfBand(const GeometryTables& tables, f32 place) {
+  std::vector<SeedLayer> layers;
+  for (std::size_t module = 0; module + 1 < tables.firstRow.size(); ++module) {
+    const u32 rows = tables.firstRow[module + 1] - tables.firstRow[module];
+    const u32 step = rows > manyRows ? 2 : 1;
+    const u32 count = min(layersInBand, rows);
+    const auto skipped = static_cast<u32>(place * static_cast<f32>(rows - 1 - (count - 1) * step));
+    addLayers(layers, tables.firstRow[module] + skipped, count, step, 1);
+  }
+  return layers;
+}
+
+std::vector<SeedLayer> layersEverywhere(const GeometryTables& tables, bool sparse) {
+  std::vector<SeedLayer> layers;
+  for (std::size_t module = 0; module + 1 < tables.firstRow.size(); ++module) {
+    const u32 rows = tables.firstRow[module + 1] - tables.firstRow[module];
+    const u32 step = sparse && rows > manyRows ? 2 : 1;
+    addLayers(layers, tables.firstRow[module], (rows + step - 1) / step, step, 1);
+  }
+  return layers;
+}
+
+}  // namespace
+
+std::vector<Round> planRounds(const GeometryTables& tables, const TrackSettings& settings) {
+  const auto hitsFor = [&](f32 rowShare) {
+    const f32 hits = max(rowShare, settings.minRowShare) * static_cast<f32>(tables.rowsOnTrack);
+    return max(6U, static_cast<u32>(std::lround(hits)));
+  };
+  std::vector<Round> rounds;
+  rounds.reserve(bands.size() + 2);
+  for (const Band& band : bands) {
+    rounds.push_back({.layers = layersOfBand(tables, band.place),
+                      .maxSlopeAlongRow = 0.5F * settings.maxSlopeAlongRow,
+                      .maxSlopeAlongDrift = 0.65F * settings.maxSlopeAlongDrift,
+                      .minLinks = 2,
+                      .minHits = hitsFor(band.rowShare)});
+  }
+  for (const bool sparse : {true, false}) {
+    rounds.push_back({.layers = layersEverywhere(tables, sparse),
+                      .maxSlopeAlongRow = settings.maxSlopeAlongRow * (sparse ? 0.7F : 1.F),
+                      .maxSlopeAlongDrift = settings.maxSlopeAlongDrift * (sparse ? 0.7F : 1.F),
+                      .minLinks = 2,
+                      .minHits = hitsFor(sparse ? 0.1F : 0)});
+  }
+  return rounds;
+}
+
+}  // namespace driftline

@@ -1,0 +1,184 @@
+#include "stages/track/track.hpp"
+
+#include "compute/algorithms.hpp"
+#include "stages/track/claim_kernels.hpp"
+#include "stages/track/rounds.hpp"
+
+namespace driftline {
+namespace {
+
+/// Cells of the free grid are this power of two longer, as they hold fewer hits.
+constexpr u32 freeCellWidening = 1;
+
+/// Cells of about one hit each, but no shorter than a time bin.
+HitGrid sizeGrid(Queue& queue, const OrderedClusters& ordered) {
+  const u32 rows = ordered.rowStart.size() - 1;
+  const auto span = queue.allocateFilled<u32>(2, 0);
+  queue.run(rows, FindTimeSpan{.clusters = ordered.clusters, .rowStart = ordered.rowStart, .span = span});
+  const std::vector<u32> ends = queue.download(span.view());
+  HitGrid grid{};
+  grid.firstTime = ~ends[0];
+  const u32 length = ends[1] - grid.firstTime;
+  grid.cellShift = bitWidth(unitsPerTimeBin - 1);
+  while (grid.cellShift < 30 && u64{length >> grid.cellShift} * rows > ordered.clusters.size()) ++grid.cellShift;
+  grid.cellsPerRow = (length >> grid.cellShift) + 1;
+  return grid;
+}
+
+Candidates concatenate(Queue& queue, const std::vector<Candidates>& parts) {
+  u32 lists = 0;
+  u32 hits = 0;
+  for (const Candidates& part : parts) {
+    lists += part.lists.size();
+    hits += part.lists.hits.size();
+  }
+  Candidates all{.lists = {.offset = queue.allocateFilled<u32>(lists + 1, 0), .hits = queue.allocate<u32>(hits)},
+                 .estimates = queue.allocate<TrackEstimate>(lists)};
+  lists = hits = 0;
+  for (const Candidates& part : parts) {
+    const u32 count = part.lists.size();
+    queue.run(count + 1, AppendOffsets{part.lists.offset, hits, all.lists.offset.span().slice(lists, count + 1)});
+    queue.copy(part.lists.hits.view(), all.lists.hits.span().slice(hits, part.lists.hits.size()));
+    queue.copy(part.estimates.view(), all.estimates.span().slice(lists, count));
+    lists += count;
+    hits += part.lists.hits.size();
+  }
+  return all;
+}
+
+/// Holds the grid, and which hits are taken, from round to round.
+class Search {
+ public:
+  Search(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
+         const TrackSettings& settings, f32 nominalMomentum, Counts& counts)
+      : queue_(queue),
+        conditions_(conditions.view()),
+        settings_(settings),
+        nominalMomentum_(nominalMomentum),
+        slotsPerSeed_(conditions.tables().rowsOnTrack),
+        counts_(counts),
+        grid_(sizeGrid(queue, ordered)) {
+    const u32 hits = ordered.clusters.size();
+    const u32 rows = ordered.rowStart.size() - 1;
+    u_ = queue.allocate<f32>(hits + laneOverhang);
+    time_ = queue.allocate<u32>(hits + laneOverhang);
+    cellStart_ = queue.allocate<u32>(rows * grid_.cellsPerRow + 1);
+    markWords_ = queue.allocateFilled<u32>(hits / 4 + 1, 0);
+    marks_ = Span<u8>(reinterpret_cast<u8*>(markWords_.span().data()), hits);
+    claims_ = queue.allocateFilled<u32>(hits, 0);
+    grid_.u = u_.view();
+    grid_.time = time_.view();
+    grid_.cellStart = cellStart_.view();
+    queue.run(hits, PlaceHits{conditions_.geometry, ordered.clusters, ordered.points, u_, time_, marks_});
+    const u32 itemsPerRow = (grid_.cellsPerRow - 1) / FindCellStarts::cellsPerItem + 1;
+    queue.run(rows * itemsPerRow, FindCellStarts{grid_, ordered.rowStart, itemsPerRow, cellStart_});
+  }
+
+  void run(const Round& round, std::vector<Candidates>& found) {
+    const Buffer<Seed> seeds = findSeeds(round);
+    addCount(counts_, "seeds", seeds.size());
+    constexpr u32 batch = 1U << seedBatchBits;
+    for (u32 first = 0; first < seeds.size(); first += batch) {
+      found.push_back(follow(seeds.span().slice(first, min(batch, seeds.size() - first)), round.minHits));
+    }
+  }
+
+ private:
+  Buffer<Seed> findSeeds(const Round& round) {
+    const auto layers = queue_.share(round.layers);
+    const FreeCells cells{grid_, marks_, layers, ((grid_.cellsPerRow - 1) >> freeCellWidening) + 1, freeCellWidening};
+    const u32 cellCount = layers.size() * cells.cellsPerLayer;
+    const auto cellStart = queue_.allocate<u32>(cellCount + 1);
+    queue_.run(cellCount + 1, CountFreeHits{.cells = cells, .counts = cellStart});
+    const u32 count = exclusiveScan(queue_, cellStart.span());
+    const auto u = queue_.allocate<f32>(count + laneOverhang);
+    const auto time = queue_.allocate<u32>(count + laneOverhang);
+    const auto layer = queue_.allocate<u16>(count);
+    queue_.run(cellCount, CopyFreeHits{cells, cellStart, u, time, layer});
+    const FreeHits hits{
+        .grid = {u, time, cellStart, cells.cellsPerLayer, grid_.firstTime, grid_.cellShift + freeCellWidening},
+        .layer = layer,
+        .layers = layers};
+
+    const auto links = queue_.allocate<HitLinks>(count);
+    queue_.run(count, LinkHits{conditions_, hits, round.maxSlopeAlongRow, round.maxSlopeAlongDrift,
+                               settings_.maxLinkChi2, links});
+    const auto isStart = queue_.allocate<u8>(count);
+    queue_.run(count, MarkChainStarts{.links = links, .minLinks = round.minLinks, .starts = isStart});
+    const auto starts = compact(queue_, isStart.view());
+    auto seeds = queue_.allocate<Seed>(starts.size());
+    queue_.run(starts.size(), FitSeeds{conditions_, hits, links, starts, seeds});
+    return seeds;
+  }
+
+  Candidates follow(Span<Seed> seeds, u32 minHits) {
+    const u32 count = seeds.size();
+    const auto followed = queue_.allocate<Trail>(count);
+    const auto slots = queue_.allocate<u32>(std::size_t{count} * slotsPerSeed_);
+    for (const u32 inwards : {0U, 1U}) {
+      queue_.run(count, FollowSeeds{conditions_, grid_, marks_, settings_, nominalMomentum_, inwards, slotsPerSeed_,
+                                    seeds, followed, slots});
+    }
+
+    const Trails trails{followed, slots, slotsPerSeed_, minHits};
+    const auto wins = queue_.allocate<u8>(count);
+    queue_.run(count, ClaimHits{trails, claims_});
+    queue_.run(count, JudgeTrails{trails, claims_, marks_, settings_.minOwnShare, wins});
+    queue_.run(count, SettleClaims{trails, wins, claims_, markWords_});
+
+    const auto winners = compact(queue_, wins.view());
+    Candidates kept;
+    kept.lists.offset = queue_.allocate<u32>(winners.size() + 1);
+    queue_.run(winners.size() + 1, CountWinnersHits{trails, winners, kept.lists.offset});
+    kept.lists.hits = queue_.allocate<u32>(exclusiveScan(queue_, kept.lists.offset.span()));
+    kept.estimates = queue_.allocate<TrackEstimate>(winners.size());
+    queue_.run(winners.size(),
+               KeepWinners{conditions_, trails, seeds, winners, kept.lists.offset, kept.lists.hits, kept.estimates});
+    addCount(counts_, "segments", winners.size());
+    return kept;
+  }
+
+  Queue& queue_;
+  const Conditions& conditions_;
+  const TrackSettings& settings_;
+  f32 nominalMomentum_;
+  u32 slotsPerSeed_;
+  Counts& counts_;
+  HitGrid grid_;
+  Buffer<f32> u_;
+  Buffer<u32> time_, cellStart_, markWords_, claims_;
+  Span<u8> marks_;
+};
+
+}  // namespace
+
+std::vector<Setting> describe(TrackSettings& s) {
+  return {
+      {"track.max_slope_along_row", &s.maxSlopeAlongRow, 0.1, 10, "", "steepest seed, along the rows over across them"},
+      {"track.max_slope_along_drift", &s.maxSlopeAlongDrift, 0.1, 20, "",
+       "steepest seed, along the drift over across the rows"},
+      {"track.max_link_chi2", &s.maxLinkChi2, 1, 1000, "", "how far from a line three hits of a seed may lie"},
+      {"track.max_hit_chi2", &s.maxHitChi2, 1, 1000, "", "how far from the prediction a hit may lie"},
+      {"track.max_road", &s.maxRoad, 0.01, 50, "cm", "greatest half width of the search for a hit"},
+      {"track.min_cosine", &s.minCosine, 0.05, 1, "", "following ends where a track runs closer to along the rows"},
+      {"track.process_noise", &s.processNoise, 0.1, 100, "",
+       "scattering and energy loss allowed for, in units of a pion's"},
+      {"track.patience", &s.patience, 1, 200, "hits",
+       "how far the score may fall before following ends; an empty row costs 0.7"},
+      {"track.min_row_share", &s.minRowShare, 0, 1, "",
+       "share of all rows on which a segment needs hits; never fewer than 6"},
+      {"track.min_own_share", &s.minOwnShare, 0.51, 1, "", "share of its hits that no better segment may have"},
+  };
+}
+
+Candidates findSegments(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
+                        const TrackSettings& settings, f32 nominalMomentum, Counts& counts) {
+  std::vector<Candidates> found;
+  if (!ordered.clusters.empty()) {
+    Search search(queue, conditions, ordered, settings, nominalMomentum, counts);
+    for (const Round& round : planRounds(conditions.tables(), settings)) search.run(round, found);
+  }
+  return concatenate(queue, found);
+}
+
+}  // namespace driftline

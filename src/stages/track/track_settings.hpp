@@ -1,0 +1,20 @@
+#pragma once
+
+#include "portable/types.hpp"
+
+namespace driftline {
+
+struct TrackSettings {
+  f32 maxSlopeAlongRow = 2.5F;
+  f32 maxSlopeAlongDrift = 4.F;
+  f32 maxLinkChi2 = 12.F;
+  f32 maxHitChi2 = 20.F;
+  f32 maxRoad = 2.F;
+  f32 minCosine = 0.2F;
+  f32 processNoise = 3.F;
+  f32 patience = 5.F;
+  f32 minRowShare = 0.065F;
+  f32 minOwnShare = 0.7F;
+};
+
+}  // namespace driftline
