@@ -4,5 +4,7 @@
 
 namespace driftline {
 
+Command recoCommand();
+Command settingsCommand();
 
 }  // namespace driftline

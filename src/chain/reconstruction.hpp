@@ -9,6 +9,7 @@
 #include "compute/queue.hpp"
 #include "event/frame.hpp"
 #include "event/track.hpp"
+#include "support/counts.hpp"
 
 namespace driftline {
 
@@ -23,9 +24,10 @@ struct Reconstruction {
   std::vector<u32> hits;         ///< indices into the frame's clusters
   std::vector<u32> archiveHits;  ///< the same hits as indices into the restored clusters; empty without an archive
   std::vector<u8> archive;       ///< a whole archive file
+  std::vector<Collision> collisions;
   u64 clustersStored = 0;
   std::vector<std::pair<std::string, double>> seconds;  ///< each stage in order, then "total"
-  std::vector<std::pair<std::string, u64>> counts;      ///< what each cut let through or removed
+  Counts counts;                                        ///< what each cut let through or removed
 };
 
 /// Overwrites `result`, whose memory is reused: pass the same one frame after frame.

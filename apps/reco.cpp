@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <memory>
+#include <optional>
+
+#include "backends/backends.hpp"
+#include "chain/reconstruction.hpp"
+#include "commands.hpp"
+#include "detector/detector_file.hpp"
+#include "io/input.hpp"
+#include "io/tracks_file.hpp"
+#include "reco_report.hpp"
+#include "settings_options.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/settings_text.hpp"
+
+namespace driftline {
+namespace {
+
+struct RecoOptions {
+  std::string input, tracks, archive, stats;
+  std::string detector, readout, from;
+  std::optional<double> bz;
+  BackendOptions backend;
+  SettingsOptions settings;
+  u32 repeat = 1;
+  bool writeClusters = false;
+  bool verify = false;
+  bool quiet = false;
+};
+
+void checkCall(const RecoOptions& options) {
+  if (options.tracks.empty() && options.archive.empty()) {
+    throw UsageError("reco needs an output: -o TRACKS.h5, --archive OUT.dlz or both");
+  }
+  if (options.verify && options.archive.empty()) throw UsageError("--verify needs --archive");
+  if (options.writeClusters && options.tracks.empty()) throw UsageError("--write-clusters needs -o");
+  const std::vector<std::string_view> builtIn = builtInDetectorNames();
+  const bool isFile = std::ranges::find(builtIn, options.detector) == builtIn.end();
+  refuseOverlap({options.input, options.settings.config, isFile ? options.detector : ""},
+                {options.tracks, options.archive, options.stats});
+}
+
+FrameOverrides overridesFrom(const RecoOptions& options) {
+  FrameOverrides overrides;
+  if (!options.detector.empty()) overrides.detector = loadDetector(options.detector);
+  overrides.bz = options.bz;
+  if (!options.readout.empty()) {
+    overrides.readout = options.readout == readoutName(Readout::triggered) ? Readout::triggered : Readout::continuous;
+  }
+  return overrides;
+}
+
+std::unique_ptr<OutputFile> outputIfNamed(const std::string& path) {
+  return path.empty() ? nullptr : std::make_unique<OutputFile>(path);
+}
+
+/// The result has the times of the fastest repeat.
+Reconstruction reconstructRepeatedly(Queue& queue, const Frame& frame, const Settings& settings, WantedOutputs wanted,
+                                     u32 repeats) {
+  Reconstruction result;
+  decltype(result.seconds) fastest;
+  for (u32 repeat = 0; repeat < repeats; ++repeat) {
+    reconstruct(queue, frame, settings, wanted, result);
+    if (fastest.empty() || result.seconds.back().second < fastest.back().second) fastest = result.seconds;
+  }
+  result.seconds = fastest;
+  return result;
+}
+
+void runReco(const RecoOptions& options) {
+  checkCall(options);
+  Settings settings = options.settings.settings();
+  settings.compress.verify = options.verify;
+  const FrameOverrides overrides = overridesFrom(options);
+  const auto tracks = outputIfNamed(options.tracks);
+  const auto archive = outputIfNamed(options.archive);
+  const auto stats = outputIfNamed(options.stats);
+  const std::unique_ptr<Queue> queue = openQueue(options.backend.backend, options.backend.threads);
+
+  const Input input = readInput(options.input, overrides);
+  for (const std::string& warning : input.warnings) warn(warning);
+  Reconstruction result;
+  try {
+    result =
+        reconstructRepeatedly(*queue, input.frame, settings, {tracks != nullptr, archive != nullptr}, options.repeat);
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error(options.input + ": " + error.what());
+  }
+
+  // No output takes its name until all are written.
+  const RecoReport report{input, settings, *queue, result, options.input, options.tracks, options.archive};
+  if (archive) archive->write(result.archive);
+  if (tracks) {
+    writeTracks(*tracks, input, {result.tracks, result.hitOffset, result.hits, result.archiveHits},
+                {formatSettings(describe(settings)), archive != nullptr, options.writeClusters});
+  }
+  if (stats) stats->write(statsJson(report));
+  for (OutputFile* output : {archive.get(), tracks.get(), stats.get()}) {
+    if (output != nullptr) output->commit();
+  }
+  if (!options.quiet) printSummary(report);
+}
+
+}  // namespace
+
+Command recoCommand() {
+  const auto options = std::make_shared<RecoOptions>();
+  Command command{
+      .name = "reco",
+      .summary = "Find and fit the tracks of a frame or table, and archive its clusters",
+      .examples =
+          "  driftline reco frame.h5 -o tracks.h5 --archive frame.dlz\n"
+          "  driftline reco points.csv --detector alice-run1 --bz -0.5 -o tracks.h5\n"
+          "  driftline reco frame.h5 --archive small.dlz --precision truncated --reject a --verify",
+      .options = {{"input", &options->input, "FILE", "A frame (HDF5), or a table (CSV) of points or clusters"},
+                  {"-o,--output", &options->tracks, "TRACKS.h5", "Write the tracks"},
+                  {"--archive", &options->archive, "OUT.dlz", "Write an archive of the clusters"},
+                  {"--detector", &options->detector, "NAME|FILE",
+                   "A built-in detector or a TOML file, in place of the frame's own; a table needs it"},
+                  {"--bz",
+                   &options->bz,
+                   "TESLA",
+                   "The field, in place of the frame's own; a table needs it",
+                   {},
+                   -maxFieldTesla,
+                   maxFieldTesla},
+                  {"--readout",
+                   &options->readout,
+                   "",
+                   "In place of the frame's own; default for a table: triggered",
+                   {"triggered", "continuous"}},
+                  {"--from", &options->from, "", "What to start from", {"clusters"}},
+                  {"--write-clusters", &options->writeClusters, "", "Put /clusters into the tracks file"},
+                  {"--verify", &options->verify, "",
+                   "Decode the archive and compare it with the input before writing it"},
+                  backendOption(options->backend),
+                  threadsOption(options->backend),
+                  {"--repeat", &options->repeat, "N", "Do the work N times and report the fastest", {}, 1, 1e6},
+                  {"--stats", &options->stats, "FILE.json", "Write counts, sizes and the time of each stage"},
+                  quietOption(options->quiet)},
+      .run = [options] { runReco(*options); }};
+  options->settings.declareIn(command);
+  return command;
+}
+
+}  // namespace driftline

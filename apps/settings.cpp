@@ -1,0 +1,57 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "commands.hpp"
+#include "settings_options.hpp"
+#include "support/files.hpp"
+#include "support/settings_text.hpp"
+#include "support/toml.hpp"
+
+namespace driftline {
+
+void SettingsOptions::declareIn(Command& command) {
+  command.options.insert(
+      command.options.end(),
+      {{"--precision",
+        &precision,
+        "",
+        "truncated archives 4 significant bits of charges and 3 of widths; default: exact",
+        {"exact", "truncated"}},
+       {"--reject",
+        &reject,
+        "",
+        "Leave out of the archive: a, clusters of slow and curling tracks; b, also those near no track; default: none",
+        {"none", "a", "b"}},
+       {"--set", &assignments, "STAGE.KEY=VALUE", "Change a setting; may be repeated"},
+       {"--config", &config, "FILE", "Read settings from a TOML file, such as `driftline settings` prints"}});
+}
+
+Settings SettingsOptions::settings() const {
+  Settings settings;
+  const std::vector<Setting> list = describe(settings);
+  if (!config.empty()) applyConfig(list, readText(config, maxTomlBytes), config);
+  for (const std::string& assignment : assignments) applyAssignment(list, assignment);
+  if (!precision.empty()) applyAssignment(list, fmt::format("compress.truncate={}", precision == "truncated"));
+  if (reject == "none") applyAssignment(list, "compress.reject=0");
+  if (reject == "a") applyAssignment(list, "compress.reject=1");
+  if (reject == "b") applyAssignment(list, "compress.reject=2");
+  return settings;
+}
+
+Command settingsCommand() {
+  const auto options = std::make_shared<SettingsOptions>();
+  Command command{.name = "settings",
+                  .summary = "List every setting with its value, meaning and range, as a file for --config",
+                  .examples =
+                      "  driftline settings > my.toml\n"
+                      "  driftline settings --config my.toml --reject a",
+                  .run = [options] {
+                    Settings settings = options->settings();
+                    fmt::print("{}", explainSettings(describe(settings)));
+                  }};
+  options->declareIn(command);
+  return command;
+}
+
+}  // namespace driftline

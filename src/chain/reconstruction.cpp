@@ -1,0 +1,89 @@
+#include "chain/reconstruction.hpp"
+
+#include "archive/archive.hpp"
+#include "chain/stage_clock.hpp"
+#include "stages/dedx/dedx.hpp"
+#include "stages/fit/fit.hpp"
+#include "stages/merge/merge.hpp"
+#include "stages/order/order.hpp"
+#include "stages/timing/timing.hpp"
+#include "stages/track/track.hpp"
+#include "support/settings_text.hpp"
+
+namespace driftline {
+namespace {
+
+FittedTracks findTracks(Queue& queue, const Frame& frame, const OrderedClusters& ordered, const Settings& settings,
+                        StageClock& clock, Reconstruction& result) {
+  const f32 nominalMomentum = settings.fit.nominalMomentum;
+  const DeviceConditions conditions(queue, frame);
+  Candidates candidates = findSegments(queue, conditions, ordered, settings.track, nominalMomentum, result.counts);
+  clock.lap("track");
+
+  guessTimes(queue, conditions, ordered, settings.timing, nominalMomentum, candidates);
+  fitCandidates(queue, conditions, ordered, settings.fit, candidates, result.counts);
+  clock.lap("segment_fit");
+
+  candidates = mergeSegments(queue, conditions, ordered, candidates, settings.merge, result.counts);
+  clock.lap("merge");
+
+  guessTimes(queue, conditions, ordered, settings.timing, nominalMomentum, candidates);
+  queue.download(findCollisions(queue, conditions, ordered, settings.timing, nominalMomentum, candidates),
+                 result.collisions);
+  clock.lap("timing");
+
+  const auto samples = fitCandidates(queue, conditions, ordered, settings.fit, candidates, result.counts);
+  clock.lap("fit");
+
+  const auto dedx = estimateDedx(queue, candidates.lists, samples, settings.dedx);
+  FittedTracks tracks = reportTracks(queue, conditions, ordered, std::move(candidates), dedx);
+  clock.lap("dedx");
+  return tracks;
+}
+
+void archive(Queue& queue, const Frame& frame, const OrderedClusters& ordered, const FittedTracks& tracks,
+             Settings settings, bool withHits, Reconstruction& result) {
+  const ArchiveSummary summary = writeArchive(queue, frame, ordered, tracks, settings.compress,
+                                              formatSettings(describe(settings)), result.archive);
+  result.clustersStored = summary.clustersStored;
+  if (settings.compress.reject != rejectNone) {
+    addCount(result.counts, "rejected_on_tracks", summary.rejectedOnTracks);
+    addCount(result.counts, "rejected_on_spirals", summary.rejectedOnSpirals);
+    addCount(result.counts, "rejected_unattached", summary.rejectedUnattached);
+  }
+  if (withHits) queue.download(summary.hits.empty() ? tracks.lists.hits : summary.hits, result.archiveHits);
+}
+
+}  // namespace
+
+void reconstruct(Queue& queue, const Frame& frame, const Settings& settings, WantedOutputs wanted,
+                 Reconstruction& result) {
+  StageClock clock(queue, result.seconds);
+  result.counts.clear();
+  const OrderedClusters ordered = orderClusters(queue, frame);
+  clock.lap("order");
+
+  const FittedTracks tracks = findTracks(queue, frame, ordered, settings, clock, result);
+
+  if (wanted.archive) {
+    archive(queue, frame, ordered, tracks, settings, wanted.tracks, result);
+    clock.lap("compress");
+  } else {
+    result.archive.clear();
+    result.clustersStored = 0;
+  }
+  if (!wanted.archive || !wanted.tracks) result.archiveHits.clear();
+
+  queue.download(tracks.tracks, result.tracks);
+  if (wanted.tracks) {
+    queue.download(tracks.lists.offset, result.hitOffset);
+    queue.download(inputIndices(queue, ordered, tracks.lists.hits), result.hits);
+  } else {
+    result.hitOffset.clear();
+    result.hits.clear();
+  }
+  clock.lap("download");
+  clock.total();
+}
+
+}  // namespace driftline

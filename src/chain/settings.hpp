@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "stages/compress/compress_settings.hpp"
+#include "stages/dedx/dedx_settings.hpp"
+#include "stages/fit/fit_settings.hpp"
+#include "stages/merge/merge_settings.hpp"
+#include "stages/timing/timing_settings.hpp"
+#include "stages/track/track_settings.hpp"
+#include "support/setting.hpp"
+
+namespace driftline {
+
+/// `describe` gives each member's meaning and unit.
+struct Settings {
+  TrackSettings track;
+  MergeSettings merge;
+  TimingSettings timing;
+  FitSettings fit;
+  DedxSettings dedx;
+  CompressSettings compress;
+};
+
+std::vector<Setting> describe(Settings& settings);
+
+}  // namespace driftline
