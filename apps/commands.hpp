@@ -5,6 +5,10 @@
 namespace driftline {
 
 Command recoCommand();
+Command decompressCommand();
+Command verifyCommand();
+Command joinCommand();
+Command recoverCommand();
 Command settingsCommand();
 
 }  // namespace driftline

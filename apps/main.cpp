@@ -19,6 +19,10 @@ void run(int count, const char* const* arguments) {
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   const std::vector<Command> commands = {
       recoCommand(),
+      decompressCommand(),
+      verifyCommand(),
+      joinCommand(),
+      recoverCommand(),
       settingsCommand(),
   };
   if (const Command* command = parseArguments(commands, count, arguments)) command->run();

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "archive/container.hpp"
 #include "compute/queue.hpp"
 #include "event/device_frame.hpp"
 #include "event/frame.hpp"
@@ -24,13 +25,11 @@ struct ArchiveSummary {
 
 /// Overwrites `file`, whose memory is reused, with an archive of one frame. `tracks` may be empty or hold no buffers.
 ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
-                            const FittedTracks& tracks, const CompressSettings& settings,
-                            std::string_view settingsText, std::vector<u8>& file);
+                            const FittedTracks& tracks, const CompressSettings& settings, std::string_view settingsText,
+                            std::vector<u8>& file);
 
 /// Overwrites `frame`, whose memory is reused, with one frame of an archive. Its clusters are in canonical order.
+/// Of the detector, only `toml` is set: decoding must not depend on how any release reads that text.
 void readArchive(Queue& queue, std::span<const u8> file, u64 frameNumber, Frame& frame);
-
-/// Needs the first 8 bytes.
-bool looksLikeArchive(std::span<const u8> firstBytes);
 
 }  // namespace driftline

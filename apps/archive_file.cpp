@@ -1,0 +1,35 @@
+#include "archive_file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "support/files.hpp"
+
+namespace driftline {
+
+ArchiveFile::ArchiveFile(std::string path) : path_(std::move(path)) {
+  // This also refuses what is no regular file, in the same words as for any other input.
+  if (readFirstBytes(path_, 1).empty()) return;
+  const int descriptor = open(path_.c_str(), O_RDONLY | O_CLOEXEC);
+  struct stat status {};
+  void* memory = MAP_FAILED;
+  if (descriptor >= 0 && fstat(descriptor, &status) == 0) {
+    memory = mmap(nullptr, static_cast<std::size_t>(status.st_size), PROT_READ, MAP_PRIVATE, descriptor, 0);
+  }
+  const int cause = errno;
+  if (descriptor >= 0) close(descriptor);
+  if (memory == MAP_FAILED) throw Error(path_ + ": " + std::generic_category().message(cause));
+  memory_ = memory;
+  size_ = static_cast<std::size_t>(status.st_size);
+}
+
+ArchiveFile::~ArchiveFile() {
+  if (memory_ != nullptr) munmap(memory_, size_);
+}
+
+}  // namespace driftline

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "archive/bytes.hpp"
+
+namespace driftline {
+
+/// An archive on disk, mapped into memory, so that reading one frame touches no other.
+class ArchiveFile {
+ public:
+  explicit ArchiveFile(std::string path);
+  ~ArchiveFile();
+  ArchiveFile(const ArchiveFile&) = delete;
+  ArchiveFile& operator=(const ArchiveFile&) = delete;
+  ArchiveFile(ArchiveFile&&) = delete;
+  ArchiveFile& operator=(ArchiveFile&&) = delete;
+
+  Bytes bytes() const { return {static_cast<const u8*>(memory_), size_}; }
+
+  /// Calls `work(bytes)`, and puts the file's name before any failure.
+  template <class Work>
+  auto read(const Work& work) const {
+    try {
+      return work(bytes());
+    } catch (const UsageError&) {
+      throw;
+    } catch (const Error& error) {
+      throw Error(path_ + ": " + error.what());
+    }
+  }
+
+ private:
+  std::string path_;
+  void* memory_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+}  // namespace driftline

@@ -1,0 +1,99 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "archive/archive.hpp"
+#include "archive_file.hpp"
+#include "backends/backends.hpp"
+#include "commands.hpp"
+#include "io/frame_file.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+struct DecompressOptions {
+  std::string input, output, stats;
+  std::optional<double> frame;
+  BackendOptions backend;
+  u32 repeat = 1;
+  bool quiet = false;
+};
+
+u64 chosenFrame(const DecompressOptions& options, u64 frames) {
+  if (options.frame) {
+    const auto number = static_cast<u64>(*options.frame);
+    if (static_cast<double>(number) != *options.frame) throw UsageError("--frame takes a whole number");
+    return number;
+  }
+  if (frames > 1) {
+    throw UsageError(
+        fmt::format("{} holds {} frames: choose one with --frame, from 0 to {}", options.input, frames, frames - 1));
+  }
+  return 0;
+}
+
+void runDecompress(const DecompressOptions& options) {
+  refuseOverlap({options.input}, {options.output, options.stats});
+  OutputFile output(options.output);
+  const auto stats = options.stats.empty() ? nullptr : std::make_unique<OutputFile>(options.stats);
+  const ArchiveFile archive(options.input);
+  const u64 number = archive.read([&](Bytes file) { return chosenFrame(options, ArchiveIndex(file).frames()); });
+  const std::unique_ptr<Queue> queue = openQueue(options.backend.backend, options.backend.threads);
+
+  Frame frame;
+  double fastest = std::numeric_limits<double>::max();
+  for (u32 repeat = 0; repeat < options.repeat; ++repeat) {
+    const auto start = std::chrono::steady_clock::now();
+    archive.read([&](Bytes file) { readArchive(*queue, file, number, frame); });
+    fastest = std::min(fastest, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
+
+  writeFrame(output, frame);
+  const std::size_t clusters = frame.clusters.size();
+  if (stats) {
+    const nlohmann::ordered_json json{{"backend", queue->info().backend},
+                                      {"clusters", clusters},
+                                      {"clusters_stored", clusters},
+                                      {"archive_bytes", archive.bytes().size()},
+                                      {"peak_device_bytes", queue->peakBytes()},
+                                      {"seconds", {{"total", fastest}}}};
+    stats->write(json.dump(2) + "\n");
+  }
+  output.commit();
+  if (stats) stats->commit();
+  if (options.quiet) return;
+  printLine("back end", fmt::format("{}: {}", queue->info().backend, queue->info().name));
+  printLine("restored", fmt::format("{} in {:.3g} s, to {}", counted(clusters, "cluster"), fastest, options.output));
+}
+
+}  // namespace
+
+Command decompressCommand() {
+  const auto options = std::make_shared<DecompressOptions>();
+  return {.name = "decompress",
+          .summary = "Restore a frame's clusters from an archive, in canonical order",
+          .examples =
+              "  driftline decompress frame.dlz -o frame.h5\n"
+              "  driftline decompress run.dlz --frame 12 -o frame12.h5",
+          .options = {{"input", &options->input, "IN.dlz", "The archive"},
+                      {.names = "-o,--output",
+                       .target = &options->output,
+                       .valueName = "FRAME.h5",
+                       .help = "Write the frame",
+                       .required = true},
+                      {"--frame", &options->frame, "N", "Which frame, from 0, if there are several", {}, 0, 1e15},
+                      backendOption(options->backend),
+                      threadsOption(options->backend),
+                      {"--repeat", &options->repeat, "N", "Do the work N times and report the fastest", {}, 1, 1e6},
+                      {"--stats", &options->stats, "FILE.json", "Write counts, sizes and the time"},
+                      quietOption(options->quiet)},
+          .run = [options] { runDecompress(*options); }};
+}
+
+}  // namespace driftline

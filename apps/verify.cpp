@@ -1,0 +1,58 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "archive/archive.hpp"
+#include "archive_file.hpp"
+#include "backends/backends.hpp"
+#include "commands.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+struct VerifyOptions {
+  std::string input;
+  BackendOptions backend;
+  bool quiet = false;
+};
+
+void verifyFrames(const VerifyOptions& options, Bytes file) {
+  const u64 frames = ArchiveIndex(file).frames();
+  const std::unique_ptr<Queue> queue = openQueue(options.backend.backend, options.backend.threads);
+  Frame frame;
+  u64 clusters = 0;
+  u64 failed = 0;
+  for (u64 number = 0; number < frames; ++number) {
+    try {
+      readArchive(*queue, file, number, frame);
+      clusters += frame.clusters.size();
+    } catch (const Error& error) {
+      if (frames == 1) throw;
+      warn(options.input + ": " + error.what());
+      ++failed;
+    }
+  }
+  if (failed > 0) {
+    throw Error(fmt::format("{} of its {} frames failed; `driftline recover` saves the whole ones", failed, frames));
+  }
+  if (options.quiet) return;
+  printLine("whole",
+            fmt::format("{}: {} with {}", options.input, counted(frames, "frame"), counted(clusters, "cluster")));
+}
+
+}  // namespace
+
+Command verifyCommand() {
+  const auto options = std::make_shared<VerifyOptions>();
+  return {.name = "verify",
+          .summary = "Decode every frame of an archive and check all its checksums",
+          .examples = "  driftline verify frame.dlz",
+          .options = {{"input", &options->input, "IN.dlz", "The archive"},
+                      backendOption(options->backend),
+                      threadsOption(options->backend),
+                      quietOption(options->quiet)},
+          .run = [options] { ArchiveFile(options->input).read([&](Bytes file) { verifyFrames(*options, file); }); }};
+}
+
+}  // namespace driftline

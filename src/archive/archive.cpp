@@ -1,0 +1,115 @@
+#include "archive/archive.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "archive/checksum.hpp"
+#include "archive/cluster_record.hpp"
+#include "stages/compress/compress.hpp"
+#include "support/version.hpp"
+
+namespace driftline {
+namespace {
+
+/// The archive holds no maps, only enough to recognise the ones that its tracks were found with.
+std::string describeMap(std::string_view name, std::initializer_list<MapAxis> axes,
+                        std::initializer_list<const std::vector<f32>*> components) {
+  std::vector<u8> identity;
+  std::string shape;
+  for (const MapAxis& axis : axes) {
+    appendNumber(identity, axis);
+    shape += fmt::format("{}{}", shape.empty() ? "" : " x ", axis.points);
+  }
+  for (const std::vector<f32>* values : components) {
+    appendNumber(identity, checksumOf({reinterpret_cast<const u8*>(values->data()), values->size() * sizeof(f32)}));
+  }
+  return fmt::format("{} of {} points, checksum {:016x}\n", name, shape, checksumOf(identity));
+}
+
+std::string describeCalibration(const Frame& frame) {
+  std::string text;
+  if (const auto& map = frame.fieldMap) text += describeMap("field map", {map->r, map->z}, {&map->br, &map->bz});
+  if (const auto& map = frame.distortionMap) {
+    text += describeMap("distortion map", {map->r, map->phi, map->absZ}, {&map->dr, &map->drphi, &map->dz});
+  }
+  return text;
+}
+
+/// The streams go from the device straight to their place in the file.
+void assemble(Queue& queue, const ClusterRecord& record, const std::vector<Buffer<u16>>& streams,
+              std::vector<u8>& file) {
+  const std::vector<std::vector<u8>> parts = leadingPartsOf(record);
+  std::vector<u64> sizes;
+  sizes.reserve(parts.size() + 1);
+  for (const std::vector<u8>& part : parts) sizes.push_back(part.size());
+  sizes.push_back(0);
+  for (const Buffer<u16>& piece : streams) sizes.back() += u64{2} * piece.size();
+  const RecordLayout layout(RecordKind::clusters, sizes);
+  const u64 recordSize = layout.size();
+  const std::vector<u8> ending = fileEnding({&recordSize, 1});
+
+  const u64 fileSize = fileHeaderBytes + recordSize + ending.size();
+  if (fileSize > file.capacity()) file.clear();
+  file.resize(fileSize);
+  const std::span<u8> place = std::span(file).subspan(fileHeaderBytes, recordSize);
+  std::ranges::copy(fileHeader(), file.begin());
+  for (std::size_t part = 0; part < parts.size(); ++part) {
+    std::ranges::copy(parts[part], place.subspan(layout.partOffset(part)).begin());
+  }
+  auto* words = reinterpret_cast<u16*>(place.subspan(layout.partOffset(parts.size())).data());
+  for (const Buffer<u16>& piece : streams) {
+    queue.download(piece, words);
+    words += piece.size();
+  }
+  layout.seal(place, 1U);
+  std::ranges::copy(ending, place.data() + recordSize);
+}
+
+}  // namespace
+
+ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
+                            const FittedTracks& tracks, const CompressSettings& settings, std::string_view settingsText,
+                            std::vector<u8>& file) {
+  CompressedClusters compressed = compressClusters(queue, frame, ordered, tracks, settings);
+  const std::string calibration = describeCalibration(frame);
+  assemble(queue,
+           {.readout = frame.readout,
+            .bz = frame.bz,
+            .timeBins = frame.timeBins,
+            .inputClusters = ordered.clusters.size(),
+            .rejectStrategy = settings.reject,
+            .detector = frame.detector.toml,
+            .release = releaseVersion(),
+            .settings = settingsText,
+            .calibration = calibration,
+            .coded = {compressed.header, compressed.geometry, compressed.tables, compressed.streamSizes, {}}},
+           compressed.streams, file);
+  compressed.streams.clear();
+
+  if (settings.verify) {
+    try {
+      const Record written = ArchiveIndex(file).frame(0, 1U);
+      requireSameClusters(queue, asClusterRecord(written).coded, ordered, compressed);
+    } catch (const Error& error) {
+      throw Error(fmt::format("the archive failed its verification: {}", error.what()));
+    }
+  }
+  const Rejected& rejected = compressed.rejected;
+  return {compressed.header.clusters, rejected.onTracks, rejected.onSpirals, rejected.unattached,
+          std::move(compressed.hits)};
+}
+
+void readArchive(Queue& queue, std::span<const u8> file, u64 frameNumber, Frame& frame) {
+  const Record record = ArchiveIndex(file).frame(frameNumber, 1U);
+  try {
+    const ClusterRecord view = asClusterRecord(record);
+    decompressClusters(queue, view.coded, frame.clusters);
+    frame = {.readout = view.readout, .bz = view.bz, .timeBins = view.timeBins, .clusters = std::move(frame.clusters)};
+    frame.detector.toml = view.detector;
+  } catch (const Error& error) {
+    throw Error(fmt::format("frame {} cannot be decoded: {}", frameNumber, error.what()));
+  }
+}
+
+}  // namespace driftline

@@ -1,0 +1,53 @@
+// Little-endian numbers in byte strings.
+#pragma once
+
+#include <bit>
+#include <cstring>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "portable/types.hpp"
+#include "support/error.hpp"
+
+namespace driftline {
+
+static_assert(std::endian::native == std::endian::little, "archives are read and written in place");
+
+using Bytes = std::span<const u8>;
+
+inline Bytes asBytes(std::string_view text) { return {reinterpret_cast<const u8*>(text.data()), text.size()}; }
+inline std::string_view asText(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+
+template <class Number>
+void appendNumber(std::vector<u8>& bytes, Number number) {
+  bytes.resize(bytes.size() + sizeof number);
+  std::memcpy(&bytes[bytes.size() - sizeof number], &number, sizeof number);
+}
+
+/// Throws at the end of its bytes.
+class ByteReader {
+ public:
+  explicit ByteReader(Bytes bytes) : rest_(bytes) {}
+
+  Bytes take(u64 count) {
+    if (count > rest_.size()) throw Error("it ends too soon");
+    const Bytes taken = rest_.first(count);
+    rest_ = rest_.subspan(count);
+    return taken;
+  }
+
+  template <class Number>
+  Number number() {
+    Number value{};
+    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    return value;
+  }
+
+  std::size_t left() const { return rest_.size(); }
+
+ private:
+  Bytes rest_;
+};
+
+}  // namespace driftline

@@ -1,0 +1,83 @@
+#include "archive/cluster_record.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "stages/compress/compress_settings.hpp"
+
+namespace driftline {
+namespace {
+
+enum Part : u32 {
+  numbers,
+  detector,
+  release,
+  settings,
+  calibration,
+  geometry,
+  tables,
+  streamSizes,
+  streams,
+  partCount
+};
+
+}  // namespace
+
+std::vector<std::vector<u8>> leadingPartsOf(const ClusterRecord& record) {
+  const CodingHeader& header = record.coded.header;
+  std::vector<u8> head;
+  appendNumber(head, header.contentChecksum);
+  appendNumber(head, record.bz);
+  appendNumber(head, record.timeBins);
+  appendNumber(head, record.inputClusters);
+  appendNumber(head, header.clusters);
+  appendNumber(head, header.latestTime);
+  appendNumber(head, header.streamLength);
+  appendNumber(head, static_cast<u8>(record.readout == Readout::continuous));
+  appendNumber(head, static_cast<u8>(header.truncated));
+  appendNumber(head, static_cast<u8>(record.rejectStrategy));
+
+  std::vector<std::vector<u8>> parts{head};
+  for (const Bytes part :
+       {asBytes(record.detector), asBytes(record.release), asBytes(record.settings), asBytes(record.calibration),
+        record.coded.geometry, record.coded.tables, record.coded.streamSizes}) {
+    parts.emplace_back(part.begin(), part.end());
+  }
+  return parts;
+}
+
+ClusterRecord asClusterRecord(const Record& record) {
+  if (record.kind != RecordKind::clusters) {
+    throw Error(fmt::format("it is of kind {}, which this release does not know", static_cast<u32>(record.kind)));
+  }
+  const std::vector<Bytes>& parts = record.parts;
+  if (parts.size() != partCount) throw Error(fmt::format("it has {} parts, not {}", parts.size(), u32{partCount}));
+
+  ClusterRecord view{.detector = asText(parts[detector]),
+                     .release = asText(parts[release]),
+                     .settings = asText(parts[settings]),
+                     .calibration = asText(parts[calibration]),
+                     .coded = {{}, parts[geometry], parts[tables], parts[streamSizes], parts[streams]}};
+  CodingHeader& header = view.coded.header;
+  ByteReader in(parts[numbers]);
+  header.contentChecksum = in.number<u64>();
+  view.bz = in.number<double>();
+  view.timeBins = in.number<u64>();
+  view.inputClusters = in.number<u32>();
+  header.clusters = in.number<u32>();
+  header.latestTime = in.number<u32>();
+  header.streamLength = in.number<u32>();
+  const auto continuous = in.number<u8>();
+  const auto truncated = in.number<u8>();
+  view.rejectStrategy = in.number<u8>();
+  if (in.left() != 0 || continuous > 1 || truncated > 1 || view.rejectStrategy > rejectStrategyB ||
+      !std::isfinite(view.bz) || header.clusters > view.inputClusters) {
+    throw Error("its attributes are impossible");
+  }
+  view.readout = continuous != 0 ? Readout::continuous : Readout::triggered;
+  header.truncated = truncated != 0;
+  return view;
+}
+
+}  // namespace driftline

@@ -1,0 +1,32 @@
+// The parts of a record that holds a frame's clusters.
+#pragma once
+
+#include <string_view>
+
+#include "archive/container.hpp"
+#include "event/frame.hpp"
+#include "stages/compress/coded_frame.hpp"
+
+namespace driftline {
+
+/// A view into memory that someone else owns.
+struct ClusterRecord {
+  Readout readout = Readout::triggered;
+  double bz = 0;
+  u64 timeBins = 0;
+  u32 inputClusters = 0;
+  u32 rejectStrategy = 0;
+  std::string_view detector;
+  std::string_view release;
+  std::string_view settings;
+  std::string_view calibration;
+  CodedFrame coded;
+};
+
+/// Every part but the last, which is the streams.
+std::vector<std::vector<u8>> leadingPartsOf(const ClusterRecord& record);
+
+/// Throws if it is another kind of record, or malformed.
+ClusterRecord asClusterRecord(const Record& record);
+
+}  // namespace driftline

@@ -1,0 +1,156 @@
+#include "archive/container.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "archive/checksum.hpp"
+
+namespace driftline {
+namespace {
+
+using namespace std::string_view_literals;
+
+/// Any transfer that changes line ends or drops the top bit changes this.
+constexpr std::string_view signature = "\211DLZ\r\n\032\n"sv;
+constexpr std::string_view recordMarker = "\211DLZREC\n"sv;
+constexpr u32 maxParts = 64;
+constexpr u64 alignment = 8;
+
+u64 padded(u64 size) { return (size + alignment - 1) / alignment * alignment; }
+u64 headBytes(u64 parts) { return 24 + 16 * parts; }
+
+void requireVersion(u64 version) {
+  if (version == archiveVersion) return;
+  throw Error(
+      fmt::format("it has archive format version {}, and this release reads only version {}", version, archiveVersion));
+}
+
+/// The record at the start of `bytes`.
+Record readRecord(Bytes bytes, u32 threads) {
+  ByteReader in(bytes);
+  if (asText(in.take(recordMarker.size())) != recordMarker) throw Error("its marker is missing");
+  const auto version = in.number<u16>();
+  Record record{.kind = in.number<RecordKind>()};
+  const auto parts = in.number<u32>();
+  if (parts > maxParts) throw Error("its head is damaged");
+  ByteReader entries(in.take(u64{16} * parts));
+  if (in.number<u64>() != checksumOf(bytes.first(headBytes(parts) - 8))) throw Error("its head is damaged");
+  requireVersion(version);
+
+  for (u32 part = 0; part < parts; ++part) {
+    const Bytes content = in.take(entries.number<u64>());
+    const Bytes padding = in.take(padded(content.size()) - content.size());
+    if (entries.number<u64>() != checksumOf(content, threads) || std::ranges::any_of(padding, std::identity{})) {
+      throw Error(fmt::format("part {} does not match its checksum", part));
+    }
+    record.parts.push_back(content);
+  }
+  record.whole = bytes.first(bytes.size() - in.left());
+  return record;
+}
+
+Record readWholeRecord(Bytes bytes, u32 threads) {
+  Record record = readRecord(bytes, threads);
+  if (record.whole.size() != bytes.size()) throw Error("it does not end where it should");
+  return record;
+}
+
+std::vector<u64> readIndex(Bytes file) {
+  if (file.size() < fileHeaderBytes + 8) throw Error("it is missing");
+  const u64 end = file.size() - 8;
+  const auto start = ByteReader(file.last(8)).number<u64>();
+  if (start > end) throw Error("it is missing");
+  const Record index = readWholeRecord(file.subspan(start, end - start), 1);
+  if (index.kind != RecordKind::index || index.parts.size() != 1) throw Error("it is missing");
+
+  std::vector<u64> offsets{fileHeaderBytes};
+  for (ByteReader sizes(index.parts[0]); sizes.left() > 0;) {
+    const auto size = sizes.number<u64>();
+    if (size > file.size() - offsets.back()) throw Error("it lists more than the file holds");
+    offsets.push_back(offsets.back() + size);
+  }
+  if (offsets.back() != start) throw Error("it does not list what the file holds");
+  return offsets;
+}
+
+}  // namespace
+
+bool looksLikeArchive(Bytes firstBytes) { return asText(firstBytes).starts_with(signature); }
+
+std::vector<u8> fileHeader() {
+  std::vector<u8> header(signature.begin(), signature.end());
+  appendNumber(header, u64{archiveVersion});
+  return header;
+}
+
+std::vector<u8> fileEnding(std::span<const u64> recordSizes) {
+  const RecordLayout layout(RecordKind::index, {recordSizes.size_bytes()});
+  std::vector<u8> ending(layout.partOffset(0));
+  u64 start = fileHeaderBytes;
+  for (const u64 size : recordSizes) {
+    appendNumber(ending, size);
+    start += size;
+  }
+  layout.seal(ending, 1);
+  appendNumber(ending, start);
+  return ending;
+}
+
+RecordLayout::RecordLayout(RecordKind kind, std::vector<u64> partSizes)
+    : kind_(kind), sizes_(std::move(partSizes)), offsets_{headBytes(sizes_.size())} {
+  for (const u64 size : sizes_) offsets_.push_back(offsets_.back() + padded(size));
+}
+
+void RecordLayout::seal(std::span<u8> record, u32 threads) const {
+  std::vector<u8> head(recordMarker.begin(), recordMarker.end());
+  appendNumber(head, archiveVersion);
+  appendNumber(head, kind_);
+  appendNumber(head, static_cast<u32>(sizes_.size()));
+  for (std::size_t part = 0; part < sizes_.size(); ++part) {
+    const std::span<u8> room = record.subspan(offsets_[part], padded(sizes_[part]));
+    std::ranges::fill(room.subspan(sizes_[part]), 0);
+    appendNumber(head, sizes_[part]);
+    appendNumber(head, checksumOf(room.first(sizes_[part]), threads));
+  }
+  appendNumber(head, checksumOf(head));
+  std::ranges::copy(head, record.begin());
+}
+
+ArchiveIndex::ArchiveIndex(Bytes file) : file_(file) {
+  if (!looksLikeArchive(file)) throw Error("it is not a Driftline archive");
+  requireVersion(ByteReader(file.subspan(signature.size())).number<u64>());
+  try {
+    offsets_ = readIndex(file);
+  } catch (const Error& error) {
+    throw Error(
+        fmt::format("it is cut or damaged (the index: {}); `driftline recover` saves its whole frames", error.what()));
+  }
+}
+
+Record ArchiveIndex::frame(u64 number, u32 threads) const {
+  if (number >= frames()) throw Error(fmt::format("it has no frame {}: it has {}, counted from 0", number, frames()));
+  try {
+    Record record = readWholeRecord(file_.subspan(offsets_[number], offsets_[number + 1] - offsets_[number]), threads);
+    if (record.kind == RecordKind::index) throw Error("it is an index");
+    return record;
+  } catch (const Error& error) {
+    throw Error(fmt::format("frame {} is damaged: {}", number, error.what()));
+  }
+}
+
+std::vector<Record> findWholeFrames(Bytes file) {
+  std::vector<Record> frames;
+  for (std::size_t at = 0; (at = asText(file).find(recordMarker, at)) != std::string_view::npos;) {
+    try {
+      Record record = readRecord(file.subspan(at), 1);
+      at += record.whole.size();
+      if (record.kind != RecordKind::index) frames.push_back(std::move(record));
+    } catch (const Error&) {
+      at += recordMarker.size();
+    }
+  }
+  return frames;
+}
+
+}  // namespace driftline

@@ -1,0 +1,66 @@
+// The archive file as records of checksummed parts, with an index. It knows nothing of what the parts mean.
+// Every failure throws Error with a cause, to which the caller adds the file's name.
+#pragma once
+
+#include <vector>
+
+#include "archive/bytes.hpp"
+
+namespace driftline {
+
+constexpr u16 archiveVersion = 1;
+constexpr std::size_t fileHeaderBytes = 16;
+
+enum class RecordKind : u16 { index = 0, clusters = 1 };
+
+/// Records stand alone: they can be copied from one archive to another.
+struct Record {
+  RecordKind kind = RecordKind::index;
+  Bytes whole;
+  std::vector<Bytes> parts;
+};
+
+/// Needs the first 8 bytes.
+bool looksLikeArchive(Bytes firstBytes);
+
+// A file is its header, its frames' records, and its ending.
+
+std::vector<u8> fileHeader();
+
+/// The index of records of these sizes, and the pointer to it.
+std::vector<u8> fileEnding(std::span<const u64> recordSizes);
+
+/// Lays a record out in memory, so that its parts can be written in place.
+class RecordLayout {
+ public:
+  RecordLayout(RecordKind kind, std::vector<u64> partSizes);
+
+  u64 size() const { return offsets_.back(); }
+  u64 partOffset(std::size_t part) const { return offsets_[part]; }
+
+  /// Writes everything but the parts, which must be there.
+  void seal(std::span<u8> record, u32 threads) const;
+
+ private:
+  RecordKind kind_;
+  std::vector<u64> sizes_;
+  std::vector<u64> offsets_;
+};
+
+/// Checks the header and the index at once, and a frame when it is asked for.
+class ArchiveIndex {
+ public:
+  explicit ArchiveIndex(Bytes file);
+
+  u64 frames() const { return offsets_.size() - 1; }
+  Record frame(u64 number, u32 threads = 1) const;
+
+ private:
+  Bytes file_;
+  std::vector<u64> offsets_;
+};
+
+/// Every frame whose checksums hold, found without the header or the index.
+std::vector<Record> findWholeFrames(Bytes file);
+
+}  // namespace driftline

@@ -1,0 +1,104 @@
+// Exact integer operations on one lane or on a pack, for coders that give each lane a stream of its own.
+#pragma once
+
+#include "portable/lanes.hpp"
+
+namespace driftline {
+
+/// Rounds towards zero. The divisor must be positive.
+DL_FN i32 divide(i32 dividend, i32 divisor) { return dividend / divisor; }
+
+DL_FN u32 gatherShort(Span<const u16> column, u32 index) { return column[index]; }
+
+/// Stores the lanes that are set. The others may be stored too, so every index must name a place that is free.
+template <class T>
+DL_FN void scatterAtLeast(bool mask, Span<T> column, u32 index, u32 value) {
+  if (mask) column[index] = static_cast<T>(value);
+}
+
+template <class T>
+DL_FN void scatterWords(bool mask, Span<T> items, u32 index, const FourWords<f32>& words) {
+  static_assert(sizeof(T) == 16 && alignof(T) == 16);
+  T item{};
+  __builtin_memcpy(&item, &words, sizeof item);
+  if (mask) items[index] = item;
+}
+
+/// Stores one value a lane, consecutively.
+DL_FN void storeLanes(Span<u32> column, u32 first, u32 value) { column[first] = value; }
+
+/// 64 rising numbers below 2^15, of which the first is 0.
+struct alignas(128) Thresholds {
+  u16 at[64];
+};
+
+/// The last place whose threshold is at most `value`.
+DL_FN u32 findThreshold(Span<const Thresholds> lists, u32 list, u32 value) {
+  const Thresholds& thresholds = lists[list];
+  u32 place = 0;
+  DL_UNROLL
+  for (u32 step = 32; step != 0; step /= 2) place += thresholds.at[place + step] <= value ? step : 0U;
+  return place;
+}
+
+#if defined(DL_WITH_PACKS)
+
+/// Doubles hold any such quotient closely enough to truncate it exactly.
+DL_FN Ints divide(Ints dividend, Ints divisor) {
+  const auto a = reinterpret_cast<__m256i>(dividend.lanes);
+  const auto b = reinterpret_cast<__m256i>(divisor.lanes);
+  const auto four = [](__m128i x, __m128i y) DL_LAMBDA {
+    return _mm256_cvttpd_epi32(_mm256_div_pd(_mm256_cvtepi32_pd(x), _mm256_cvtepi32_pd(y)));
+  };
+  return Ints(reinterpret_cast<Ints::Vector>(
+      _mm256_set_m128i(four(_mm256_extracti128_si256(a, 1), _mm256_extracti128_si256(b, 1)),
+                       four(_mm256_castsi256_si128(a), _mm256_castsi256_si128(b)))));
+}
+
+DL_FN Indices bitWidth(Indices value) {
+  // Clearing the bit below the highest keeps the conversion from rounding up to the next power of two.
+  const Indices halved = value >> 1U;
+  const Indices exponent = bitsOf(toFloat(asSigned(halved ^ (halved & (halved >> 1U))))) >> 23U;
+  return select(value < 2U, value, exponent - 125U);
+}
+
+DL_FN Indices gatherShort(Span<const u16> column, Indices index) { return gatherAs<u32>(column, index); }
+
+template <class T>
+DL_FN void scatterAtLeast(PackMask /*mask*/, Span<T> column, Indices index, Indices value) {
+  DL_UNROLL
+  for (u32 lane = 0; lane < packWidth; ++lane) column[laneOf(index, lane)] = static_cast<T>(laneOf(value, lane));
+}
+
+template <class T>
+DL_FN void scatterWords(PackMask mask, Span<T> items, Indices index, const FourWords<Floats>& words) {
+  forEachLane(mask, [&](u32 lane) DL_LAMBDA {
+    const u32 four[] = {laneOf(words.word0, lane), laneOf(words.word1, lane), laneOf(words.word2, lane),
+                        laneOf(words.word3, lane)};
+    __builtin_memcpy(&items[laneOf(index, lane)], four, sizeof(T));
+  });
+}
+
+DL_FN void storeLanes(Span<u32> column, u32 first, Indices value) {
+  __builtin_memcpy(column.data() + first, &value, sizeof value);
+}
+
+DL_FN Indices findThreshold(Span<const Thresholds> lists, Indices list, Indices value) {
+  const auto countAbove = [&](u32 lane) DL_LAMBDA {
+    const auto* sixteen = reinterpret_cast<const __m256i*>(lists[laneOf(list, lane)].at);
+    const __m256i wanted = _mm256_set1_epi16(static_cast<i16>(laneOf(value, lane)));
+    const auto above = [&](u32 part) DL_LAMBDA {
+      const __m256i low = _mm256_cmpgt_epi16(_mm256_loadu_si256(sixteen + part), wanted);
+      const __m256i high = _mm256_cmpgt_epi16(_mm256_loadu_si256(sixteen + part + 1), wanted);
+      return static_cast<u32>(
+          __builtin_popcount(static_cast<u32>(_mm256_movemask_epi8(_mm256_packs_epi16(low, high)))));
+    };
+    return above(0) + above(2);
+  };
+  return 63U - Indices(Indices::Vector{countAbove(0), countAbove(1), countAbove(2), countAbove(3), countAbove(4),
+                                       countAbove(5), countAbove(6), countAbove(7)});
+}
+
+#endif
+
+}  // namespace driftline

@@ -1,0 +1,45 @@
+#include "stages/compress/compress.hpp"
+
+#include "stages/compress/chains.hpp"
+#include "stages/compress/content.hpp"
+#include "stages/compress/encode_streams.hpp"
+#include "stages/compress/model_buffers.hpp"
+#include "stages/compress/stored_geometry.hpp"
+#include "support/error.hpp"
+
+namespace driftline {
+
+CompressedClusters compressClusters(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
+                                    const FittedTracks& tracks, const CompressSettings& settings) {
+  if (settings.streamLength < minStreamLength || settings.streamLength > maxStreamLength) {
+    throw UsageError("compress.stream_length is out of range");
+  }
+  CompressedClusters compressed;
+  compressed.geometry = storeGeometry(frame.detector);
+  const std::vector<CodecRow> hostRows = expandGeometry(compressed.geometry);
+  const auto rows = queue.share(hostRows);
+  const Span<const Cluster> clusters = ordered.clusters;
+  const ListView lists{tracks.lists.offset, tracks.lists.hits};
+
+  Buffer<u32> links = linkTracks(queue, clusters, rows, settings.trackModel ? lists : ListView{});
+  if (settings.chains) linkLooseClusters(queue, clusters, rows, links);
+  const Buffer<u32> order = codingOrder(queue, links);
+
+  const bool dropsSome = order.size() < clusters.size();
+  const StoredClusters stored{clusters, dropsSome ? links.view() : Span<const u32>{}, settings.truncate};
+  const ContentSummary content = summariseContent(queue, stored);
+  compressed.header = {order.size(), settings.streamLength, content.latestTime, settings.truncate, content.checksum};
+  if (dropsSome || settings.truncate) {
+    compressed.hits = queue.allocate<u32>(lists.hits.size());
+    queue.run(lists.hits.size(), RenumberHits{stored, countKeptBefore(queue, stored), lists.hits, compressed.hits});
+  }
+  if (settings.verify) compressed.links = std::move(links);
+  links = {};
+
+  const auto gains = queue.share(filterGains());
+  encodeStreams(queue, {{rows, gains, settings.truncate}, clusters, order, settings.streamLength, settings.differences},
+                compressed);
+  return compressed;
+}
+
+}  // namespace driftline

@@ -1,0 +1,173 @@
+// What an archive restores: its checksum, the clusters' canonical order, and their columns.
+#pragma once
+
+#include "portable/thread_sort.hpp"
+#include "stages/compress/chain.hpp"
+#include "stages/compress/precision.hpp"
+#include "stages/compress/row_geometry.hpp"
+
+namespace driftline {
+
+/// The content's checksum is the sum of these, so any number of threads can form it in any order.
+DL_FN u64 hashOf(const ClusterLanes<f32>& cluster) {
+  const auto scramble = [](u64 value) DL_LAMBDA {
+    value = (value ^ (value >> 32U)) * 0x9E3779B97F4A7C15UL;
+    return (value ^ (value >> 29U)) * 0xBF58476D1CE4E5B9UL;
+  };
+  const u64 hash = scramble(scramble(placeKey(cluster) + 1) + shapeKey(cluster));
+  return hash ^ (hash >> 32U);
+}
+
+/// Sums are spread over this many counters, and each item adds up this many clusters.
+constexpr u32 partialSums = 64;
+constexpr u32 clustersPerSum = 16;
+
+/// The clusters as the archive will restore them.
+struct StoredClusters {
+  Span<const Cluster> clusters;
+  Span<const u32> links;  ///< may be empty if none is rejected
+  bool truncate;
+
+  DL_FN bool isKept(u32 index) const { return links.empty() || links[index] != rejectedLink; }
+  DL_FN ClusterLanes<f32> operator[](u32 index) const {
+    return truncate ? truncated(clusterAt(clusters, index)) : clusterAt(clusters, index);
+  }
+};
+
+struct SumContent {
+  StoredClusters stored;
+  Span<u64> sums;
+  Span<u64> latestTime;
+
+  DL_FN void operator()(u32 item) const {
+    u64 sum = 0;
+    u32 latest = 0;
+    for (u32 at = item * clustersPerSum; at < min((item + 1) * clustersPerSum, stored.clusters.size()); ++at) {
+      if (!stored.isKept(at)) continue;
+      sum += hashOf(stored[at]);
+      latest = max(latest, stored[at].time);
+    }
+    addGlobal(&sums[item / 32 % partialSums], sum);
+    maxGlobal(&latestTime[item / 32 % partialSums], u64{latest});
+  }
+};
+
+struct MarkKept {
+  StoredClusters stored;
+  Span<u32> kept;
+
+  DL_FN void operator()(u32 cluster) const { kept[cluster] = stored.isKept(cluster) ? 1 : 0; }
+};
+
+/// A stored cluster's place in canonical order. Truncation can reorder those that lie at the very same place.
+DL_FN u32 restoredIndex(const StoredClusters& stored, Span<const u32> keptBefore, u32 index) {
+  if (!stored.isKept(index)) return noIndex;
+  const auto isTwin = [&](u32 other) DL_LAMBDA {
+    return other < stored.clusters.size() &&
+           placeKey(clusterAt(stored.clusters, other)) == placeKey(clusterAt(stored.clusters, index));
+  };
+  u32 place = keptBefore.empty() ? index : keptBefore[index];
+  if (!stored.truncate) return place;
+  for (u32 other = index - 1; isTwin(other); --other) {
+    place -= stored.isKept(other) && shapeKey(stored[other]) > shapeKey(stored[index]) ? 1 : 0;
+  }
+  for (u32 other = index + 1; isTwin(other); ++other) {
+    place += stored.isKept(other) && shapeKey(stored[other]) < shapeKey(stored[index]) ? 1 : 0;
+  }
+  return place;
+}
+
+struct RenumberHits {
+  StoredClusters stored;
+  Span<const u32> keptBefore;  ///< may be empty if none is rejected
+  Span<const u32> hits;
+  Span<u32> storedHits;
+
+  DL_FN void operator()(u32 item) const { storedHits[item] = restoredIndex(stored, keptBefore, hits[item]); }
+};
+
+/// The row above as much of the time as fits. Any choice gives the right order, since ties are sorted afterwards.
+template <class Key>
+struct MakeSortKeys {
+  Span<const Cluster> clusters;
+  u32 droppedBits;
+  u32 timeBits;
+  Span<Key> keys;
+  Span<u32> indices;
+
+  DL_FN void operator()(u32 index) const {
+    const Cluster cluster = clusters[index];
+    const u64 time = min(u64{cluster.time >> droppedBits}, (u64{1} << timeBits) - 1);
+    keys[index] = static_cast<Key>(u64{cluster.row} << timeBits | time);
+    indices[index] = index;
+  }
+};
+using MakeShortSortKeys = MakeSortKeys<u32>;
+using MakeLongSortKeys = MakeSortKeys<u64>;
+
+template <class Key>
+struct SortTies {
+  Span<const Cluster> clusters;
+  Span<const Key> keys;
+  Span<u32> indices;
+
+  DL_FN void operator()(u32 first) const {
+    const Key key = keys[first];
+    u32 end = first + 1;
+    if (end == keys.size() || keys[end] != key || (first > 0 && keys[first - 1] == key)) return;
+    while (end < keys.size() && keys[end] == key) ++end;
+    sortByThread(&indices[first], end - first, [&](u32 one, u32 other) DL_LAMBDA {
+      const ClusterLanes<f32> a = clusterAt(clusters, one);
+      const ClusterLanes<f32> b = clusterAt(clusters, other);
+      return placeKey(a) != placeKey(b) ? placeKey(a) < placeKey(b) : shapeKey(a) < shapeKey(b);
+    });
+  }
+};
+using SortShortTies = SortTies<u32>;
+using SortLongTies = SortTies<u64>;
+
+struct SplitIntoColumns {
+  Span<const Cluster> clusters;
+  Span<const u32> indices;
+  Span<const u16> rowNames;  ///< the module above the row within it
+  Span<u8> sector, row;
+  Span<u16> pad;
+  Span<u32> time;
+  Span<u8> sigmaPad, sigmaTime;
+  Span<u16> qMax, qTot;
+  Span<u8> flags;
+
+  DL_FN void operator()(u32 place) const {
+    const Cluster cluster = clusters[indices[place]];
+    const u32 name = rowNames[cluster.row];
+    sector[place] = static_cast<u8>(name >> 8U);
+    row[place] = static_cast<u8>(name);
+    pad[place] = cluster.pad;
+    time[place] = cluster.time;
+    sigmaPad[place] = cluster.sigmaPad;
+    sigmaTime[place] = cluster.sigmaTime;
+    qMax[place] = cluster.qMax;
+    qTot[place] = cluster.qTot;
+    flags[place] = cluster.flags;
+  }
+};
+
+struct CompareRestored {
+  StoredClusters stored;
+  Span<const u32> keptBefore;
+  Span<const Cluster> restored;
+  Span<const u32> indices;
+  Span<u32> differences;
+
+  DL_FN void operator()(u32 cluster) const {
+    const u32 place = restoredIndex(stored, keptBefore, cluster);
+    if (place == noIndex) return;
+    const ClusterLanes<f32> back = place < indices.size() ? clusterAt(restored, indices[place]) : ClusterLanes<f32>{};
+    const ClusterLanes<f32> meant = stored[cluster];
+    if (place >= indices.size() || placeKey(back) != placeKey(meant) || shapeKey(back) != shapeKey(meant)) {
+      addGlobal(differences.data(), 1U);
+    }
+  }
+};
+
+}  // namespace driftline

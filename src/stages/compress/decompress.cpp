@@ -1,0 +1,176 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "stages/compress/compress.hpp"
+#include "stages/compress/content.hpp"
+#include "stages/compress/model_buffers.hpp"
+#include "stages/compress/stored_geometry.hpp"
+#include "stages/compress/stream_kernels.hpp"
+#include "stages/compress/stream_sizes.hpp"
+
+namespace driftline {
+namespace {
+
+/// The small parts, checked and expanded before anything is allocated for clusters.
+struct Layout {
+  std::vector<CodecRow> rows;
+  std::vector<u32> offsets;
+  std::span<const u16> words;
+
+  explicit Layout(const CodedFrame& coded) : rows(expandGeometry(coded.geometry)) {
+    const CodingHeader& header = coded.header;
+    if (header.clusters > maxClusters) {
+      throw Error(fmt::format("it claims {} clusters, and the limit is {}", header.clusters, maxClusters));
+    }
+    if (header.streamLength < minStreamLength || header.streamLength > maxStreamLength) {
+      throw Error(fmt::format("it claims streams of {} clusters", header.streamLength));
+    }
+    offsets =
+        expandStreamOffsets(coded.streamSizes, groupsOf(header.clusters, header.streamLength), coded.streams.size());
+    if (reinterpret_cast<std::uintptr_t>(coded.streams.data()) % 2 != 0)
+      throw Error("it lies at an odd address in memory");
+    words = {reinterpret_cast<const u16*>(coded.streams.data()), offsets.back()};
+  }
+
+  u32 streams() const { return static_cast<u32>(offsets.size() - 1); }
+};
+
+Buffer<Cluster> decodeStreams(Queue& queue, const CodedFrame& coded, const Layout& layout) {
+  const TableBuffers tables(queue, coded.tables);
+  const auto rows = queue.share(layout.rows);
+  const auto gains = queue.share(filterGains());
+  const auto offsets = queue.share(layout.offsets);
+  const auto words = queue.share(layout.words);
+  const auto firstBad = queue.allocateFilled<u32>(1, 0xFF);
+  auto clusters = queue.allocate<Cluster>(coded.header.clusters);
+  queue.run(layout.streams(), DecodeStreams{{rows, gains, coded.header.truncated},
+                                            tables.view(),
+                                            words,
+                                            offsets,
+                                            coded.header.streamLength,
+                                            clusters,
+                                            firstBad});
+  if (const u32 bad = queue.read(firstBad, 0); bad != noIndex) {
+    throw Error(fmt::format("stream {} does not decode to valid clusters", bad));
+  }
+  const ContentSummary content = summariseContent(queue, {clusters, {}, false});
+  if (content.checksum != coded.header.contentChecksum || content.latestTime != coded.header.latestTime) {
+    throw Error("the decoded clusters do not match their checksum");
+  }
+  return clusters;
+}
+
+struct Restored {
+  Buffer<Cluster> clusters;
+  Buffer<u32> indices;  ///< in canonical order
+
+  Restored(Queue& queue, const CodedFrame& coded, const Layout& layout)
+      : clusters(decodeStreams(queue, coded, layout)),
+        indices(canonicalOrder(queue, clusters, static_cast<u32>(layout.rows.size()), coded.header.latestTime)) {}
+};
+
+std::vector<u16> rowNamesOf(const std::vector<CodecRow>& rows) {
+  std::vector<u16> names;
+  u32 inModule = 0;
+  for (const CodecRow& row : rows) {
+    names.push_back(static_cast<u16>(u32{row.module} << 8U | inModule));
+    inModule = row.rowsAfter == 0 ? 0 : inModule + 1;
+  }
+  return names;
+}
+
+/// Charges plain bits to the field whose symbol they follow.
+class MeteredReader {
+ public:
+  static constexpr bool reads = true;
+  std::array<double, fieldCount> spent{};
+
+  MeteredReader(CodeTables tables, StreamReader<f32> reader) : tables_(tables), reader_(reader) {}
+
+  u32 symbol(u32 field, u32 context, u32 /*symbol*/) {
+    const u32 symbol = reader_.symbol(field, context, 0);
+    field_ = field;
+    spent[field] += probabilityBits - std::log2(tables_.share(tables_.tableFor(field, context), symbol) >> 16U);
+    return symbol;
+  }
+
+  u32 bits(u32 /*value*/, u32 count) {
+    spent[field_] += count;
+    return reader_.bits(0, count);
+  }
+
+ private:
+  CodeTables tables_;
+  StreamReader<f32> reader_;
+  u32 field_ = 0;
+};
+
+template <class Values>
+auto onHost(const Values& values) {
+  return Span(values.data(), static_cast<u32>(values.size()));
+}
+
+}  // namespace
+
+void decompressClusters(Queue& queue, const CodedFrame& coded, ClusterColumns& columns) {
+  const Layout layout(coded);
+  const Restored restored(queue, coded, layout);
+  const std::vector<u16> hostNames = rowNamesOf(layout.rows);
+  const auto names = queue.share(hostNames);
+
+  const u32 count = coded.header.clusters;
+  const auto bytes = [&] { return queue.allocate<u8>(count); };
+  const auto shorts = [&] { return queue.allocate<u16>(count); };
+  const Buffer<u8> sector = bytes(), row = bytes(), sigmaPad = bytes(), sigmaTime = bytes(), flags = bytes();
+  const Buffer<u16> pad = shorts(), qMax = shorts(), qTot = shorts();
+  const auto time = queue.allocate<u32>(count);
+  queue.run(count, SplitIntoColumns{restored.clusters, restored.indices, names, sector, row, pad, time, sigmaPad,
+                                    sigmaTime, qMax, qTot, flags});
+  queue.download(sector, columns.sector);
+  queue.download(row, columns.row);
+  queue.download(pad, columns.pad);
+  queue.download(time, columns.time);
+  queue.download(sigmaPad, columns.sigmaPad);
+  queue.download(sigmaTime, columns.sigmaTime);
+  queue.download(qMax, columns.qMax);
+  queue.download(qTot, columns.qTot);
+  queue.download(flags, columns.flags);
+}
+
+void requireSameClusters(Queue& queue, const CodedFrame& coded, const OrderedClusters& ordered,
+                         const CompressedClusters& compressed) {
+  const Restored restored(queue, coded, Layout(coded));
+  const StoredClusters stored{ordered.clusters, compressed.links, compressed.header.truncated};
+  const auto differences = queue.allocateFilled<u32>(1, 0);
+  queue.run(ordered.clusters.size(),
+            CompareRestored{stored, countKeptBefore(queue, stored), restored.clusters, restored.indices, differences});
+  if (const u32 count = queue.read(differences, 0); count != 0 || coded.header.clusters != compressed.header.clusters) {
+    throw Error(fmt::format("the archive does not restore {} of its {} clusters", count, compressed.header.clusters));
+  }
+}
+
+BitBudget measureBits(const CodedFrame& coded, u32 stride) {
+  static_assert(BitBudget::fieldNames.size() == fieldCount && BitBudget::classNames.size() == chainKinds);
+  const Layout layout(coded);
+  const ContextTables hostTables = expandTables(coded.tables, fieldCount);
+  const CodeTables tables{onHost(hostTables.tableOfContext), onHost(hostTables.starts)};
+  const CodingHeader& header = coded.header;
+
+  BitBudget budget;
+  for (u32 stream = 0; stream < layout.streams(); stream += stride) {
+    MeteredReader reader(tables, {tables, onHost(layout.words), layout.offsets[stream], layout.offsets[stream + 1]});
+    ClusterModel<f32> model({onHost(layout.rows), onHost(filterGains()), header.truncated});
+    for (u32 left = std::min(header.streamLength, header.clusters - stream * header.streamLength); left > 0; --left) {
+      reader.spent = {};
+      model.code(reader, 0, {});
+      BitBudget::Class& ofKind = budget.classes[model.kind()];
+      ofKind.clusters += 1;
+      ofKind.chains += model.wasHead() ? 1 : 0;
+      for (u32 field = 0; field < fieldCount; ++field) ofKind.bits[field] += reader.spent[field];
+    }
+  }
+  return budget;
+}
+
+}  // namespace driftline

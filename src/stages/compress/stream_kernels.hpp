@@ -1,0 +1,144 @@
+// The model run over streams, one a lane. Every stream but the last has the same number of clusters, so lanes and
+// warps stay full, and each cluster's place is known beforehand.
+#pragma once
+
+#include "portable/groups.hpp"
+#include "stages/compress/cluster_model.hpp"
+
+namespace driftline {
+
+/// The clusters of a frame in coding order.
+struct StreamSource {
+  ModelInputs model;
+  Span<const Cluster> clusters;
+  Span<const u32> order;
+  u32 streamLength;
+  bool differences;
+
+  /// `stream` may lie beyond the last; such a lane is never live.
+  template <class F, class Coder>
+  DL_FN void feed(Coder& coder, IndexOf<F> stream) const {
+    using U = IndexOf<F>;
+    ClusterModel<F> coding(model);
+    const U first = min(stream, U(groupsOf(order.size(), streamLength))) * streamLength;
+    const u32 steps = min(streamLength, order.size() - smallestLane(first));
+    const auto entryAt = [&](u32 step) DL_LAMBDA { return gather(order, min(first + step, U(order.size() - 1))); };
+
+    // Entries and clusters are fetched ahead, since the clusters of a chain lie far apart.
+    U entry = entryAt(0);
+    U nextEntry = entryAt(1);
+    FourWords<F> words = gatherWords(clusters, indexOf(entry));
+    U kind = singleChain;
+    for (u32 step = 0; step < steps; ++step) {
+      const ClusterLanes<F> cluster = model.truncated ? truncated(unpack(words)) : unpack(words);
+      const auto follows = roleOf(entry) == followerRole;
+      if (step == 0) kind = select(follows, kindBefore<F>(first), kind);
+      kind = select(follows, kind, roleOf(entry) - firstHeadRole);
+      entry = nextEntry;
+      words = gatherWords(clusters, indexOf(entry));
+      nextEntry = entryAt(step + 2);
+
+      coder.live = first + step < order.size();
+      // A lane that has ended repeats a cluster, which is valid only as a head.
+      const auto isHead = !follows || !coder.live || MaskOf<F>(step == 0);
+      coding.code(coder, select(isHead, coding.headLink(cluster, kind, differences), coding.followerLink(cluster)),
+                  cluster);
+    }
+  }
+
+ private:
+  /// For a chain that the start of a stream has cut.
+  template <class F>
+  DL_FN IndexOf<F> kindBefore(IndexOf<F> first) const {
+    using U = IndexOf<F>;
+    U at = min(first, U(order.size() - 1));
+    const U lowest = max(at, U(streamLength)) - streamLength;
+    U role = roleOf(gather(order, at));
+    while (any(role == followerRole && at > lowest)) {
+      at -= select(role == followerRole && at > lowest, U(1U), U(0U));
+      role = roleOf(gather(order, at));
+    }
+    return select(role == followerRole, U(columnChain), role - firstHeadRole);
+  }
+};
+
+/// Items are the streams of a sample: every `stride`th.
+struct CountSymbols {
+  StreamSource source;
+  u32 stride;
+  u32 firstHistogram[fieldCount];
+  u32 droppedBits[fieldCount];
+  Span<u32> histograms;
+
+  template <class F>
+  DL_FN void run(u32 item) const {
+    if (item % Lanes<F>::count != 0) return;
+    SymbolCounter<F> counter{histograms, firstHistogram, droppedBits, true};
+    source.feed<F>(counter, (Lanes<F>::numbers() + item) * stride);
+  }
+};
+
+/// Items are the streams of a batch, which is a multiple of 32 unless it is the last.
+struct EncodeStreams {
+  StreamSource source;
+  CodeTables tables;
+  u32 firstStream;
+  WriterScratch scratch;
+  Span<u32> plainWords;  ///< these two have room for whole packs
+  Span<u32> words;
+
+  template <class F>
+  DL_FN void run(u32 item) const {
+    if (item % Lanes<F>::count != 0) return;
+    StreamWriter<F> writer(tables, scratch, item);
+    source.feed<F>(writer, Lanes<F>::numbers() + (firstStream + item));
+    writer.finish();
+    storeLanes(plainWords, item, writer.plainWords());
+    storeLanes(words, item, writer.plainWords() + writer.ransWords());
+  }
+};
+
+struct CollectStreams {
+  WriterScratch scratch;
+  Span<const u32> plainWords;
+  Span<const u32> offsets;
+  Span<u16> payload;
+
+  template <class F>
+  DL_FN void run(u32 stream) const {
+    StreamWriter<F>::collect(scratch, stream, plainWords[stream],
+                             payload.slice(offsets[stream], offsets[stream + 1] - offsets[stream]));
+  }
+};
+
+struct DecodeStreams {
+  ModelInputs model;
+  CodeTables tables;
+  Span<const u16> payload;
+  Span<const u32> offsets;  ///< of each stream, and the end
+  u32 streamLength;
+  Span<Cluster> clusters;
+  Span<u32> firstBadStream;
+
+  template <class F>
+  DL_FN void run(u32 item) const {
+    using U = IndexOf<F>;
+    if (item % Lanes<F>::count != 0) return;
+    const U wanted = Lanes<F>::numbers() + item;
+    const U stream = min(wanted, U(offsets.size() - 2));
+    const U first = stream * streamLength;
+    const U end = select(wanted == stream, min(first + streamLength, U(clusters.size())), first);
+
+    StreamReader<F> reader(tables, payload, gather(offsets, stream), gather(offsets, stream + 1U));
+    ClusterModel<F> coding(model);
+    MaskOf<F> bad = false;
+    for (U at = first; any(at < end); at += 1U) {
+      const ClusterLanes<F> cluster = coding.code(reader, U(0U), {0U, 0U, 0U, 0U, 0U, 0U, 0U, 0U});
+      bad = bad || (at < end && !coding.isValid()) || (at + 1U == end && !reader.endedWell());
+      scatterWords(at < end, clusters, at, pack(cluster));
+    }
+    forEachLane(bad, [&](u32 lane) DL_LAMBDA { minGlobal(firstBadStream.data(), laneOf(stream, lane)); });
+  }
+};
+
+}  // namespace driftline
