@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <memory>
 #include <optional>
 
@@ -35,9 +34,7 @@ void checkCall(const RecoOptions& options) {
   }
   if (options.verify && options.archive.empty()) throw UsageError("--verify needs --archive");
   if (options.writeClusters && options.tracks.empty()) throw UsageError("--write-clusters needs -o");
-  const std::vector<std::string_view> builtIn = builtInDetectorNames();
-  const bool isFile = std::ranges::find(builtIn, options.detector) == builtIn.end();
-  refuseOverlap({options.input, options.settings.config, isFile ? options.detector : ""},
+  refuseOverlap({options.input, options.settings.config, detectorFilePath(options.detector)},
                 {options.tracks, options.archive, options.stats});
 }
 
@@ -45,9 +42,7 @@ FrameOverrides overridesFrom(const RecoOptions& options) {
   FrameOverrides overrides;
   if (!options.detector.empty()) overrides.detector = loadDetector(options.detector);
   overrides.bz = options.bz;
-  if (!options.readout.empty()) {
-    overrides.readout = options.readout == readoutName(Readout::triggered) ? Readout::triggered : Readout::continuous;
-  }
+  overrides.readout = readoutNamed(options.readout);
   return overrides;
 }
 

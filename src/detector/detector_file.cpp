@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <numbers>
@@ -234,6 +235,11 @@ Detector loadDetector(std::string_view nameOrPath) {
         fmt::format("the detector {} is neither a file nor one of {}", excerpt(path), fmt::join(names, ", ")));
   }
   return parseDetector(readText(path, maxTomlBytes), path);
+}
+
+std::string detectorFilePath(std::string_view nameOrPath) {
+  const std::vector<std::string_view> names = builtInDetectorNames();
+  return std::ranges::find(names, nameOrPath) == names.end() ? std::string(nameOrPath) : "";
 }
 
 std::vector<std::string_view> builtInDetectorNames() {

@@ -18,6 +18,9 @@ Detector parseDetector(std::string toml, std::string_view sourceName);
 /// A built-in detector, or else the file of that name.
 Detector loadDetector(std::string_view nameOrPath);
 
+/// The file that loadDetector would read; empty for a built-in detector.
+std::string detectorFilePath(std::string_view nameOrPath);
+
 std::vector<std::string_view> builtInDetectorNames();
 
 }  // namespace driftline

@@ -16,9 +16,7 @@ constexpr double maxTimeBins = 0x1p53;  // the attribute is read as a double
 
 Readout readReadout(const Hdf5Reader& file) {
   const std::string name = file.textAttribute("readout");
-  for (const Readout readout : {Readout::triggered, Readout::continuous}) {
-    if (lowerCase(name) == readoutName(readout)) return readout;
-  }
+  if (const std::optional<Readout> readout = readoutNamed(name)) return *readout;
   file.fail(fmt::format("the attribute 'readout' is {}, but must be 'triggered' or 'continuous'", excerpt(name)));
 }
 
@@ -99,12 +97,7 @@ void requireInsideDetector(const Hdf5Reader& file, const Frame& frame) {
 Frame readFrame(const std::string& path, const FrameOverrides& overrides) {
   const Hdf5Reader file(path);
   requireFormat(file, frameFormat);
-  Frame frame;
-  frame.detector =
-      overrides.detector ? *overrides.detector : parseDetector(file.text("/detector"), path + ":/detector");
-  frame.readout = overrides.readout ? *overrides.readout : readReadout(file);
-  frame.bz = overrides.bz ? *overrides.bz : readField(file);
-  frame.timeBins = readTimeBins(file);
+  Frame frame = readFrameHeader(file, overrides);
   frame.clusters = readClusters(file);
   requireInsideDetector(file, frame);
   // The map describes the frame's own field, and would silently overrule another that the user asks for.
@@ -130,6 +123,13 @@ void writeFrame(Hdf5Writer& file, const Frame& frame) {
 
 std::string_view readoutName(Readout readout) { return readout == Readout::triggered ? "triggered" : "continuous"; }
 
+std::optional<Readout> readoutNamed(std::string_view name) {
+  for (const Readout readout : {Readout::triggered, Readout::continuous}) {
+    if (lowerCase(name) == readoutName(readout)) return readout;
+  }
+  return std::nullopt;
+}
+
 void requireFormat(const Hdf5Reader& file, std::string_view format) {
   if (!file.hasAttribute("format")) file.fail(fmt::format("has no attribute 'format', which must be '{}'", format));
   if (const std::string found = file.textAttribute("format"); found != format) {
@@ -138,6 +138,16 @@ void requireFormat(const Hdf5Reader& file, std::string_view format) {
   if (const double version = file.numberAttribute("version"); version != formatVersion) {
     file.fail(fmt::format("has version {} of {}; this release reads version {}", version, format, formatVersion));
   }
+}
+
+Frame readFrameHeader(const Hdf5Reader& file, const FrameOverrides& overrides) {
+  Frame frame;
+  frame.detector =
+      overrides.detector ? *overrides.detector : parseDetector(file.text("/detector"), file.path() + ":/detector");
+  frame.readout = overrides.readout ? *overrides.readout : readReadout(file);
+  frame.bz = overrides.bz ? *overrides.bz : readField(file);
+  frame.timeBins = readTimeBins(file);
+  return frame;
 }
 
 void writeHeader(Hdf5Writer& file, std::string_view format, const Frame& frame) {

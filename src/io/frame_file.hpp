@@ -29,11 +29,15 @@ void writeFrame(OutputFile& output, const Frame& frame);
 void writeFrame(Hdf5Writer& file, const Frame& frame);
 
 std::string_view readoutName(Readout readout);
+std::optional<Readout> readoutNamed(std::string_view name);
 
 // The rest is shared with tracks files.
 
 /// Throws unless the file has this format, in a version that we know.
 void requireFormat(const Hdf5Reader& file, std::string_view format);
+
+/// A frame with the attributes and the detector, and no clusters or maps.
+Frame readFrameHeader(const Hdf5Reader& file, const FrameOverrides& overrides = {});
 
 /// Writes the format, the frame's attributes and the detector.
 void writeHeader(Hdf5Writer& file, std::string_view format, const Frame& frame);

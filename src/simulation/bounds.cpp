@@ -1,0 +1,53 @@
+#include "simulation/bounds.hpp"
+
+#include "detector/vector3.hpp"
+
+namespace driftline {
+namespace {
+
+/// Calls `visit` with points on the outline of the module's gas, in its own axes.
+template <class Visit>
+void forEachOutlinePoint(const Module& module, double driftLength, const Visit& visit) {
+  const int pieces = module.shape == RowShape::arc ? 16 : 1;
+  for (const PadRow& row : module.rows) {
+    const double halfLength = (row.pads / 2.0 + edgeReach) * row.padWidth;
+    for (int i = 0; i <= pieces; ++i) {
+      const double along = row.centre + halfLength * (2.0 * i / pieces - 1);
+      for (const double across : {row.position - row.height / 2, row.position + row.height / 2}) {
+        Vector3 point{across, along, 0};
+        if (module.shape == RowShape::arc) {
+          point = across * Vector3{std::cos(along / row.position), std::sin(along / row.position), 0};
+        }
+        visit(point);
+        visit(point + Vector3{0, 0, driftLength});
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Vector3 inModuleAxes(const Module& module, Vector3 point) {
+  const Vector3 offset = point - module.origin;
+  return {dot(offset, module.acrossRows), dot(offset, cross(module.drift, module.acrossRows)),
+          -dot(offset, module.drift)};
+}
+
+Box moduleBox(const Module& module, double driftLength) {
+  Box box;
+  forEachOutlinePoint(module, driftLength, [&](Vector3 point) { box.include(point); });
+  return box;
+}
+
+Box detectorBox(const Detector& detector) {
+  Box box;
+  for (const Module& module : detector.modules) {
+    const Vector3 alongPads = cross(module.drift, module.acrossRows);
+    forEachOutlinePoint(module, detector.driftLength, [&](Vector3 point) {
+      box.include(module.origin + point.x * module.acrossRows + point.y * alongPads - point.z * module.drift);
+    });
+  }
+  return box;
+}
+
+}  // namespace driftline

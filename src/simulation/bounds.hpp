@@ -1,0 +1,41 @@
+// Boxes round a module and round the detector.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+
+#include "detector/detector.hpp"
+
+namespace driftline {
+
+struct Box {
+  static constexpr double far = std::numeric_limits<double>::infinity();
+
+  Vector3 lowest{far, far, far};
+  Vector3 highest{-far, -far, -far};
+
+  void include(Vector3 point) {
+    lowest = {std::min(lowest.x, point.x), std::min(lowest.y, point.y), std::min(lowest.z, point.z)};
+    highest = {std::max(highest.x, point.x), std::max(highest.y, point.y), std::max(highest.z, point.z)};
+  }
+
+  /// At most the distance from the point to the box; negative inside.
+  double gapTo(Vector3 point) const {
+    return std::max({lowest.x - point.x, point.x - highest.x, lowest.y - point.y, point.y - highest.y,
+                     lowest.z - point.z, point.z - highest.z});
+  }
+};
+
+/// Charge this far beyond a row's end, in pads, still reaches its last pad.
+constexpr double edgeReach = 1;
+
+/// A point as distances across the rows, along the pads and from the pad plane, which are straight also for arcs.
+Vector3 inModuleAxes(const Module& module, Vector3 point);
+
+/// Round all the gas that a module reads, in its own axes.
+Box moduleBox(const Module& module, double driftLength);
+
+/// Round all modules, in the global frame.
+Box detectorBox(const Detector& detector);
+
+}  // namespace driftline

@@ -1,0 +1,20 @@
+// What the electronics and a cluster finder make of the clouds on one row.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "event/cluster.hpp"
+#include "simulation/ionisation.hpp"
+
+namespace driftline {
+
+/// Sorts the clouds by time, unites those that would show as one peak, and flags and disturbs those that touch.
+void mergeClouds(std::vector<Cloud>& clouds);
+
+/// Samples the cloud on the pads and time bins that exist, with noise, threshold and saturation, and takes the moments.
+/// Gives nothing if too little passes the threshold. The cluster's `row` is left at 0.
+std::optional<Cluster> measureCloud(const Cloud& cloud, const Electronics& electronics, u32 pads, u64 timeBins,
+                                    Random& random);
+
+}  // namespace driftline

@@ -1,0 +1,39 @@
+#include "simulation/simulation_settings.hpp"
+
+#include <array>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+struct Preset {
+  std::string_view name;
+  Source source;
+  Readout readout;
+  double rateKhz;
+};
+
+constexpr std::array<Preset, 4> presets = {{{"pp", Source::pp, Readout::continuous, 500},
+                                            {"pbpb-central", Source::leadLeadCentral, Readout::triggered, 5},
+                                            {"pbpb-50khz", Source::leadLeadMinimumBias, Readout::continuous, 50},
+                                            {"cosmics", Source::cosmics, Readout::continuous, 500}}};
+
+}  // namespace
+
+std::vector<std::string_view> presetNames() {
+  std::vector<std::string_view> names;
+  names.reserve(presets.size());
+  for (const Preset& preset : presets) names.push_back(preset.name);
+  return names;
+}
+
+SimulationSettings presetSettings(std::string_view name) {
+  for (const Preset& preset : presets) {
+    if (preset.name == name) return {.source = preset.source, .readout = preset.readout, .rateKhz = preset.rateKhz};
+  }
+  throw UsageError("unknown preset " + excerpt(name));
+}
+
+}  // namespace driftline

@@ -1,0 +1,45 @@
+// Carries one particle through field, gas and material.
+#pragma once
+
+#include <vector>
+
+#include "simulation/bounds.hpp"
+#include "simulation/particle.hpp"
+#include "simulation/random.hpp"
+#include "simulation/simulation_settings.hpp"
+
+namespace driftline {
+
+/// A particle's path is taken as straight from one of these to the next.
+struct PathPoint {
+  Vector3 position;
+  Vector3 momentum;
+  double ionisation = 0;  ///< relative to a minimum-ionising particle
+};
+
+class Transport {
+ public:
+  /// Keeps references to both.
+  Transport(const Detector& detector, const SimulationSettings& settings);
+
+  /// Overwrites `path`, which stays empty for a neutral particle, and appends the particle's daughters to `born`.
+  void follow(const Particle& particle, Random& random, std::vector<PathPoint>& path,
+              std::vector<Particle>& born) const;
+
+ private:
+  struct Flight;
+
+  double advance(Flight& flight, double longest) const;
+  void crossGas(Flight& flight, double step) const;
+  void crossCylinders(Flight& flight, Vector3 from) const;
+  void interact(Flight& flight, double radiationLengths, double widthFactor, double gramsPerCm2) const;
+
+  const Detector* detector_;
+  const SimulationSettings* settings_;
+  double bz_;
+  double gasWidthFactor_;
+  Box box_;
+  std::vector<MaterialCylinder> cylinders_;  ///< by rising radius
+};
+
+}  // namespace driftline

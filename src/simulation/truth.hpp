@@ -1,0 +1,26 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "simulation/particle.hpp"
+
+namespace driftline {
+
+struct TrueState {
+  Vector3 position, momentum;
+};
+
+struct TrueParticle {
+  Particle birth;
+  i32 charge = 0;
+  std::optional<TrueState> entry;  ///< where it first lies over a pad row, if it ever does
+};
+
+struct Truth {
+  std::vector<TrueParticle> particles;
+  std::vector<std::array<i32, 2>> clusterParticles;  ///< for each cluster, its two main particles or -1
+};
+
+}  // namespace driftline
