@@ -9,6 +9,8 @@ Command decompressCommand();
 Command verifyCommand();
 Command joinCommand();
 Command recoverCommand();
+Command infoCommand();
+Command simulateCommand();
 Command settingsCommand();
 
 }  // namespace driftline

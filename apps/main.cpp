@@ -23,6 +23,8 @@ void run(int count, const char* const* arguments) {
       verifyCommand(),
       joinCommand(),
       recoverCommand(),
+      infoCommand(),
+      simulateCommand(),
       settingsCommand(),
   };
   if (const Command* command = parseArguments(commands, count, arguments)) command->run();

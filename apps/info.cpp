@@ -1,0 +1,117 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "archive/archive.hpp"
+#include "archive_info.hpp"
+#include "commands.hpp"
+#include "detector/coordinates.hpp"
+#include "detector/detector_file.hpp"
+#include "io/frame_file.hpp"
+#include "io/table.hpp"
+#include "io/tracks_file.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+void printDetector(const Detector& detector) {
+  u64 rows = 0;
+  u64 pads = 0;
+  for (const Module& module : detector.modules) {
+    rows += module.rows.size();
+    for (const PadRow& row : module.rows) pads += row.pads;
+  }
+  printLine("detector",
+            fmt::format("{}: {}, {} and {} in all", detector.name, counted(detector.modules.size(), "module"),
+                        counted(rows, "row"), counted(pads, "pad")));
+  printLine("drift",
+            fmt::format("{} cm, read out in {}", detector.driftLength, counted(binsOfOneDrift(detector), "time bin")));
+}
+
+void printFrame(const Hdf5Reader& file) {
+  const bool digitsAlone = file.has("/digits") && !file.has("/clusters");
+  const Frame frame = digitsAlone ? readFrameHeader(file) : readFrame(file.path());
+  printLine("kind", "frame");
+  printDetector(frame.detector);
+  printLine("readout", fmt::format("{}, {} ({:g} us)", readoutName(frame.readout), counted(frame.timeBins, "time bin"),
+                                   static_cast<double>(frame.timeBins) * frame.detector.timeBin));
+  printLine("field", fmt::format("{} T", frame.bz));
+  if (!digitsAlone) printLine("clusters", withThousands(frame.clusters.size()));
+  if (file.has("/digits")) printLine("digits", withThousands(file.length("/digits/adc")));
+  std::vector<std::string> extras;
+  for (const char* name : {"/field_map", "/distortion_map", "/layer_hits", "/truth"}) {
+    if (file.has(name)) extras.emplace_back(name);
+  }
+  if (!extras.empty()) printLine("also has", fmt::to_string(fmt::join(extras, ", ")));
+}
+
+void printTracks(const Hdf5Reader& file) {
+  const TrackTable table = readTracks(file.path());
+  printLine("kind", "tracks");
+  if (file.hasAttribute("release")) {
+    printLine("release", printable(file.textAttribute("release")));
+    const Frame frame = readFrameHeader(file);
+    printLine("input", fmt::format("{}, {}, {} T", frame.detector.name, readoutName(frame.readout), frame.bz));
+  }
+  printLine("tracks", withThousands(table.tracks.size()));
+  std::string hits = withThousands(table.hits.size());
+  if (!table.tracks.empty()) {
+    hits += fmt::format(", {:.1f} a track",
+                        static_cast<double>(table.hits.size()) / static_cast<double>(table.tracks.size()));
+  }
+  printLine("hits", hits);
+  if (file.has("/clusters")) printLine("clusters", withThousands(file.length("/clusters/sector")));
+  if (file.has("/tracks/archive_hits")) printLine("also has", "/tracks/archive_hits");
+}
+
+void printTable(const Table& table) {
+  const char* kind = table.kind == TableKind::points ? "points" : "clusters";
+  printLine("kind", fmt::format("table of {}", table.kind == TableKind::digits ? "digits" : kind));
+  printLine("rows", withThousands(table.rows()));
+  for (const Column column : table.columns) {
+    if (column == Column::event) {
+      printLine("events", withThousands(table.events));
+      continue;
+    }
+    std::vector<double> values = table[column];
+    const std::size_t empty = std::erase_if(values, [](double value) { return std::isnan(value); });
+    std::string line = "no values";
+    if (!values.empty()) line = fmt::format("{} to {}", std::ranges::min(values), std::ranges::max(values));
+    printLine(columnName(column), line + (empty > 0 ? ", empty in " + counted(empty, "row") : ""));
+  }
+}
+
+void printInfo(const std::string& path) {
+  if (detectorFilePath(path).empty() || lowerCase(path).ends_with(".toml")) {
+    printDetector(loadDetector(path));
+  } else if (looksLikeArchive(readFirstBytes(path, 8))) {
+    printArchiveInfo(path);
+  } else if (isHdf5(path)) {
+    const Hdf5Reader file(path);
+    if (file.hasAttribute("format") && file.textAttribute("format") == tracksFormat) {
+      printTracks(file);
+    } else {
+      printFrame(file);
+    }
+  } else {
+    printTable(readTable(path));
+  }
+}
+
+}  // namespace
+
+Command infoCommand() {
+  const auto path = std::make_shared<std::string>();
+  return {.name = "info",
+          .summary = "Check a file and say what it holds",
+          .examples =
+              "  driftline info frame.h5\n"
+              "  driftline info my-detector.toml",
+          .options = {{"file", path.get(), "FILE", "A frame, tracks file, archive, CSV table or detector"}},
+          .run = [path] { printInfo(*path); }};
+}
+
+}  // namespace driftline
