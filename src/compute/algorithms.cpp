@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "compute/compact_kernels.hpp"
+#include "compute/merge_sort.hpp"
+#include "compute/pair_kernels.hpp"
+#include "compute/scan_kernels.hpp"
 #include "portable/groups.hpp"
 #include "support/error.hpp"
 
@@ -36,14 +39,29 @@ class NativeCall final : public Workspace {
 
 namespace {
 
+void scanWithKernels(Queue& queue, Span<u32> values, Span<u32> total) {
+  const u32 tiles = groupsOf(values.size(), scanTileSize);
+  const Buffer<u32> sums = queue.allocate<u32>(tiles > 1 ? tiles : 0);
+  queue.run(tiles, SumScanTiles{.values = values, .sums = tiles > 1 ? sums.span() : total});
+  if (tiles > 1) scanWithKernels(queue, sums, total);
+  queue.run(tiles, ScanTiles{.sumsBefore = sums, .values = values});
+}
+
+void sortWithKernels(Queue& queue, KeyColumns columns, u32 keyBits) {
+  const Buffer<KeyedValue> pairs = queue.allocate<KeyedValue>(columns.values.size());
+  queue.run(pairs.size(), JoinKeyedValues{.columns = columns, .pairs = pairs});
+  sortItems(queue, pairs.span(), ByMaskedKey{~u64{0} >> (64 - keyBits)});
+  queue.run(pairs.size(), PartKeyedValues{.pairs = pairs, .columns = columns});
+}
+
 template <class Key>
-void sortPairs(Queue& queue, Span<Key> keys, Span<u32> values, u32 keyBits) {
+void sortPairs(Queue& queue, Span<Key> keys, KeyColumns columns, u32 keyBits) {
+  const Span<u32> values = columns.values;
   if (keys.size() != values.size()) throw Error("internal error: keys and values to sort differ in number");
   keyBits = std::min<u32>(keyBits, 8 * sizeof(Key));
   if (keys.size() < 2 || keyBits == 0) return;
-  NativeCall(queue).run("(sortByKey)", keys.size(), [&](NativeAlgorithms& native, Workspace& workspace) {
-    native.sortByKey(workspace, keys, values, keyBits);
-  });
+  const auto sort = [&](NativeAlgorithms& native, Workspace& room) { native.sortByKey(room, keys, values, keyBits); };
+  if (!NativeCall(queue).run("(sortByKey)", keys.size(), sort)) sortWithKernels(queue, columns, keyBits);
 }
 
 }  // namespace
@@ -61,13 +79,19 @@ void exclusiveScan(Queue& queue, Span<u32> values, Span<u32> total) {
     total = unwanted;
   }
   if (values.empty()) return queue.fill(total.slice(0, 1), 0);
-  NativeCall(queue).run("(exclusiveScan)", values.size(), [&](NativeAlgorithms& native, Workspace& workspace) {
-    native.exclusiveScan(workspace, values, total.data());
-  });
+  const auto scan = [&](NativeAlgorithms& native, Workspace& room) {
+    native.exclusiveScan(room, values, total.data());
+  };
+  if (!NativeCall(queue).run("(exclusiveScan)", values.size(), scan)) scanWithKernels(queue, values, total);
 }
 
-void sortByKey(Queue& queue, Span<u32> keys, Span<u32> values, u32 keyBits) { sortPairs(queue, keys, values, keyBits); }
-void sortByKey(Queue& queue, Span<u64> keys, Span<u32> values, u32 keyBits) { sortPairs(queue, keys, values, keyBits); }
+void sortByKey(Queue& queue, Span<u32> keys, Span<u32> values, u32 keyBits) {
+  sortPairs(queue, keys, {.narrowKeys = keys, .values = values}, keyBits);
+}
+
+void sortByKey(Queue& queue, Span<u64> keys, Span<u32> values, u32 keyBits) {
+  sortPairs(queue, keys, {.wideKeys = keys, .values = values}, keyBits);
+}
 
 Buffer<u32> compact(Queue& queue, Span<const u8> flags) {
   const u32 groups = groupsOf(flags.size(), flagsPerMask);

@@ -23,7 +23,7 @@ double mebibytes(std::size_t bytes) { return static_cast<double>(bytes) / (1U <<
 Arena::~Arena() { giveBackFreePieces(); }
 
 void* Arena::take(std::size_t bytes) {
-  const std::size_t padded = roundUp(bytes + guardBytes, bufferAlignment);
+  const std::size_t padded = memory_.isolatesBuffers() ? bytes : roundUp(bytes + guardBytes, bufferAlignment);
   auto found = tightestFree(padded);
   if (found == ranges_.end()) found = grow(padded);
 
@@ -43,6 +43,7 @@ void Arena::release(const void* memory) noexcept {
   live_ -= found->second.bytes;
   found->second.usedBytes = 0;
   mergeWithFreeNeighbours(found);
+  if (memory_.isolatesBuffers()) giveBackFreePieces();
 }
 
 // The free end of contiguous memory is the last resort, whatever its size. Then the layout does not depend on how far
@@ -75,7 +76,8 @@ Arena::Ranges::iterator Arena::grow(std::size_t bytes) {
   }
   capacity_ += lacking;
   peakCapacity_ = std::max(peakCapacity_, capacity_);
-  return mergeWithFreeNeighbours(ranges_.emplace(first, Range{lacking, 0, last != nullptr ? last->piece : first}).first);
+  return mergeWithFreeNeighbours(
+      ranges_.emplace(first, Range{lacking, 0, last != nullptr ? last->piece : first}).first);
 }
 
 std::byte* Arena::askDevice(std::size_t bytes) { return capacity_ + bytes > limit_ ? nullptr : memory_.grow(bytes); }

@@ -11,8 +11,8 @@
 
 namespace driftline {
 
-/// Every buffer starts at a multiple of this.
-constexpr std::size_t bufferAlignment = 256;
+/// Every buffer starts at a multiple of this: the size of a GPU's cache line, and the most that OpenCL aligns to.
+constexpr std::size_t bufferAlignment = 128;
 
 /// Where an arena gets its memory.
 class DeviceMemory {
@@ -23,6 +23,8 @@ class DeviceMemory {
   virtual std::size_t granule() const = 0;
   /// Whether each piece starts where the one before it ends. Such pieces are never given back.
   virtual bool isContiguous() const = 0;
+  /// Whether each buffer is to be a piece of its own, of just its size, so that a memory checker sees its bounds.
+  virtual bool isolatesBuffers() const { return false; }
   /// A further piece, or null if the device has no more.
   virtual std::byte* grow(std::size_t bytes) = 0;
   /// Takes back a whole piece once the work in the queue is done.

@@ -22,7 +22,7 @@ namespace driftline {
   DL_ATOMIC(add##SPACE, T, NATIVE, atomicAdd) \
   DL_ATOMIC(max##SPACE, T, NATIVE, atomicMax) \
   DL_ATOMIC(min##SPACE, T, NATIVE, atomicMin) \
-  DL_ATOMIC(or##SPACE, T, NATIVE, atomicOr)
+  DL_ATOMIC(or ##SPACE, T, NATIVE, atomicOr)
 DL_ATOMICS(Global, u32, u32)
 DL_ATOMICS(Global, u64, unsigned long long)
 DL_ATOMICS(Shared, u32, u32)
@@ -33,11 +33,11 @@ DL_ATOMICS(Shared, u32, u32)
 
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
-#define DL_ATOMICS(SPACE, T, QUALIFIER, PREFIX)                                                        \
+#define DL_ATOMICS(SPACE, T, QUALIFIER, PREFIX)                                                         \
   DL_FN T add##SPACE(T* target, T value) { return PREFIX##_add((volatile QUALIFIER T*)target, value); } \
   DL_FN T max##SPACE(T* target, T value) { return PREFIX##_max((volatile QUALIFIER T*)target, value); } \
   DL_FN T min##SPACE(T* target, T value) { return PREFIX##_min((volatile QUALIFIER T*)target, value); } \
-  DL_FN T or##SPACE(T* target, T value) { return PREFIX##_or((volatile QUALIFIER T*)target, value); }
+  DL_FN T or ##SPACE(T* target, T value) { return PREFIX##_or((volatile QUALIFIER T*)target, value); }
 DL_ATOMICS(Global, u32, __global, atomic)
 DL_ATOMICS(Global, u64, __global, atom)
 DL_ATOMICS(Shared, u32, __local, atomic)

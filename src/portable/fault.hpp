@@ -27,7 +27,7 @@ class FaultSink {
   DL_FN FaultSink(FaultRecord* record, u32 place) : record_(record), place_(place) {}
 
   DL_FN void raise(Fault fault, u64 first, u64 second, u32 line = __builtin_LINE()) const {
-    if (maxGlobal(&record_->raised, 1U) != 0) return;
+    if (addGlobal(&record_->raised, 1U) != 0) return;
     record_->fault = fault;
     record_->place = place_;
     record_->line = line;

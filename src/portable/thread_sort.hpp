@@ -1,4 +1,5 @@
-// Sorting by one thread, in place and without recursion.
+// Sorting by one thread, in place and without recursion. Copies of items are `auto`, because in OpenCL a T that is
+// deduced from a pointer carries the pointer's address space.
 #pragma once
 
 #include "portable/types.hpp"
@@ -26,10 +27,10 @@ struct ByKey {
 template <class T, class Less>
 DL_FN void insertionSort(T* first, u32 count, Less less) {
   for (u32 next = 1; next < count; ++next) {
-    const T item = first[next];
+    const auto item = first[next];
     u32 hole = next;
     for (; hole > 0; --hole) {
-      const T before = first[hole - 1];
+      const auto before = first[hole - 1];
       if (!less(item, before)) break;
       first[hole] = before;
     }
@@ -38,14 +39,14 @@ DL_FN void insertionSort(T* first, u32 count, Less less) {
 }
 
 /// Puts `item` at `hole` or below it in a heap of `count` items.
-template <class T, class Less>
-DL_FN void siftDown(T* heap, u32 count, u32 hole, T item, Less less) {
+template <class T, class Item, class Less>
+DL_FN void siftDown(T* heap, u32 count, u32 hole, Item item, Less less) {
   while (hole < count / 2) {
     u32 child = 2 * hole + 1;
-    const T left = heap[child];
-    const T right = heap[child + 1 < count ? child + 1 : child];
+    const auto left = heap[child];
+    const auto right = heap[child + 1 < count ? child + 1 : child];
     child += less(left, right) ? 1 : 0;
-    const T larger = heap[child];
+    const auto larger = heap[child];
     if (!less(item, larger)) break;
     heap[hole] = larger;
     hole = child;
@@ -61,11 +62,11 @@ DL_FN void sortByThread(T* first, u32 count, Less less = {}) {
     insertionSort(first, count, less);
     return;
   }
-  for (u32 root = count / 2; root-- > 0;) siftDown<T>(first, count, root, first[root], less);
+  for (u32 root = count / 2; root-- > 0;) siftDown(first, count, root, first[root], less);
   for (u32 last = count - 1; last > 0; --last) {
-    const T item = first[last];
+    const auto item = first[last];
     first[last] = first[0];
-    siftDown<T>(first, last, 0, item, less);
+    siftDown(first, last, 0, item, less);
   }
 }
 
