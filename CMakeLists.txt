@@ -25,6 +25,7 @@ target_compile_definitions(driftline_core PRIVATE DRIFTLINE_PLUGIN_DIR="${plugin
 target_link_libraries(driftline_core PUBLIC driftline_dependencies)
 
 include(cmake/cpu.cmake)
+include(cmake/plugins.cmake)
 
 file(GLOB appSources CONFIGURE_DEPENDS apps/*.cpp)
 if(EXISTS ${PROJECT_SOURCE_DIR}/apps/main.cpp)

@@ -61,7 +61,8 @@ std::unique_ptr<Queue> openBest(u32 threads) {
 }  // namespace
 
 std::unique_ptr<Queue> openQueue(std::string_view backend, u32 threads) {
-  if (threads > maxThreads) throw UsageError(fmt::format("{} threads are too many; the limit is {}", threads, maxThreads));
+  if (threads > maxThreads)
+    throw UsageError(fmt::format("{} threads are too many; the limit is {}", threads, maxThreads));
   if (threads == 0) threads = std::min(allowedThreads(), maxThreads);
 
   if (backend == "auto") return openBest(threads);

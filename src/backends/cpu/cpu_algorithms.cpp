@@ -37,10 +37,10 @@ void CpuAlgorithms::exclusiveScan(Workspace& /*workspace*/, Span<u32> values, u3
   partition.forEach([&](u32 part, std::size_t first, std::size_t end) {
     u32 sum = before[part];
     for (std::size_t i = first; i < end; ++i) {
- const u32 value = data[i];
- data[i] = sum;
- sum += value;
- }
+      const u32 value = data[i];
+      data[i] = sum;
+      sum += value;
+    }
     if (end == values.size()) *total = sum;
   });
 }

@@ -39,7 +39,8 @@ std::vector<CpuKernel> kernelsOf(CpuVariant variant) {
 /// Spelt out, because Clang before 18 knows neither the level's name nor all of its parts.
 bool supportsX86V3() {
   u32 eax = 0, ebx = 0, ecx = 0, edx = 0;
-  const bool hasF16cAndMovbe = __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0 && (ecx & bit_MOVBE) != 0;
+  const bool hasF16cAndMovbe =
+      __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0 && (ecx & bit_MOVBE) != 0;
   const bool hasLzcnt = __get_cpuid(0x80000001, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_LZCNT) != 0;
   return hasF16cAndMovbe && hasLzcnt && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
          __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
@@ -107,6 +108,8 @@ DeviceInfo describeCpu(CpuVariant variant, u32 threads) {
           .memoryBytes = HostMemory::physicalBytes()};
 }
 
-std::unique_ptr<Device> openCpu(CpuVariant variant, u32 threads) { return std::make_unique<CpuDevice>(variant, threads); }
+std::unique_ptr<Device> openCpu(CpuVariant variant, u32 threads) {
+  return std::make_unique<CpuDevice>(variant, threads);
+}
 
 }  // namespace driftline

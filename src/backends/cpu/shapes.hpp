@@ -102,7 +102,8 @@ __attribute__((flatten)) static void runWalks(const void* object, Chunks& chunks
     }
     if (live == 0) return;
     // A lane that gets no item at all must still hold valid indices.
-    for (; isFirst && toFill != 0; toFill &= toFill - 1) lanes.put(static_cast<u32>(__builtin_ctz(toFill)), lanes.get(0));
+    for (; isFirst && toFill != 0; toFill &= toFill - 1)
+      lanes.put(static_cast<u32>(__builtin_ctz(toFill)), lanes.get(0));
     isFirst = false;
 
     const PackMask mask = ((Indices(live) >> Lanes<Floats>::numbers()) & 1U) != 0U;

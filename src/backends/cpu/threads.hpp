@@ -24,7 +24,9 @@ void forEachTask(u32 threads, u32 tasks, const Work& work) {
 class Partition {
  public:
   Partition(std::size_t size, u32 threads, std::size_t smallestPart)
-      : size_(size), threads_(threads), parts_(static_cast<u32>(std::clamp<std::size_t>(size / smallestPart, 1, threads))) {}
+      : size_(size),
+        threads_(threads),
+        parts_(static_cast<u32>(std::clamp<std::size_t>(size / smallestPart, 1, threads))) {}
 
   u32 parts() const { return parts_; }
 
