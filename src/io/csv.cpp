@@ -27,6 +27,15 @@ void addField(void* characters, std::size_t size, void* context) {
 
 void endRecord(int /*terminator*/, void* context) { static_cast<Record*>(context)->complete = true; }
 
+/// A row may begin with a spreadsheet's error, such as #DIV/0! or #N/A, and must not vanish as a comment.
+bool isComment(std::string_view line, char separator) {
+  if (!line.starts_with('#')) return false;
+  const std::size_t end = line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ#/0!?");
+  const bool startsWithError = end > 1 && end + 1 < line.size() && line[end] == separator &&
+                               line.find_first_of("0123456789", end) != std::string_view::npos;
+  return separator == ' ' || !startsWithError;
+}
+
 }  // namespace
 
 u64 splitCsv(std::string_view text, char separator, u64 firstLine, const std::function<void(u64, CsvFields)>& record) {
@@ -49,7 +58,7 @@ u64 splitCsv(std::string_view text, char separator, u64 firstLine, const std::fu
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
     if (current.complete) {
-      if (trimmed(line).empty() || trimmed(line).starts_with('#')) continue;
+      if (trimmed(line).empty() || isComment(trimmed(line), separator)) continue;
       recordLine = number;
       current.fields.clear();
       current.complete = false;

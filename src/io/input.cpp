@@ -2,11 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "archive/archive.hpp"
 #include "io/table_frame.hpp"
+#include "support/error.hpp"
 
 namespace driftline {
 
 Input readInput(const std::string& path, const FrameOverrides& overrides) {
+  if (looksLikeArchive(readFirstBytes(path, 8))) {
+    throw Error(path + ": is an archive; `driftline decompress` turns it into a frame");
+  }
   if (!isHdf5(path)) return frameFromTable(readTable(path), overrides);
   Input input;
   input.frame = readFrame(path, overrides);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "io/csv.hpp"
 #include "support/error.hpp"
@@ -99,6 +100,30 @@ TableHeader makeHeader(const Candidate& candidate, const Layout& layout, const s
   return header;
 }
 
+/// A line below the header gives units if none of the cells that we use has a digit, and one of them is a known unit.
+void skipUnitsLine(TableHeader& header, const std::string& path) {
+  const std::string_view line = header.body.substr(0, header.body.find('\n'));
+  std::vector<std::string> units;
+  splitCsv(line, header.separator, 0, [&](u64 /*line*/, CsvFields fields) {
+    for (const TableField& field : header.used) {
+      std::string unit = field.position < fields.size() ? lowerCase(fields[field.position]) : "";
+      std::erase_if(unit, [](char letter) { return std::string_view("()[]-").find(letter) != std::string_view::npos; });
+      units.push_back(unit);
+    }
+  });
+  const auto hasDigit = [](const std::string& unit) { return unit.find_first_of("0123456789") != std::string::npos; };
+  const auto isKnown = [](const std::string& unit) {
+    return unit == "cm" || unit == "mm" || unit == "m" || unit.starts_with("pad") ||
+           unit.find("bin") != std::string::npos;
+  };
+  if (std::ranges::any_of(units, hasDigit) || std::ranges::none_of(units, isKnown)) return;
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    requireUnit(header.used[i].column, units[i], fmt::format("{}:{}", path, header.line + 1));
+  }
+  // The line's end stays, so that the lines below keep their numbers.
+  header.body.remove_prefix(line.size());
+}
+
 /// Remembers the best of the lines that it is shown.
 class HeaderSearch {
  public:
@@ -152,7 +177,10 @@ TableHeader findTableHeader(std::string_view text, const std::string& path) {
       rest.remove_prefix(std::min(rest.size(), line.size() + 1));
       if (line.size() > maxHeaderBytes || trimmed(line).starts_with('#') != inComments) continue;
       if (inComments) line.remove_prefix(line.find('#') + 1);
-      if (const std::optional<TableHeader> header = search.tryLine(line, number, rest)) return *header;
+      if (std::optional<TableHeader> header = search.tryLine(line, number, rest)) {
+        skipUnitsLine(*header, path);
+        return *header;
+      }
     }
   }
   search.fail();
