@@ -1,7 +1,10 @@
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include <functional>
 #include <string>
+#include <string_view>
 
 #include "support/error.hpp"
 
@@ -15,6 +18,10 @@ inline std::string errorOf(const std::function<void()>& action) {
     return error.what();
   }
   return "(no error)";
+}
+
+inline void expectToContain(const std::string& text, std::string_view part) {
+  EXPECT_NE(text.find(part), std::string::npos) << "expected: " << part << "\nin: " << text;
 }
 
 }  // namespace driftline
