@@ -1,0 +1,109 @@
+#!/usr/bin/env python3
+"""Time `driftline reco` and `driftline decompress` on one frame and one back end.
+
+A yardstick is the CPU time of bench/yardstick.cpp, measured in the same run. It carries one-thread times from one
+machine to another of the same kind. Options that are not listed here go to `driftline reco`.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+BENCH = Path(__file__).resolve().parent
+MEBIBYTE = 1 << 20
+
+
+@dataclass
+class Run:
+    stats: dict[str, Any]
+    wall_seconds: float
+    peak_host_bytes: int
+
+
+def measure(command: list[str], stats: Path) -> Run:
+    start = time.perf_counter()
+    child = os.posix_spawnp(command[0], [*command, "--quiet", "--stats", str(stats)], os.environ)
+    _, status, usage = os.wait4(child, 0)
+    seconds = time.perf_counter() - start
+    if status != 0:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+    return Run(json.loads(stats.read_text()), seconds, usage.ru_maxrss * 1024)
+
+
+def measure_yardstick(folder: Path) -> float:
+    program = folder / "yardstick"
+    subprocess.run(["g++", "-O2", BENCH / "yardstick.cpp", "-o", program], check=True)
+    return float(subprocess.check_output([program]))
+
+
+def report(reco: Run, once: Run, decompress: Run, yardstick: float | None) -> None:
+    stats = reco.stats
+    clusters = stats["clusters"]
+    print(f"back end   {stats['backend']} ({stats['device']})")
+    print(f"clusters   {clusters:,}, of which {stats['clusters_stored']:,} stored")
+    print(f"tracks     {stats['tracks']:,}")
+    bits = f", {8 * stats['archive_bytes'] / clusters:.2f} bits a cluster" if clusters else ""
+    print(f"archive    {stats['archive_bytes']:,} bytes{bits}")
+    print(
+        f"memory     {once.peak_host_bytes / MEBIBYTE:,.0f} MiB in the process, "
+        f"{stats['peak_device_bytes'] / MEBIBYTE:,.0f} MiB in the back end's arena"
+    )
+    if yardstick:
+        print(f"yardstick  {yardstick:.3f} s")
+    print(f"\n{'':24}{'ms':>10}{'M clusters/s':>14}{'yardsticks' if yardstick else '':>12}")
+    lines = [
+        *stats["seconds"].items(),
+        ("whole command, cold", once.wall_seconds),
+        ("decompress", decompress.stats["seconds"]["total"]),
+    ]
+    for name, seconds in lines:
+        rate = f"{clusters / seconds / 1e6:.2f}" if seconds else "-"
+        yardsticks = f"{seconds / yardstick:.2f}" if yardstick else ""
+        print(f"{name:24}{1000 * seconds:10.1f}{rate:>14}{yardsticks:>12}")
+
+
+def benchmark(args: argparse.Namespace, reco_options: list[str], folder: Path) -> None:
+    frame = args.frame or str(folder / "frame.h5")
+    if not args.frame:
+        subprocess.run([args.program, "simulate", "--preset", "pbpb-50khz", "--quiet", "-o", frame], check=True)
+    print(f"frame      {args.frame or 'simulated pbpb-50khz'}", flush=True)
+    archive, stats = str(folder / "frame.dlz"), folder / "stats.json"
+    backend = ["--backend", args.backend, *(["--threads", args.threads] if args.threads else [])]
+    repeat = ["--repeat", args.repeat]
+    reco = [args.program, "reco", frame, "-o", str(folder / "tracks.h5"), "--archive", archive, *backend, *reco_options]
+    decompress = [args.program, "decompress", archive, "-o", str(folder / "restored.h5"), *backend, *repeat]
+    report(
+        once=measure(reco, stats),
+        reco=measure([*reco, *repeat], stats),
+        yardstick=None if args.no_yardstick else measure_yardstick(folder),
+        decompress=measure(decompress, stats),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("frame", nargs="?", help="the first argument; default: a simulated pbpb-50khz frame")
+    parser.add_argument("--backend", default="auto")
+    parser.add_argument("--threads", metavar="N")
+    parser.add_argument("--repeat", metavar="N", default="3", help="the fastest counts; default: 3")
+    parser.add_argument(
+        "--program", default=str(BENCH.parent / "build/bin/driftline"), help="default: the one in build/"
+    )
+    parser.add_argument("--no-yardstick", action="store_true", help="for a machine without g++")
+    args, reco_options = parser.parse_known_args()
+    try:
+        with tempfile.TemporaryDirectory(prefix="driftline-bench-") as folder:
+            benchmark(args, reco_options, Path(folder))
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"{parser.prog}: {error}")
+
+
+if __name__ == "__main__":
+    main()
