@@ -11,6 +11,7 @@ Command joinCommand();
 Command recoverCommand();
 Command infoCommand();
 Command simulateCommand();
+Command devicesCommand();
 Command settingsCommand();
 
 }  // namespace driftline

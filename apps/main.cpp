@@ -25,7 +25,7 @@ void run(int count, const char* const* arguments) {
       recoverCommand(),
       infoCommand(),
       simulateCommand(),
-      settingsCommand(),
+      devicesCommand(), settingsCommand(),
   };
   if (const Command* command = parseArguments(commands, count, arguments)) command->run();
   if (std::fflush(stdout) != 0) throw Error("the standard output cannot be written");

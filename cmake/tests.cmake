@@ -35,9 +35,12 @@ foreach(folder ${testFolders})
   # Optimising GoogleTest's macros takes longer than running them.
   target_compile_options(${folder}_tests PRIVATE -Og)
   target_link_libraries(${folder}_tests PRIVATE ${testSupport} GTest::gtest_main)
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${folder} TIMEOUT 300)
+  # Tests run side by side, where threads that spin while they wait would starve each other.
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST
+    PROPERTIES LABELS ${folder} TIMEOUT 600 ENVIRONMENT OMP_WAIT_POLICY=passive)
+  list(APPEND testPrograms ${folder}_tests)
 endforeach()
-if(TARGET apps_tests AND TARGET driftline)
+if(TARGET apps_tests)
   add_dependencies(apps_tests driftline)
 endif()
 

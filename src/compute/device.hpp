@@ -70,6 +70,7 @@ struct DeviceInfo {
   std::string name;
   u64 memoryBytes = 0;
   std::string problem;  ///< why it cannot be used; empty if it can
+  u32 threads = 1;      ///< of the host, which work on behalf of a queue may use
 };
 
 /// Works in order. Every failure throws Error.

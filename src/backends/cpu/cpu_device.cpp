@@ -105,7 +105,8 @@ DeviceInfo describeCpu(CpuVariant variant, u32 threads) {
   return {.backend = "cpu",
           .name = fmt::format("{}, {}, {} thread{}", processorName(), variant == CpuVariant::avx2 ? "AVX2" : "scalar",
                               threads, threads == 1 ? "" : "s"),
-          .memoryBytes = HostMemory::physicalBytes()};
+          .memoryBytes = HostMemory::physicalBytes(),
+          .threads = threads};
 }
 
 std::unique_ptr<Device> openCpu(CpuVariant variant, u32 threads) {

@@ -87,7 +87,11 @@ class GpuDevice final : public Device {
   GpuDevice& operator=(const GpuDevice&) = delete;
   ~GpuDevice() override { ignoreStatus(DL_GPU(StreamSynchronize)(stream_.get())); }
 
-  DeviceInfo info() const override { return describe(properties_); }
+  DeviceInfo info() const override {
+    DeviceInfo info = describe(properties_);
+    info.threads = staging_.threads();
+    return info;
+  }
   DeviceMemory& memory() override { return *memory_; }
   FaultRecord* faultRecord() override { return static_cast<FaultRecord*>(faultRecord_.get()); }
   NativeAlgorithms* algorithms() override { return &algorithms_; }

@@ -14,6 +14,8 @@ class Staging {
  public:
   Staging(GpuStream stream, u32 hostThreads);
 
+  u32 threads() const { return threads_; }
+
   void upload(std::byte* to, const std::byte* from, std::size_t bytes);
   /// Waits.
   void download(std::byte* to, const std::byte* from, std::size_t bytes);

@@ -64,8 +64,9 @@ class SharedMemory final : public DeviceMemory {
 
 class OpenClDevice final : public Device {
  public:
-  explicit OpenClDevice(cl_device_id device)
+  OpenClDevice(cl_device_id device, u32 hostThreads)
       : device_(device),
+        hostThreads_(hostThreads),
         context_(create("starting", clCreateContext, nullptr, 1, &device_, nullptr, nullptr)),
         queue_(create("starting", clCreateCommandQueueWithProperties, context_.get(), device_, nullptr)),
         memory_(context_.get(), queue_.get()) {
@@ -83,7 +84,11 @@ class OpenClDevice final : public Device {
     }
   }
 
-  DeviceInfo info() const override { return describeOpenClDevice(device_); }
+  DeviceInfo info() const override {
+    DeviceInfo info = describeOpenClDevice(device_);
+    info.threads = hostThreads_;
+    return info;
+  }
   DeviceMemory& memory() override { return memory_; }
   FaultRecord* faultRecord() override { return faultRecord_; }
   std::span<const KernelInfo> kernels() const override { return kernelInfos_; }
@@ -154,6 +159,7 @@ class OpenClDevice final : public Device {
   }
 
   cl_device_id device_;
+  u32 hostThreads_;
   Owned<cl_context, clReleaseContext> context_;
   Owned<cl_command_queue, clReleaseCommandQueue> queue_;
   std::vector<Program> programs_;
@@ -169,8 +175,8 @@ std::vector<DeviceInfo> listOpenClDevices() {
   return devices;
 }
 
-std::unique_ptr<Device> openOpenClDevice(u32 index, u32 /*hostThreads*/) {
-  return std::make_unique<OpenClDevice>(findOpenClDevices().at(index));
+std::unique_ptr<Device> openOpenClDevice(u32 index, u32 hostThreads) {
+  return std::make_unique<OpenClDevice>(findOpenClDevices().at(index), hostThreads);
 }
 
 }  // namespace

@@ -1,0 +1,54 @@
+#!/usr/bin/env python3
+"""Fails if a folder includes one that comes after it, or a stage includes another stage."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+LAYERS = [
+    "portable",
+    "support",
+    "compute",
+    "detector",
+    "event",
+    "physics",
+    "entropy",
+    "stages",
+    "archive",
+    "backends",
+    "chain",
+    "io",
+    "simulation",
+]
+INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]')
+
+
+def objection(source: tuple[str, ...], included: tuple[str, ...]) -> str | None:
+    """Why one file may not include another. Both are paths below src/."""
+    if ".." in included:
+        return "includes must be relative to src/"
+    if len(included) < 2 or included[0] not in LAYERS:
+        return None
+    if LAYERS.index(included[0]) > LAYERS.index(source[0]):
+        return f"{source[0]} comes before {included[0]}"
+    if source[0] == included[0] == "stages" and source[1] != included[1]:
+        return "stages meet only in event/"
+    return None
+
+
+def violations(root: Path) -> Iterator[str]:
+    for path in sorted(path for path in root.rglob("*") if path.is_file()):
+        source = path.relative_to(root).parts
+        if source[0] not in LAYERS:
+            yield f"{path}: {source[0]} has no place in the order of folders"
+            continue
+        for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), start=1):
+            match = INCLUDE.match(line)
+            if match and (reason := objection(source, Path(match[1]).parts)):
+                yield f"{path}:{number}: {match[1]}: {reason}"
+
+
+if __name__ == "__main__":
+    found = list(violations(Path(__file__).resolve().parent.parent / "src"))
+    sys.exit("\n".join(found) or None)
