@@ -75,8 +75,17 @@ class CpuDevice final : public Device {
     constexpr u32 largestChunk = 16384;
     const CpuKernel& entry = kernels_[kernel];
     const u32 busy = std::min(threads_, groupsOf(count, entry.itemsAtOnce));
-    Chunks chunks(count, busy == 1 ? count : std::clamp(count / (busy * chunksPerThread), 1U, largestChunk));
-    forEachTask(threads_, busy, [&](u32) { entry.run(object, chunks); });
+    const u32 chunkSize = std::clamp(count / (busy * chunksPerThread), 1U, largestChunk);
+
+    u32 first = 0;
+    for (const HeadStart headStart(busy); first < count && (busy == 1 || headStart.lasts());) {
+      const u32 size = busy == 1 ? count : std::min(count - first, std::max(chunkSize, entry.itemsAtOnce));
+      Chunks alone(first, first + size, size);
+      entry.run(object, alone);
+      first += size;
+    }
+    Chunks rest(first, count, chunkSize);
+    if (first < count) runOnTeam(threads_, busy, [&](u32) { entry.run(object, rest); });
   }
 
   void upload(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }

@@ -11,20 +11,20 @@ namespace driftline {
 /// The items of one launch, which its threads take chunk by chunk.
 class alignas(64) Chunks {
  public:
-  DL_FN Chunks(u32 count, u32 chunkSize) : count_(count), chunkSize_(chunkSize) {}
+  DL_FN Chunks(u32 first, u32 end, u32 chunkSize) : next_(first), end_(end), chunkSize_(chunkSize) {}
 
   /// False when none is left.
   DL_FN bool take(u32& first, u32& end) {
     const u64 taken = __atomic_fetch_add(&next_, chunkSize_, __ATOMIC_RELAXED);
-    if (taken >= count_) return false;
+    if (taken >= end_) return false;
     first = static_cast<u32>(taken);
-    end = count_ - first > chunkSize_ ? first + chunkSize_ : count_;
+    end = end_ - first > chunkSize_ ? first + chunkSize_ : end_;
     return true;
   }
 
  private:
-  u64 next_ = 0;
-  u32 count_;
+  u64 next_;
+  u32 end_;
   u32 chunkSize_;
 };
 

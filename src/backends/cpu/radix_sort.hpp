@@ -9,8 +9,8 @@
 
 namespace driftline {
 
-/// A stable sort of pairs that starts at the highest digit. Only the first pass leaves the cache, and it ends when the
-/// buckets are tiny, so wide keys cost no more passes than narrow ones.
+/// A stable sort of pairs. One pass by the highest digit cuts them into buckets that fit the cache. Each is then sorted
+/// by just enough further digits to tell most of its keys apart, so wide keys cost no more passes than narrow ones.
 template <class Key>
 class RadixSort {
  public:
@@ -26,20 +26,21 @@ class RadixSort {
 
   /// Overwrites `spare`.
   void sort(Pairs pairs, Pairs spare, std::size_t count) const {
-    if (count < 2 * smallestPart) return sortInPlace(pairs, spare, count);
+    if (count < 2 * smallestPart) return sortByThread(pairs, spare, pairs, count);
 
     const Partition partition(count, threads_, smallestPart);
-    const Extent extent = extentInParallel(pairs, partition);
-    if (extent.isSorted) return;
-    const Digit digit = digitFor(extent, firstDigitBits);
-    const std::vector<u32> ends = distributeInParallel(pairs, spare, partition, digit);
+    const Survey survey = surveyInParallel(pairs, partition);
+    if (survey.isSorted) return;
+    const Digit digit = highestDigit(survey.varying, std::clamp(widthOf(count / bucketSize), 6U, maxDigitBits));
+    const Places ends = distributeInParallel(pairs, spare, partition, digit);
     const auto firstOf = [&](u32 bucket) { return bucket == 0 ? 0 : ends[bucket - 1]; };
 
-    // A bucket that would keep one thread busy for long is shared again.
-    const std::size_t crowded = threads_ == 1 ? count : std::max(count / 2 / threads_, 2 * smallestPart);
+    // A bucket that would keep one thread busy for long, or outgrow the cache, is cut again.
+    const std::size_t crowded = std::clamp(count / 2 / threads_, 2 * smallestPart, 32 * smallestPart);
     forEachTask(threads_, digit.buckets, [&](u32 bucket) {
       const u32 first = firstOf(bucket);
-      if (ends[bucket] - first <= crowded) moveSorted(spare.from(first), pairs.from(first), ends[bucket] - first);
+      const u32 size = ends[bucket] - first;
+      if (size <= crowded) sortByThread(spare.from(first), pairs.from(first), pairs.from(first), size);
     });
     for (u32 bucket = 0; bucket < digit.buckets; ++bucket) {
       const u32 first = firstOf(bucket);
@@ -51,89 +52,110 @@ class RadixSort {
   }
 
  private:
-  static constexpr std::size_t fewPairs = 24;
+  static constexpr std::size_t fewPairs = 16;
   static constexpr std::size_t smallestPart = 16384;
-  static constexpr u32 firstDigitBits = 10;
-  static constexpr u32 maxDigitBits = 12;
+  static constexpr std::size_t bucketSize = 4096;
+  static constexpr u32 maxDigitBits = 11;
 
-  struct Extent {
-    Key lowest, highest;
+  using Places = std::array<u32, std::size_t{1} << maxDigitBits>;
+
+  struct Survey {
+    Key varying;  ///< the bits in which not all keys agree
     bool isSorted;
   };
 
-  /// Counted from the lowest key, so that no pass is wasted on bits that all keys share.
   struct Digit {
-    Key mask, lowest;
     u32 shift, buckets;
 
-    u32 of(Key key) const { return static_cast<u32>(((key & mask) - lowest) >> shift); }
+    u32 of(Key key) const { return static_cast<u32>(key >> shift) & (buckets - 1); }
+    Key bitsBelow() const { return (Key{1} << shift) - 1; }
   };
 
-  Digit digitFor(Extent extent, u32 bits) const {
-    const Key range = extent.highest - extent.lowest;
-    const u32 shift = std::max(static_cast<u32>(std::bit_width(range)), bits) - bits;
-    return {mask_, extent.lowest, shift, static_cast<u32>(range >> shift) + 1};
+  static u32 widthOf(u64 number) { return static_cast<u32>(std::bit_width(number)); }
+
+  /// At most `bits` wide, and from one varying bit to another.
+  static Digit highestDigit(Key varying, u32 bits) {
+    const u32 end = widthOf(varying);
+    const u32 lowest = end - std::min(bits, end);
+    const u32 shift = lowest + static_cast<u32>(std::countr_zero(varying >> lowest));
+    return {shift, 1U << (end - shift)};
   }
 
-  Extent extentOf(const Key* keys, std::size_t count) const {
-    Key previous = keys[0] & mask_;
-    Extent extent{previous, previous, true};
-    for (std::size_t i = 1; i < count; ++i) {
-      const Key key = keys[i] & mask_;
-      extent.lowest = std::min(extent.lowest, key);
-      extent.highest = std::max(extent.highest, key);
-      extent.isSorted &= previous <= key;
-      previous = key;
-    }
-    return extent;
+  Survey surveyOf(const Key* keys, std::size_t count) const {
+    const Key mask = mask_;
+    std::size_t sorted = 1;
+    while (sorted < count && (keys[sorted - 1] & mask) <= (keys[sorted] & mask)) ++sorted;
+    Key varying = 0;
+#pragma omp simd reduction(| : varying)
+    for (std::size_t i = 0; i < count; ++i) varying |= keys[i] ^ keys[0];
+    return {varying & mask, sorted == count};
   }
 
-  Extent extentInParallel(Pairs pairs, const Partition& partition) const {
-    std::vector<Extent> parts(partition.parts());
-    partition.forEach(
-        [&](u32 part, std::size_t first, std::size_t end) { parts[part] = extentOf(pairs.keys + first, end - first); });
-    Extent whole = parts[0];
-    for (std::size_t i = 1; i < parts.size(); ++i) {
-      whole = {std::min(whole.lowest, parts[i].lowest), std::max(whole.highest, parts[i].highest),
-               whole.isSorted && parts[i].isSorted && whole.highest <= parts[i].lowest};
-    }
+  Survey surveyInParallel(Pairs pairs, const Partition& partition) const {
+    std::vector<Survey> parts(partition.parts());
+    partition.forEach([&](u32 part, std::size_t first, std::size_t end) {
+      const std::size_t overlapping = part == 0 ? first : first - 1;
+      parts[part] = surveyOf(pairs.keys + overlapping, end - overlapping);
+    });
+    Survey whole{0, true};
+    for (const Survey& part : parts) whole = {whole.varying | part.varying, whole.isSorted && part.isSorted};
     return whole;
   }
 
-  static void countDigits(const Key* keys, std::size_t count, Digit digit, u32* counts) {
+  static void countDigits(const Key* keys, std::size_t count, Digit digit, Places& counts) {
+    std::fill_n(counts.begin(), digit.buckets, 0);
     for (std::size_t i = 0; i < count; ++i) ++counts[digit.of(keys[i])];
   }
 
-  static void scatter(Pairs from, Pairs to, std::size_t count, Digit digit, u32* next) {
+  /// Turns each part's counts into the places where its pairs go.
+  static void assignPlaces(Places* parts, u32 partCount, Digit digit) {
+    u32 place = 0;
+    for (u32 bucket = 0; bucket < digit.buckets; ++bucket) {
+      for (u32 part = 0; part < partCount; ++part) {
+        const u32 size = parts[part][bucket];
+        parts[part][bucket] = place;
+        place += size;
+      }
+    }
+  }
+
+  /// The processor does not foresee a thousand streams, so beyond the cache it is told of each one's next line.
+  template <bool Prefetches>
+  static void scatter(Pairs from, Pairs to, std::size_t count, Digit digit, Places& next) {
     for (std::size_t i = 0; i < count; ++i) {
       const Key key = from.keys[i];
       const u32 place = next[digit.of(key)]++;
       to.keys[place] = key;
       to.values[place] = from.values[i];
+      if (Prefetches) {
+        __builtin_prefetch(to.keys + place + 64 / sizeof(Key), 1, 2);
+        __builtin_prefetch(to.values + place + 64 / sizeof(u32), 1, 2);
+      }
     }
   }
 
   /// Returns where each bucket ends.
-  static std::vector<u32> distributeInParallel(Pairs from, Pairs to, const Partition& partition, Digit digit) {
-    std::vector<std::vector<u32>> next(partition.parts(), std::vector<u32>(std::size_t{1} << firstDigitBits));
+  static Places distributeInParallel(Pairs from, Pairs to, const Partition& partition, Digit digit) {
+    std::vector<Places> next(partition.parts());
     partition.forEach([&](u32 part, std::size_t first, std::size_t end) {
-      countDigits(from.keys + first, end - first, digit, next[part].data());
+      countDigits(from.keys + first, end - first, digit, next[part]);
     });
-    u32 place = 0;
-    for (u32 bucket = 0; bucket < digit.buckets; ++bucket) {
-      for (std::vector<u32>& ofPart : next) {
-        const u32 size = ofPart[bucket];
-        ofPart[bucket] = place;
-        place += size;
-      }
-    }
+    assignPlaces(next.data(), partition.parts(), digit);
     partition.forEach([&](u32 part, std::size_t first, std::size_t end) {
-      scatter(from.from(first), to, end - first, digit, next[part].data());
+      scatter<true>(from.from(first), to, end - first, digit, next[part]);
     });
     return next.back();
   }
 
+  static void distribute(Pairs from, Pairs to, std::size_t count, Digit digit) {
+    Places next;
+    countDigits(from.keys, count, digit, next);
+    assignPlaces(&next, 1, digit);
+    scatter<false>(from, to, count, digit, next);
+  }
+
   static void copy(u32 threads, Pairs from, Pairs to, std::size_t count) {
+    if (from.keys == to.keys) return;
     copyInParallel(threads, to.keys, from.keys, count * sizeof(Key));
     copyInParallel(threads, to.values, from.values, count * sizeof(u32));
   }
@@ -154,41 +176,44 @@ class RadixSort {
     }
   }
 
-  void sortInPlace(Pairs pairs, Pairs spare, std::size_t count) const {
-    copy(1, pairs, spare, count);
-    moveSorted(spare, pairs, count);
+  /// Overwrites both sides, of which `result` is one.
+  void sortByThread(Pairs pairs, Pairs spare, Pairs result, std::size_t count) const {
+    if (count <= fewPairs) return insertInOrder(pairs, result, count);
+    const Survey survey = surveyOf(pairs.keys, count);
+    if (survey.isSorted) return copy(1, pairs, result, count);
+
+    // With eight times as many values of the digits as there are pairs, few pairs stay tied.
+    const u32 wantedBits = widthOf(count) + 3;
+    const u32 digitBits = std::min(maxDigitBits, widthOf(count) + 1);
+    std::array<Digit, 3> digits{};
+    u32 passes = 0;
+    Key rest = survey.varying;
+    for (u32 bits = 0; passes < digits.size() && rest != 0 && bits < wantedBits; ++passes) {
+      digits[passes] = highestDigit(rest, digitBits);
+      bits += widthOf(digits[passes].buckets) - 1;
+      rest &= digits[passes].bitsBelow();
+    }
+    while (passes-- > 0) {
+      distribute(pairs, spare, count, digits[passes]);
+      std::swap(pairs, spare);
+    }
+    if (rest == 0) return copy(1, pairs, result, count);
+    sortLongTies(pairs, spare, count, survey.varying & ~rest);
+    insertInOrder(pairs, result, count);
   }
 
-  /// Overwrites `from`. Each level of the recursion uses up at least five bits of the keys.
-  void moveSorted(Pairs from, Pairs to, std::size_t count) const {
-    if (count <= fewPairs) return insertInOrder(from, to, count);
-    const Extent extent = extentOf(from.keys, count);
-    if (extent.isSorted) return copy(1, from, to, count);
-
-    // About one pair a bucket where one pass can give that, and otherwise two passes of equal width.
-    const auto wanted = static_cast<u32>(std::bit_width(count));
-    const bool isLastDigit = (extent.highest - extent.lowest) >> maxDigitBits == 0;
-    const u32 bits = wanted <= maxDigitBits + 2 || isLastDigit ? wanted : wanted / 2;
-    const Digit digit = digitFor(extent, std::min(bits, maxDigitBits));
-
-    std::array<u32, std::size_t{1} << maxDigitBits> next;
-    std::fill_n(next.begin(), digit.buckets, 0);
-    countDigits(from.keys, count, digit, next.data());
-    u32 place = 0;
-    u32 largest = 0;
-    for (u32 bucket = 0; bucket < digit.buckets; ++bucket) {
-      const u32 size = next[bucket];
-      next[bucket] = place;
-      place += size;
-      largest = std::max(largest, size);
+  /// Sorts each run of more than a few pairs whose keys agree in `sortedBits`.
+  void sortLongTies(Pairs pairs, Pairs spare, std::size_t count, Key sortedBits) const {
+    const auto areTied = [&](std::size_t a, std::size_t b) {
+      return ((pairs.keys[a] ^ pairs.keys[b]) & sortedBits) == 0;
+    };
+    for (std::size_t first = 0; first + fewPairs < count; ++first) {
+      if (!areTied(first, first + fewPairs)) continue;
+      std::size_t end = first + fewPairs;
+      while (end < count && areTied(first, end)) ++end;
+      sortByThread(pairs.from(first), spare.from(first), pairs.from(first), end - first);
+      first = end - 1;
     }
-    scatter(from, to, count, digit, next.data());
-    if (digit.shift == 0) return;
-
-    for (u32 bucket = 0, first = 0; largest > fewPairs && bucket < digit.buckets; first = next[bucket++]) {
-      if (next[bucket] - first > fewPairs) sortInPlace(to.from(first), from.from(first), next[bucket] - first);
-    }
-    insertInOrder(to, to, count);
   }
 
   u32 threads_;

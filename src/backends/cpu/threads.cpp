@@ -2,6 +2,7 @@
 
 #include <omp.h>
 
+#include <chrono>
 #include <cstring>
 #include <fstream>
 
@@ -9,6 +10,13 @@ namespace driftline {
 namespace {
 
 constexpr std::size_t smallestCopy = std::size_t{128} << 10U;
+
+/// Seconds that the calling thread's team has lately taken beyond its busiest member's work.
+thread_local double teamDelay = 0;
+
+double secondsNow() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 }  // namespace
 
@@ -22,14 +30,37 @@ u32 allowedThreads() {
   return static_cast<u32>(threads);
 }
 
-void runTasks(u32 threads, u32 tasks, void (*run)(const void* context, u32 task), const void* context) {
-  if (threads == 1 || tasks <= 1) {
-    for (u32 task = 0; task < tasks; ++task) run(context, task);
-    return;
-  }
+HeadStart::HeadStart(u32 threads) {
+  constexpr double busyDelay = 300e-6;
+  static const u32 cores = allowedThreads();
+  // Whoever asks for more threads than cores wants to see them run.
+  if (threads == 1 || threads > cores || teamDelay < busyDelay) return;
+  end_ = secondsNow() + teamDelay;
+  teamDelay *= 0.99;  // so that the team is tried again
+}
+
+bool HeadStart::lasts() const { return end_ != 0 && secondsNow() < end_; }
+
+void forEachTask(u32 threads, u32 tasks, const std::function<void(u32)>& run) {
+  u32 first = 0;
+  const HeadStart headStart(tasks > 1 ? threads : 1);
+  while (first < tasks && (threads == 1 || first + 1 == tasks || headStart.lasts())) run(first++);
+  if (first < tasks) runOnTeam(threads, tasks - first, [&](u32 task) { run(first + task); });
+}
+
+void runOnTeam(u32 threads, u32 tasks, const std::function<void(u32)>& run) {
+  const double began = secondsNow();
+  double longestWork = 0;
   // The team keeps its size even for fewer tasks, because libgomp ends the threads that a smaller team leaves out.
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
-  for (u32 task = 0; task < tasks; ++task) run(context, task);
+#pragma omp parallel num_threads(threads) reduction(max : longestWork)
+  {
+    const double joined = secondsNow();
+#pragma omp for schedule(dynamic) nowait
+    for (u32 task = 0; task < tasks; ++task) run(task);
+    longestWork = secondsNow() - joined;
+  }
+  constexpr double longestSlice = 10e-3;
+  teamDelay += (std::min(secondsNow() - began - longestWork, longestSlice) - teamDelay) / 8;
 }
 
 void copyInParallel(u32 threads, void* to, const void* from, std::size_t bytes) {

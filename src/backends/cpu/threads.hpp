@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 
 #include "portable/types.hpp"
 
@@ -11,14 +12,23 @@ namespace driftline {
 /// The cores that this process may use: its affinity mask, bounded by its control group's quota.
 u32 allowedThreads();
 
-void runTasks(u32 threads, u32 tasks, void (*run)(const void* context, u32 task), const void* context);
+/// Where other programs keep the cores busy, a team waits for its last thread for a whole time slice. The caller then
+/// does better to work alone for as long as that has lately taken, which is enough for most launches.
+class HeadStart {
+ public:
+  explicit HeadStart(u32 threads);
+  /// False from the start on a machine that is not busy.
+  bool lasts() const;
 
-/// Calls `work(task)` for each task, handing them out one by one. `work` must not throw.
-template <class Work>
-void forEachTask(u32 threads, u32 tasks, const Work& work) {
-  runTasks(
-      threads, tasks, [](const void* context, u32 task) { (*static_cast<const Work*>(context))(task); }, &work);
-}
+ private:
+  double end_ = 0;
+};
+
+/// Calls `run(task)` for each task, handing them out one by one. `run` must not throw.
+void runOnTeam(u32 threads, u32 tasks, const std::function<void(u32)>& run);
+
+/// The same, but on the calling thread alone where that is quicker.
+void forEachTask(u32 threads, u32 tasks, const std::function<void(u32)>& run);
 
 /// A range cut into equal parts, one a thread, but none so small that waking a thread costs more.
 class Partition {
