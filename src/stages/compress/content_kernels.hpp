@@ -162,7 +162,8 @@ struct CompareRestored {
   DL_FN void operator()(u32 cluster) const {
     const u32 place = restoredIndex(stored, keptBefore, cluster);
     if (place == noIndex) return;
-    const ClusterLanes<f32> back = place < indices.size() ? clusterAt(restored, indices[place]) : ClusterLanes<f32>{};
+    ClusterLanes<f32> back{};
+    if (place < indices.size()) back = clusterAt(restored, indices[place]);
     const ClusterLanes<f32> meant = stored[cluster];
     if (place >= indices.size() || placeKey(back) != placeKey(meant) || shapeKey(back) != shapeKey(meant)) {
       addGlobal(differences.data(), 1U);
