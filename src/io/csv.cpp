@@ -43,7 +43,7 @@ u64 splitCsv(std::string_view text, char separator, u64 firstLine, const std::fu
   csv_init(&parser, 0);
   const std::unique_ptr<csv_parser, void (*)(csv_parser*)> owner(&parser, csv_free);
   csv_set_delim(&parser, static_cast<unsigned char>(separator));
-  csv_set_blk_size(&parser, std::size_t{1} << 16);
+  csv_set_blk_size(&parser, std::min(text.size() + 1, std::size_t{1} << 16));
   Record current;
   current.dropEmptyFields = separator == ' ';
   const auto feed = [&](std::string_view piece) {

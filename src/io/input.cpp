@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "archive/archive.hpp"
 #include "io/table_frame.hpp"
 #include "support/error.hpp"
@@ -9,6 +11,9 @@
 namespace driftline {
 
 Input readInput(const std::string& path, const FrameOverrides& overrides) {
+  // A pipe can be read only once, and HDF5 needs to seek.
+  std::error_code ignored;
+  if (std::filesystem::is_fifo(path, ignored)) return frameFromTable(readTable(path), overrides);
   if (looksLikeArchive(readFirstBytes(path, 8))) {
     throw Error(path + ": is an archive; `driftline decompress` turns it into a frame");
   }

@@ -30,7 +30,7 @@ struct Reco : testing::Test {
 
   /// A failure must also leave the folder as it was.
   void expectFailure(std::string_view arguments, int status, std::string_view message,
-                     const std::string& prelude = "true") const {
+                     const std::string& prelude = "") const {
     const std::vector<std::string> before = folder.names();
     const ProgramResult result = runProgram(folder, std::string(arguments), prelude);
     EXPECT_EQ(result.status, status) << arguments;
@@ -144,9 +144,17 @@ TEST_F(Reco, AFailedWriteHarmsNoOlderOutput) {
   folder.write("tracks.h5", "older tracks");
   folder.write("out.dlz", "older archive");
   // Room for the archive but not for the tracks. The unit is 512 bytes.
-  expectFailure(std::string(bothOutputs) + " --write-clusters", 1, "tracks.h5: cannot be written", "ulimit -f 20");
+  expectFailure(std::string(bothOutputs) + " --write-clusters", 1, "tracks.h5: cannot be written", "ulimit -f 20;");
   EXPECT_EQ(folder.read("tracks.h5"), "older tracks");
   EXPECT_EQ(folder.read("out.dlz"), "older archive");
+}
+
+TEST_F(Reco, ReadsATableFromAPipeAndPrintsItsStatistics) {
+  folder.write("in.csv", "sector,row,pad,time\n0,0,1,5\n0,1,1,5\n");
+  const ProgramResult result =
+      runProgram(folder, "reco /dev/stdin --detector star --bz 0 -o t.h5 -q --stats /dev/stdout", "cat in.csv |");
+  EXPECT_TRUE(result.output.starts_with("{")) << result.errors;
+  expectToContain(result.output, R"("clusters": 2,)");
 }
 
 TEST_F(Reco, SettingsReachTheOutputs) {

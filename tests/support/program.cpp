@@ -9,7 +9,7 @@ namespace driftline {
 
 ProgramResult runProgram(const ScratchFolder& folder, const std::string& arguments, const std::string& prelude) {
   const ScratchFolder streams;
-  const std::string command = fmt::format("cd '{}' && {} && '{}' {} >'{}' 2>'{}'", folder.path(), prelude,
+  const std::string command = fmt::format("cd '{}' && {} '{}' {} >'{}' 2>'{}'", folder.path(), prelude,
                                           DRIFTLINE_PROGRAM, arguments, streams.file("output"), streams.file("errors"));
   // NOLINTNEXTLINE(cert-env33-c,concurrency-mt-unsafe): the tests call the program as users do
   const int status = std::system(command.c_str());

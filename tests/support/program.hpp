@@ -11,8 +11,7 @@ struct ProgramResult {
   std::string output, errors;
 };
 
-/// Runs `driftline ARGUMENTS` in the folder, through the shell, after the shell commands in `prelude`.
-ProgramResult runProgram(const ScratchFolder& folder, const std::string& arguments,
-                         const std::string& prelude = "true");
+/// Runs the shell command `PRELUDE driftline ARGUMENTS` in the folder.
+ProgramResult runProgram(const ScratchFolder& folder, const std::string& arguments, const std::string& prelude = "");
 
 }  // namespace driftline

@@ -1,0 +1,47 @@
+// Any text, read as a detector file and as a table, gives an Error or something that the chain may trust.
+#include <cstdlib>
+
+#include "detector/coordinates.hpp"
+#include "detector/detector_file.hpp"
+#include "detector/vector3.hpp"
+#include "io/table_frame.hpp"
+#include "support/error.hpp"
+#include "support/scratch.hpp"
+
+namespace driftline {
+namespace {
+
+bool isSoundDetector(const std::string& text) {
+  try {
+    const Detector detector = parseDetector(text, "fuzz");
+    return std::isfinite(length(toGlobal(detector, {0, 0, 0, static_cast<double>(binsOfOneDrift(detector))})));
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+bool isSoundTable(const std::string& text) {
+  static const ScratchFolder folder;
+  static const FrameOverrides overrides{loadDetector("sphenix"), 1.4};
+  try {
+    const Table table = readTable(folder.write("table.csv", text));
+    const Input input = frameFromTable(table, overrides);
+    const ClusterColumns& clusters = input.frame.clusters;
+    for (std::size_t i = 0; i < clusters.size(); ++i) {
+      const PadRow& row = input.frame.detector.modules.at(clusters.sector[i]).rows.at(clusters.row[i]);
+      if (clusters.pad[i] >= row.pads * unitsPerPad) return false;
+    }
+    return clusters.size() + input.strayPoints == table.rows() && input.largestMove < 10;
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+}  // namespace
+}  // namespace driftline
+
+extern "C" int LLVMFuzzerTestOneInput(const unsigned char* data, std::size_t size) {
+  const std::string text(data, data + size);
+  if (!driftline::isSoundDetector(text) || !driftline::isSoundTable(text)) std::abort();
+  return 0;
+}
