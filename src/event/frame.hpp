@@ -6,6 +6,7 @@
 
 #include "detector/detector.hpp"
 #include "event/cluster.hpp"
+#include "event/layer_hits.hpp"
 
 namespace driftline {
 
@@ -55,6 +56,7 @@ struct Frame {
   std::vector<Point> points;  ///< empty, or one for each cluster, which the fit then uses in place of pad and time
   std::optional<FieldMap> fieldMap;
   std::optional<DistortionMap> distortionMap;
+  LayerHitColumns layerHits;  ///< read only for matching
 };
 
 }  // namespace driftline

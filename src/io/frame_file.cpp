@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "detector/detector_file.hpp"
+#include "io/layer_datasets.hpp"
 #include "io/map_datasets.hpp"
 #include "support/text.hpp"
 
@@ -119,6 +120,7 @@ void writeFrame(Hdf5Writer& file, const Frame& frame) {
   writeClusters(file, frame.clusters);
   if (frame.fieldMap) writeFieldMap(file, *frame.fieldMap);
   if (frame.distortionMap) writeDistortionMap(file, *frame.distortionMap);
+  if (frame.layerHits.size() > 0) writeLayerHits(file, frame.layerHits);
 }
 
 std::string_view readoutName(Readout readout) { return readout == Readout::triggered ? "triggered" : "continuous"; }

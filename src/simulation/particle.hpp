@@ -24,6 +24,7 @@ struct Particle {
   Vector3 momentum;  ///< GeV/c
   double t0 = 0;     ///< of its collision, in time bins
   bool primary = true;
+  double flight = 0;  ///< the time from the collision to its birth, in cm of light
 };
 
 struct Species {

@@ -8,6 +8,7 @@
 #include "simulation/cluster_response.hpp"
 #include "simulation/crossings.hpp"
 #include "simulation/events.hpp"
+#include "simulation/layer_response.hpp"
 #include "simulation/transport.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -52,8 +53,9 @@ void requireRoom(double clouds) {
 }
 
 /// Also follows the particles' descendants.
-std::vector<TrueParticle> addParticles(const Frame& frame, const SimulationSettings& settings,
+std::vector<TrueParticle> addParticles(SimulatedFrame& simulated, const SimulationSettings& settings,
                                        std::vector<Particle> particles, RowClouds& clouds) {
+  const Frame& frame = simulated.frame;
   const Transport transport(frame.detector, settings);
   CrossingFinder finder(frame.detector, settings.distortionMap);
   std::vector<TrueParticle> truth;
@@ -64,6 +66,7 @@ std::vector<TrueParticle> addParticles(const Frame& frame, const SimulationSetti
     const Particle particle = particles[index];  // a copy, since the list grows
     Random random(settings.seed, Random::Use::particle, index);
     transport.follow(particle, random, path, particles);
+    addLayerHits(particle, index, path, settings.seed, simulated);
     truth.push_back({particle, speciesOf(particle.pdg).charge});
     if (const auto entry = finder.find(path, crossings)) truth.back().entry = {entry->position, entry->momentum};
     crossingCount += static_cast<double>(crossings.size());
@@ -154,7 +157,7 @@ SimulatedFrame simulate(const Detector& detector, const SimulationSettings& sett
   RowClouds clouds;
   for (const Module& module : detector.modules) clouds.emplace_back(module.rows.size());
   addNoise(simulated.frame, settings, clouds);
-  simulated.truth.particles = addParticles(simulated.frame, settings, std::move(particles), clouds);
+  simulated.truth.particles = addParticles(simulated, settings, std::move(particles), clouds);
   std::vector<LabelledCluster> clusters = readOut(simulated.frame, settings, std::move(clouds));
   // A frame may have any order, so nothing should come to depend on the one that they were made in.
   Random random(settings.seed, Random::Use::order);

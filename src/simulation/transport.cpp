@@ -48,10 +48,11 @@ struct Transport::Flight {
   double momentum;  ///< 0 once the particle is gone
   Random& random;
   std::vector<Particle>& born;
+  double time;  ///< since the collision, in cm of light
   double bethe = 0;
 
   double energy() const { return std::sqrt(momentum * momentum + species.mass * species.mass); }
-  void emit(i32 code, Vector3 itsMomentum) { born.push_back({code, position, itsMomentum, t0, false}); }
+  void emit(i32 code, Vector3 itsMomentum) { born.push_back({code, position, itsMomentum, t0, false, time}); }
 
   /// Into two bodies, evenly in all directions of the rest frame.
   void decay() {
@@ -107,7 +108,8 @@ void Transport::follow(const Particle& particle, Random& random, std::vector<Pat
   const Species species = speciesOf(particle.pdg);
   const double momentum = length(particle.momentum);
   if (momentum == 0) return;
-  Flight flight{species, particle.t0, particle.vertex, unit(particle.momentum), momentum, random, born};
+  Flight flight{species, particle.t0, particle.vertex, unit(particle.momentum), momentum,
+                random,  born,        particle.flight};
   Box world = box_;
   world.include(particle.vertex);
   const double size = length(world.highest - world.lowest);
@@ -119,16 +121,38 @@ void Transport::follow(const Particle& particle, Random& random, std::vector<Pat
   for (u32 steps = 0; steps < maxSteps && flight.momentum > 0; ++steps) {
     if (species.charge != 0) {
       flight.bethe = betheCurve(flight.momentum / species.mass);
-      path.push_back({flight.position, flight.momentum * flight.direction, flight.bethe / betheMinimum});
+      path.push_back({flight.position, flight.momentum * flight.direction, flight.bethe / betheMinimum, flight.time});
     }
     if (travelled >= decayPath) flight.decay();
-    if (travelled >= longestPath || world.gapTo(flight.position) > 0.01 * size) return;
+    if (travelled >= longestPath || (world.gapTo(flight.position) > 0.01 * size && !headsForLayers(flight))) return;
     const Vector3 from = flight.position;
-    const double step = advance(flight, std::max(longestPath - travelled, 1e-6));
+    const double step = advance(flight, std::clamp(longestPath - travelled, 1e-6, wayToCylinder(flight)));
+    if (flight.momentum > 0) flight.time += step * flight.energy() / flight.momentum;
     travelled += step;
     crossGas(flight, step);
     crossCylinders(flight, from);
   }
+}
+
+/// A step ends just behind a cylinder, so that the particle scatters where a layer measures it.
+double Transport::wayToCylinder(const Flight& flight) const {
+  constexpr double overshoot = 0.002;
+  const double radius = radiusOf(flight.position);
+  const double outwards = flight.position.x * flight.direction.x + flight.position.y * flight.direction.y;
+  const auto next = std::ranges::upper_bound(cylinders_, radius, {}, &MaterialCylinder::radius);
+  if (outwards <= 0 || next == cylinders_.end()) return Box::far;
+  const double gap = next->radius * next->radius - radius * radius;
+  const double across = 1 - flight.direction.z * flight.direction.z;
+  return gap / (outwards + std::sqrt(outwards * outwards + across * gap)) + overshoot;
+}
+
+/// Outside the chamber, a particle is followed only on its way out to a layer.
+bool Transport::headsForLayers(const Flight& flight) const {
+  const double radius = radiusOf(flight.position);
+  return flight.position.x * flight.direction.x + flight.position.y * flight.direction.y > 0 &&
+         std::ranges::any_of(detector_->layers, [&](const Layer& layer) {
+           return radius < layer.cylinder.radius && std::abs(flight.position.z) < layer.cylinder.halfLength;
+         });
 }
 
 /// One step along the helix in the field at its middle. Returns its length.

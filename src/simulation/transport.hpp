@@ -15,6 +15,7 @@ struct PathPoint {
   Vector3 position;
   Vector3 momentum;
   double ionisation = 0;  ///< relative to a minimum-ionising particle
+  double flight = 0;      ///< the time since the collision, in cm of light
 };
 
 class Transport {
@@ -29,6 +30,8 @@ class Transport {
  private:
   struct Flight;
 
+  double wayToCylinder(const Flight& flight) const;
+  bool headsForLayers(const Flight& flight) const;
   double advance(Flight& flight, double longest) const;
   void crossGas(Flight& flight, double step) const;
   void crossCylinders(Flight& flight, Vector3 from) const;

@@ -21,6 +21,7 @@ struct TrueParticle {
 struct Truth {
   std::vector<TrueParticle> particles;
   std::vector<std::array<i32, 2>> clusterParticles;  ///< for each cluster, its two main particles or -1
+  std::vector<i32> layerHitParticles;
 };
 
 }  // namespace driftline

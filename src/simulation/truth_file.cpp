@@ -44,6 +44,7 @@ void writeSimulatedFrame(OutputFile& output, const SimulatedFrame& simulated) {
   labels.reserve(2 * truth.clusterParticles.size());
   for (const auto& pair : truth.clusterParticles) labels.insert(labels.end(), pair.begin(), pair.end());
   file.write("/truth/cluster_particle", labels, {truth.clusterParticles.size(), 2});
+  if (!truth.layerHitParticles.empty()) file.write("/truth/layer_hit_particle", truth.layerHitParticles);
   file.close();
 }
 
