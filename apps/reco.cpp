@@ -89,7 +89,7 @@ void runReco(const RecoOptions& options) {
   const RecoReport report{input, settings, *queue, result, options.input, options.tracks, options.archive};
   if (archive) archive->write(result.archive);
   if (tracks) {
-    writeTracks(*tracks, input, {result.tracks, result.hitOffset, result.hits, result.archiveHits},
+    writeTracks(*tracks, input, {result.tracks, result.hitOffset, result.hits, result.archiveHits, result.collisions},
                 {formatSettings(describe(settings)), archive != nullptr, options.writeClusters});
   }
   if (stats) stats->write(statsJson(report));

@@ -4,8 +4,11 @@
 #include "chain/stage_clock.hpp"
 #include "stages/dedx/dedx.hpp"
 #include "stages/fit/fit.hpp"
+#include "stages/grid/grid.hpp"
 #include "stages/merge/merge.hpp"
 #include "stages/order/order.hpp"
+#include "stages/report/report.hpp"
+#include "stages/sweep/sweep.hpp"
 #include "stages/timing/timing.hpp"
 #include "stages/track/track.hpp"
 #include "support/settings_text.hpp"
@@ -17,11 +20,14 @@ FittedTracks findTracks(Queue& queue, const Frame& frame, const OrderedClusters&
                         StageClock& clock, Reconstruction& result) {
   const f32 nominalMomentum = settings.fit.nominalMomentum;
   const DeviceConditions conditions(queue, frame);
-  Candidates candidates = findSegments(queue, conditions, ordered, settings.track, nominalMomentum, result.counts);
+  const GriddedHits hits = gridHits(queue, conditions, ordered);
+  clock.lap("grid");
+
+  Candidates candidates = findSegments(queue, conditions, hits, settings.track, nominalMomentum, result.counts);
   clock.lap("track");
 
   guessTimes(queue, conditions, ordered, settings.timing, nominalMomentum, candidates);
-  fitCandidates(queue, conditions, ordered, settings.fit, candidates, result.counts);
+  fitCandidates(queue, conditions, ordered, hits.marks, settings.fit, FitTurn::segments, candidates, result.counts);
   clock.lap("segment_fit");
 
   candidates = mergeSegments(queue, conditions, ordered, candidates, settings.merge, result.counts);
@@ -32,12 +38,22 @@ FittedTracks findTracks(Queue& queue, const Frame& frame, const OrderedClusters&
                  result.collisions);
   clock.lap("timing");
 
-  const auto samples = fitCandidates(queue, conditions, ordered, settings.fit, candidates, result.counts);
+  const auto charges =
+      fitCandidates(queue, conditions, ordered, hits.marks, settings.fit, FitTurn::tracks, candidates, result.counts);
   clock.lap("fit");
 
-  const auto dedx = estimateDedx(queue, candidates.lists, samples, settings.dedx);
-  FittedTracks tracks = reportTracks(queue, conditions, ordered, std::move(candidates), dedx);
+  const auto ionisations =
+      estimateDedx(queue, conditions.view().medium, candidates, charges, settings.dedx, nominalMomentum);
   clock.lap("dedx");
+
+  linkLegs(queue, conditions, ordered, settings.merge, candidates, result.counts);
+  FittedTracks tracks;
+  tracks.lists =
+      sweepSteepEnds(queue, conditions, ordered, hits, candidates, settings.sweep, nominalMomentum, result.counts);
+  clock.lap("loopers");
+
+  tracks.tracks = reportTracks(queue, conditions, ordered, candidates, ionisations, nominalMomentum, settings.fit.mass);
+  clock.lap("report");
   return tracks;
 }
 

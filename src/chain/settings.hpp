@@ -6,6 +6,7 @@
 #include "stages/dedx/dedx_settings.hpp"
 #include "stages/fit/fit_settings.hpp"
 #include "stages/merge/merge_settings.hpp"
+#include "stages/sweep/sweep_settings.hpp"
 #include "stages/timing/timing_settings.hpp"
 #include "stages/track/track_settings.hpp"
 #include "support/setting.hpp"
@@ -19,6 +20,7 @@ struct Settings {
   TimingSettings timing;
   FitSettings fit;
   DedxSettings dedx;
+  SweepSettings sweep;
   CompressSettings compress;
 };
 

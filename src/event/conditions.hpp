@@ -15,13 +15,25 @@ struct Medium {
   f32 primaryPerCm;
   f32 radiationLength;
   f32 density;
+  f32 threshold;          ///< ADC counts
+  f32 typicalCellsPerCm;  ///< a cluster's sigma in pads times that in bins, over the length of track that makes it
+  f32 chargePerPrimary;   ///< total ADC counts that a primary collision typically gives
 };
+
+/// Thin material round the z axis.
+struct Cylinder {
+  f32 radius, halfLength, xOverX0;
+};
+
+constexpr u32 deadWordsPerRow = 32;
 
 struct Conditions {
   Geometry geometry;
   Medium medium;
   Field field;
   Distortion distortion;
+  Span<const Cylinder> cylinders;  ///< by rising radius, other detectors' layers included
+  Span<const u32> deadPads;        ///< a bit for each pad, row by row; empty if none is dead
   u32 continuous;
   u32 triggerTime;  ///< in ticks: the time of a cluster that has not drifted, if t0 is 0
 };

@@ -1,5 +1,6 @@
 #include "event/device_conditions.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace driftline {
@@ -16,9 +17,27 @@ std::vector<MapNode<f32>> nodesOf(const std::vector<f32>& r, const std::vector<f
   return nodes;
 }
 
+/// For a track that crosses the first module's rows squarely, halfway along the drift.
+double typicalCellsPerCm(const Detector& detector, double pulseWidth) {
+  const double drift = detector.driftLength / 2;
+  const double cloud = square(detector.gas.diffusionT) * drift + square(detector.electronics.padResponse);
+  const double inBins = std::sqrt(square(detector.gas.diffusionL) * drift + square(pulseWidth)) /
+                        (detector.driftVelocity * detector.timeBin);
+  double cells = 0;
+  double length = 0;
+  for (const PadRow& row : detector.modules.front().rows) {
+    cells += inBins * std::sqrt(cloud / square(row.padWidth) + 1. / 12);
+    length += row.height;
+  }
+  return cells / length;
+}
+
 Medium mediumOf(const Detector& detector) {
   // The usual fourth-order shaper's pulse has a sigma of 0.56 peaking times.
   const double pulseWidth = 0.56 * detector.electronics.peakingTime * detector.driftVelocity;
+  const double pulseArea = 1.28 * detector.electronics.peakingTime / detector.timeBin;
+  // The first electron, and those that it frees with the energy that it typically has left.
+  const double electronsPerPrimary = 1 + 28 / detector.gas.wEv;
   return {.diffusionT2 = static_cast<f32>(square(detector.gas.diffusionT)),
           .diffusionL2 = static_cast<f32>(square(detector.gas.diffusionL)),
           .padResponse2 = static_cast<f32>(square(detector.electronics.padResponse)),
@@ -26,7 +45,30 @@ Medium mediumOf(const Detector& detector) {
           .binLength = static_cast<f32>(detector.driftVelocity * detector.timeBin),
           .primaryPerCm = static_cast<f32>(detector.gas.primaryPerCm),
           .radiationLength = static_cast<f32>(detector.gas.radiationLength),
-          .density = static_cast<f32>(detector.gas.density)};
+          .density = static_cast<f32>(detector.gas.density),
+          .threshold = static_cast<f32>(detector.electronics.thresholdAdc),
+          .typicalCellsPerCm = static_cast<f32>(typicalCellsPerCm(detector, pulseWidth)),
+          .chargePerPrimary = static_cast<f32>(electronsPerPrimary * detector.electronics.adcPerElectron * pulseArea)};
+}
+
+std::vector<Cylinder> cylindersOf(const Detector& detector) {
+  std::vector<MaterialCylinder> all = detector.materials;
+  for (const Layer& layer : detector.layers) all.push_back(layer.cylinder);
+  std::ranges::stable_sort(all, {}, &MaterialCylinder::radius);
+  std::vector<Cylinder> cylinders(all.size());
+  std::ranges::transform(all, cylinders.begin(), [](const MaterialCylinder& one) {
+    return Cylinder{static_cast<f32>(one.radius), static_cast<f32>(one.halfLength), static_cast<f32>(one.xOverX0)};
+  });
+  return cylinders;
+}
+
+std::vector<u32> deadPadBits(const std::vector<PadAddress>& dead, const GeometryTables& tables) {
+  static_assert(32 * deadWordsPerRow == maxPadsPerRow);
+  std::vector<u32> bits(dead.empty() ? 0 : tables.places.size() * deadWordsPerRow);
+  for (const PadAddress& at : dead) {
+    bits[(tables.firstRow[at.sector] + at.row) * deadWordsPerRow + at.pad / 32U] |= 1U << (at.pad % 32U);
+  }
+  return bits;
 }
 
 }  // namespace
@@ -40,6 +82,10 @@ DeviceConditions::DeviceConditions(Queue& queue, const Frame& frame)
                     .cmPerTick = static_cast<f32>(detector.driftVelocity * detector.timeBin / unitsPerTimeBin),
                     .hasArcs = tables_.hasArcs ? 1U : 0U};
   view_.medium = mediumOf(detector);
+  cylinders_ = queue.upload(cylindersOf(detector));
+  view_.cylinders = cylinders_.view();
+  deadPads_ = queue.upload(deadPadBits(frame.deadPads, tables_));
+  view_.deadPads = deadPads_.view();
   view_.continuous = frame.readout == Readout::continuous ? 1 : 0;
   view_.triggerTime = static_cast<u32>(std::llround(detector.timeOffsetBins * unitsPerTimeBin));
   view_.field.bz = static_cast<f32>(frame.bz);

@@ -20,6 +20,8 @@ class DeviceConditions {
   Buffer<RowPlace<f32>> places_;
   Buffer<RowLinks<f32>> links_;
   Buffer<MapNode<f32>> fieldNodes_, distortionNodes_;
+  Buffer<Cylinder> cylinders_;
+  Buffer<u32> deadPads_;
   Conditions view_{};
 };
 

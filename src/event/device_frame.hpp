@@ -3,6 +3,7 @@
 
 #include "compute/buffer.hpp"
 #include "event/cluster.hpp"
+#include "event/hit_grid.hpp"
 #include "event/hit_lists.hpp"
 #include "event/track.hpp"
 #include "event/track_state.hpp"
@@ -15,6 +16,14 @@ struct OrderedClusters {
   Buffer<u32> rowStart;    ///< for each row of the detector and one more
   Buffer<u32> inputIndex;  ///< each cluster's place in the input
   Buffer<Point> points;    ///< empty unless the frame has points
+};
+
+/// The ordered clusters as hits that can be searched for, and marked as tracks take them.
+struct GriddedHits {
+  HitGrid grid;
+  HitMarks marks;
+  Buffer<f32> u;
+  Buffer<u32> time, cellStart, markWords;
 };
 
 /// List i is `hits[offset[i]]` up to `hits[offset[i + 1]]`: indices of ordered clusters along a track, from its inner

@@ -46,6 +46,11 @@ struct DistortionMap {
   std::vector<f32> dr, drphi, dz;
 };
 
+struct PadAddress {
+  u8 sector = 0, row = 0;
+  u16 pad = 0;
+};
+
 /// Whoever makes a frame checks it: every cluster lies on a pad of the detector, and every number is finite.
 struct Frame {
   Detector detector;
@@ -54,6 +59,7 @@ struct Frame {
   u64 timeBins = 0;
   ClusterColumns clusters;
   std::vector<Point> points;  ///< empty, or one for each cluster, which the fit then uses in place of pad and time
+  std::vector<PadAddress> deadPads;  ///< a track that crosses them is not expected to leave a cluster
   std::optional<FieldMap> fieldMap;
   std::optional<DistortionMap> distortionMap;
   LayerHitColumns layerHits;  ///< read only for matching

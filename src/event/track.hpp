@@ -11,19 +11,41 @@ struct PlaneState {
   f32 covariance[15];  ///< lower triangle of those five, row by row
 };
 
-/// A particle that curls back is one track for each half turn, or *leg*.
+constexpr u32 statusNoMomentum = 1;  ///< no field, or too short a track: q/pT says nothing
+constexpr u32 statusNoDedx = 2;
+constexpr u32 statusCrossesCathode = 4;
+constexpr u32 statusJoined = 8;        ///< from several segments
+constexpr u32 statusRunsInwards = 16;  ///< a leg on which the particle returns, so that its charge is the opposite
+constexpr u32 statusHasBeamState = 32;
+
+/// Electron, pion, kaon, proton and deuteron.
+constexpr u32 speciesCount = 5;
+/// The n-sigma of a track without momentum or dE/dx; no cut round zero lets it through.
+constexpr f32 unknownSigmas = -999.F;
+
+struct Ionisation {
+  f32 dedx;  ///< ADC counts per cm
+  f32 sigmas[speciesCount];
+};
+
+/// A particle that curls back is one track for each half turn, or *leg*. All states point outwards.
 struct Track {
-  PlaneState inner;  ///< at the innermost cluster, pointing outwards
-  f32 t0;            ///< time bins
+  PlaneState inner, outer;  ///< at the first and last fitted cluster
+  PlaneState beam;  ///< at the closest approach to the z axis, with x along the track; zeros without statusHasBeamState
+  f32 t0, t0Error, t0Earliest, t0Latest;  ///< time bins
   f32 chi2;
-  f32 dedx;
-  u32 leg;  ///< 0 unless an earlier leg of the same particle was found
+  i32 degreesOfFreedom;
+  Ionisation ionisation;
+  u32 status;
+  i32 collision;    ///< or -1
+  u32 leg;          ///< 0 unless an earlier leg of the same particle was found
+  i32 previousLeg;  ///< the track that is that leg, or -1
 };
 
 struct Collision {
-  i64 ticks;   ///< its t0, in the unit of a cluster's time
-  f32 z;       ///< of its vertex
-  u32 tracks;  ///< that it was found from
+  i64 ticks;  ///< its t0, in the unit of a cluster's time
+  f32 x, y, z;
+  u32 tracks;  ///< that point at it well
 };
 
 }  // namespace driftline

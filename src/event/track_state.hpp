@@ -29,7 +29,9 @@ struct TrackEstimate {
   f32 chi2;
   u32 fittedHits;
   f32 chargePerCm;  ///< typical of its clusters; 0 until fitted, or if they have no charge
+  u32 status;
   u32 leg;
+  u32 previousLeg;  ///< or noIndex
 };
 
 }  // namespace driftline

@@ -1,6 +1,8 @@
 // The one list of the columns of /tracks that come from Track.
 #pragma once
 
+#include <string>
+
 #include "event/track.hpp"
 
 namespace driftline {
@@ -8,18 +10,31 @@ namespace driftline {
 /// Calls `column(name, member)` for each, with a reference into `track`. A member is a number or an array of numbers.
 template <class SomeTrack, class Visit>
 void forEachTrackColumn(SomeTrack& track, const Visit& column) {
-  column("alpha", track.inner.alpha);
-  column("x", track.inner.x);
-  column("y", track.inner.y);
-  column("z", track.inner.z);
-  column("sin_phi", track.inner.sinPhi);
-  column("tan_lambda", track.inner.tanLambda);
-  column("q_over_pt", track.inner.qOverPt);
-  column("cov", track.inner.covariance);
+  const auto state = [&](const std::string& prefix, auto& plane) {
+    column(prefix + "alpha", plane.alpha);
+    column(prefix + "x", plane.x);
+    column(prefix + "y", plane.y);
+    column(prefix + "z", plane.z);
+    column(prefix + "sin_phi", plane.sinPhi);
+    column(prefix + "tan_lambda", plane.tanLambda);
+    column(prefix + "q_over_pt", plane.qOverPt);
+    column(prefix + "cov", plane.covariance);
+  };
+  state("", track.inner);
+  state("outer_", track.outer);
+  state("beam_", track.beam);
   column("t0", track.t0);
+  column("t0_error", track.t0Error);
+  column("t0_earliest", track.t0Earliest);
+  column("t0_latest", track.t0Latest);
+  column("collision", track.collision);
   column("chi2", track.chi2);
-  column("dedx", track.dedx);
+  column("ndf", track.degreesOfFreedom);
+  column("dedx", track.ionisation.dedx);
+  column("n_sigma", track.ionisation.sigmas);
+  column("status", track.status);
   column("leg", track.leg);
+  column("previous_leg", track.previousLeg);
 }
 
 }  // namespace driftline

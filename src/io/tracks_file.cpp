@@ -46,6 +46,20 @@ void readColumns(const Hdf5Reader& file, std::vector<Track>& tracks) {
   });
 }
 
+void writeCollisions(Hdf5Writer& file, const std::vector<Collision>& collisions) {
+  const auto column = [&](const std::string& name, auto valueOf) {
+    std::vector<std::remove_cvref_t<std::invoke_result_t<decltype(valueOf), const Collision&>>> values(
+        collisions.size());
+    std::ranges::transform(collisions, values.begin(), valueOf);
+    file.write("/collisions/" + name, values);
+  };
+  column("t0", [](const Collision& collision) { return static_cast<double>(collision.ticks) / unitsPerTimeBin; });
+  column("x", &Collision::x);
+  column("y", &Collision::y);
+  column("z", &Collision::z);
+  column("tracks", &Collision::tracks);
+}
+
 /// Where a table had points that belong to no row, /clusters still has an entry for each of its rows, so that `hits`
 /// index both.
 void writeClustersByTableRow(Hdf5Writer& file, const Input& input) {
@@ -68,6 +82,7 @@ void writeTracks(OutputFile& output, const Input& input, const TrackTable& table
   file.setAttribute("release", std::string(releaseVersion()));
   file.writeText("/settings", options.settings);
   writeColumns(file, table.tracks);
+  writeCollisions(file, table.collisions);
   file.write("/tracks/hit_offset", std::vector<u64>(table.hitOffset.begin(), table.hitOffset.end()));
   if (input.strayPoints == 0) {
     file.write("/tracks/hits", table.hits);

@@ -18,6 +18,7 @@ struct TrackTable {
   std::vector<u32> hitOffset;  ///< one more than there are tracks
   std::vector<u32> hits;
   std::vector<u32> archiveHits;
+  std::vector<Collision> collisions;
 };
 
 struct TracksFileOptions {

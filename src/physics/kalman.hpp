@@ -11,13 +11,17 @@ struct Measured {
   F d, z;
 };
 
+/// With one division.
+template <class F>
+DL_FN Measured<F> inverses(const Measured<F>& value) {
+  const F inverse = 1.F / (value.d * value.z);
+  return {value.z * inverse, value.d * inverse};
+}
+
 /// The inverse variances of a residual, given the measurement's own variances.
 template <class F>
 DL_FN Measured<F> residualWeights(const TrackState<F>& state, const Measured<F>& variance) {
-  const F d = state.dd + variance.d;
-  const F z = state.zz + variance.z;
-  const F inverse = 1.F / (d * z);
-  return {z * inverse, d * inverse};
+  return inverses<F>({state.dd + variance.d, state.zz + variance.z});
 }
 
 template <class F>

@@ -8,14 +8,18 @@ namespace driftline {
 
 constexpr f32 pionMass = 0.13957F;
 
-/// 1 / p^2 for material effects. It falls back on the nominal momentum as far as q/pT is badly measured, and so
-/// wholly without a field.
+/// From 0 where q/pT is well measured to 1 where it is not, as without a field.
+template <class F>
+DL_FN F momentumDoubt(const TrackState<F>& state, f32 nominalMomentum) {
+  return square(state.qq) / (square(state.qq) + square(1.F / square(nominalMomentum) + 0.1F * square(state.qOverPt)));
+}
+
+/// 1 / p^2 for material effects. It falls back on the nominal momentum as far as q/pT is in doubt.
 template <class F>
 DL_FN F inverseMomentum2(const TrackState<F>& state, f32 nominalMomentum) {
   const f32 nominal2 = 1.F / square(nominalMomentum);
   const F measured = square(state.qOverPt) / (1.F + square(state.tanLambda));
-  const F doubt = square(state.qq) / (square(state.qq) + square(nominal2 + 0.1F * square(state.qOverPt)));
-  return min(measured + doubt * (nominal2 - measured), F(1e4F));
+  return min(measured + momentumDoubt(state, nominalMomentum) * (nominal2 - measured), F(1e4F));
 }
 
 /// The variance of the angle in one plane, per cm of path. Highland's formula is not additive; its logarithm is taken
@@ -25,13 +29,13 @@ DL_FN F scatteringPerCm(const Medium& medium, F inverseP2, f32 mass) {
   return square(0.0136F * 0.8F) / medium.radiationLength * inverseP2 * (1.F + square(mass) * inverseP2);
 }
 
-/// The share of its momentum that a particle loses per cm: Bethe's formula, without the rare hard collisions, for a
-/// gas with Z/A = 0.5 and a mean excitation energy of 150 eV.
-DL_FN f32 momentumLossPerCm(const Medium& medium, f32 inverseP2, f32 mass) {
+/// The share of its momentum that a particle loses per g/cm^2: Bethe's formula, without the rare hard collisions, for
+/// matter with Z/A = 0.5 and a mean excitation energy of 150 eV.
+DL_FN f32 momentumLossPerGram(f32 inverseP2, f32 mass) {
   const f32 betaGamma2 = clamp(1.F / (square(mass) * inverseP2 + 1e-9F), 0.01F, 1e4F);
   const f32 inverseBeta2 = 1.F + 1.F / betaGamma2;
   const f32 gevPerGram = 7.68e-5F * (inverseBeta2 * logarithm(4.5e6F * min(betaGamma2, 6.8e3F)) - 1.F);
-  return min(gevPerGram * medium.density * sqrt(inverseBeta2 * inverseP2), 1e-3F);
+  return min(gevPerGram * sqrt(inverseBeta2 * inverseP2), 1.F);
 }
 
 /// Widens the errors for a step just made. `angleVariance` is that of the whole step.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "portable/scalar.hpp"
+#include "portable/lanes.hpp"
 
 namespace driftline {
 
@@ -14,10 +14,13 @@ constexpr f32 smallestChargeSample = 0x1p-12F;
 constexpr f32 largestChargeSample = 0x1.FFEp19F;
 
 /// Rounds to nearest, halves up, and saturates. NaN gives the smallest sample.
-DL_FN ChargeSample chargeSampleFromFloat(f32 value) {
-  const f32 bounded = clamp(value, smallestChargeSample, largestChargeSample);
-  return {static_cast<u16>((bitsOf(bounded) - bitsOf(smallestChargeSample) + 0x800U) >> 12U)};
+template <class F>
+DL_FN IndexOf<F> chargeSampleBits(F value) {
+  const F bounded = clamp(value, F(smallestChargeSample), F(largestChargeSample));
+  return (bitsOf(bounded) - bitsOf(smallestChargeSample) + 0x800U) >> 12U;
 }
+
+DL_FN ChargeSample chargeSampleFromFloat(f32 value) { return {static_cast<u16>(chargeSampleBits(value))}; }
 
 DL_FN f32 toFloat(ChargeSample sample) {
   return floatFromBits((static_cast<u32>(sample.bits) << 12U) + bitsOf(smallestChargeSample));

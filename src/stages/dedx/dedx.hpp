@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "compute/queue.hpp"
+#include "event/charge_measurement.hpp"
 #include "event/device_frame.hpp"
-#include "portable/charge_sample.hpp"
 #include "stages/dedx/dedx_settings.hpp"
 #include "support/setting.hpp"
 
@@ -12,8 +12,8 @@ namespace driftline {
 
 std::vector<Setting> describe(DedxSettings& settings);
 
-/// Each track's ionisation in ADC counts per cm, from a sample for each hit; 0 where its clusters have no charge.
-Buffer<f32> estimateDedx(Queue& queue, const HitLists& lists, Span<const ChargeSample> samples,
-                         const DedxSettings& settings);
+/// Each track's dE/dx, from a measurement for each of its hits; 0 where its clusters have no charge.
+Buffer<Ionisation> estimateDedx(Queue& queue, const Medium& medium, const Candidates& fitted,
+                                Span<const ChargeMeasurement> charges, DedxSettings settings, f32 nominalMomentum);
 
 }  // namespace driftline

@@ -1,47 +1,70 @@
 #pragma once
 
+#include "event/charge_measurement.hpp"
 #include "event/hit_lists.hpp"
-#include "portable/charge_sample.hpp"
-#include "portable/maths.hpp"
+#include "event/track.hpp"
+#include "physics/material.hpp"
 #include "stages/dedx/dedx_settings.hpp"
 
 namespace driftline {
 
-/// The mean logarithm of the samples, each clipped to a window round that mean. Unlike a truncated mean it uses every
-/// sample and needs no sorting; like it, it is proportional to the charge.
+/// The weighted mean logarithm of the samples, each clipped to a window round that mean. Unlike a truncated mean it
+/// uses every sample and needs no sorting; like it, it is proportional to the charge.
 struct EstimateDedx {
-  HitListsView lists;
-  Span<const ChargeSample> samples;
-  DedxSettings settings;
-  Span<f32> dedx;
-
   // A sample's bits are its logarithm, to a wiggle within each octave that averages out over a track.
-  static constexpr f32 bitsPerOctave = 2048.F;
-  static constexpr f32 bitsPerE = bitsPerOctave / 0.693147F;
+  static constexpr f32 bitsPerE = 2048.F / 0.693147F;
+  static constexpr f32 meanWiggle = 0.0397F;
+
+  HitListsView lists;
+  Span<const TrackEstimate> estimates;
+  Span<const ChargeMeasurement> charges;
+  DedxSettings settings;
+  f32 nominalMomentum;
+  Span<Ionisation> ionisations;
+
+  struct MeanLog {
+    f32 value;
+    f32 length;  ///< cm; 0 without samples
+  };
+
+  DL_FN MeanLog clippedMean(Span<const ChargeMeasurement> own) const {
+    u32 low = 0;
+    u32 high = 0xFFFF;
+    f32 mean = 0;
+    u32 weight = 0;
+    for (u32 pass = 0; pass < 3; ++pass) {
+      u64 sum = 0;
+      weight = 0;
+      for (u32 at = 0; at < own.size(); ++at) {
+        const ChargeMeasurement charge = own[at];
+        sum += u64{clamp(u32{charge.perCm.bits}, low, high)} * charge.weight;
+        weight += charge.weight;
+      }
+      mean = static_cast<f32>(sum) / toFloat(asSigned(max(weight, 1U)));
+      low = asUnsigned(toInt(max(mean - settings.clipBelow * bitsPerE, 0.F)));
+      high = asUnsigned(toInt(mean + settings.clipAbove * bitsPerE));
+    }
+    return {mean / bitsPerE + meanWiggle + logarithm(smallestChargeSample), toFloat(asSigned(weight)) / weightsPerCm};
+  }
+
+  /// The momentum's error counts too, where the curve is steep.
+  DL_FN f32 sigmasFrom(f32 mass, const MeanLog& measured, const TrackState<f32>& state) const {
+    const f32 qOverPt = max(abs(state.qOverPt), 1e-6F);
+    const f32 betaGamma = sqrt(1.F + square(state.tanLambda)) / (qOverPt * mass);
+    const f32 expected = settings.power * logarithm(settings.curve.at(betaGamma));
+    const f32 faster =
+        settings.power * logarithm(settings.curve.at(betaGamma * (1.F + min(sqrt(state.qq) / qOverPt, 1.F))));
+    return (measured.value - logarithm(settings.minimum) - expected) /
+           sqrt(square(settings.resolution) / measured.length + square(faster - expected));
+  }
 
   DL_FN void operator()(u32 track) const {
-    const Span<const ChargeSample> own = samples.slice(lists.offset[track], lists.count(track));
-    i32 low = 0;
-    i32 high = 0xFFFF;
-    f32 mean = 0;
-    for (u32 pass = 0; pass < 3; ++pass) {
-      i32 sum = 0;
-      i32 count = 0;
-      for (u32 at = 0; at < own.size(); ++at) {
-        const i32 bits = own[at].bits;
-        sum += bits != 0 ? clamp(bits, low, high) : 0;
-        count += bits != 0 ? 1 : 0;
-      }
-      if (count == 0) {
-        dedx[track] = 0;
-        return;
-      }
-      mean = toFloat(sum) / toFloat(count);
-      low = toInt(mean - settings.clipBelow * bitsPerE);
-      high = toInt(mean + settings.clipAbove * bitsPerE);
-    }
-    constexpr f32 meanWiggle = 1.04F;
-    dedx[track] = meanWiggle * smallestChargeSample * exponential(mean / bitsPerE);
+    const MeanLog measured = clippedMean(charges.slice(lists.offset[track], lists.count(track)));
+    const TrackState<f32>& state = estimates[track].inner;
+    const bool known = measured.length > 0 && momentumDoubt(state, nominalMomentum) < 0.5F;
+    const auto sigmas = [&](f32 mass) DL_LAMBDA { return known ? sigmasFrom(mass, measured, state) : unknownSigmas; };
+    ionisations[track] = {measured.length > 0 ? exponential(measured.value) : 0.F,
+                          {sigmas(0.000511F), sigmas(pionMass), sigmas(0.49368F), sigmas(0.93827F), sigmas(1.87561F)}};
   }
 };
 

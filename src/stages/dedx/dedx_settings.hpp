@@ -1,12 +1,16 @@
 #pragma once
 
-#include "portable/types.hpp"
+#include "physics/ionisation.hpp"
 
 namespace driftline {
 
 struct DedxSettings {
   f32 clipBelow = 1.F;
-  f32 clipAbove = 0.3F;
+  f32 clipAbove = 0.4F;
+  f32 minimum = 0;
+  f32 power = 1.15F;
+  f32 resolution = 0.7F;
+  BetheBloch curve;
 };
 
 }  // namespace driftline

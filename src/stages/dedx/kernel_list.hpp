@@ -2,4 +2,7 @@
 
 #include "stages/dedx/dedx_kernel.hpp"
 
-#define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) ITEM(EstimateDedx)
+// clang-format off
+#define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
+  ITEM(EstimateDedx)
+// clang-format on

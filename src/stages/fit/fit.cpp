@@ -1,8 +1,7 @@
 #include "stages/fit/fit.hpp"
 
 #include "compute/algorithms.hpp"
-#include "stages/fit/fit_kernels.hpp"
-#include "stages/fit/report_kernel.hpp"
+#include "stages/fit/keep_kernels.hpp"
 
 namespace driftline {
 
@@ -16,24 +15,28 @@ std::vector<Setting> describe(FitSettings& s) {
       {"fit.full_weight_chi2", &s.fullWeightChi2, 1, 1e6, "", "a cluster further from the track counts less"},
       {"fit.outlier_chi2", &s.outlierChi2, 1, 1e6, "", "a cluster further from the track leaves it"},
       {"fit.min_hits", &s.minHits, 4, 512, "", "clusters that a track must keep"},
+      {"fit.swap_hits", &s.swapHits, 0, 1, "", "replace a cluster that fits badly by a free one that fits well"},
+      {"fit.half_precision", &s.halfPrecision, 0, 1, "", "keep the first pass's predictions in 16 bits"},
+
   };
 }
 
-Buffer<ChargeSample> fitCandidates(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
-                                   const FitSettings& settings, Candidates& candidates, Counts& counts) {
+Buffer<ChargeMeasurement> fitCandidates(Queue& queue, const DeviceConditions& conditions,
+                                        const OrderedClusters& ordered, const HitMarks& marks,
+                                        const FitSettings& settings, FitTurn turn, Candidates& candidates,
+                                        Counts& counts) {
   const u32 count = candidates.lists.size();
   const u32 hits = candidates.lists.hits.size();
-  const auto verdicts = queue.allocate<u16>(hits);
+  const auto verdicts = queue.allocate<u32>(hits);
   {
-    const auto residuals = queue.allocate<u32>(hits);
-    const auto variances = queue.allocate<u32>(hits);
+    const auto predictions = queue.allocate<u32>(std::size_t{hits} * (settings.halfPrecision ? 2 : 4));
     const Span<const f32> points(reinterpret_cast<const f32*>(ordered.points.view().data()), 3 * ordered.points.size());
-    const FitPass pass{.reader = {conditions.view(), ordered.clusters, points, settings},
+    const FitPass pass{.reader = {conditions.view(), ordered.clusters, marks.bytes(), points, settings},
                        .lists = candidates.lists.view(),
                        .estimates = candidates.estimates,
-                       .predictions = {residuals, variances}};
+                       .predictions = {predictions, settings.halfPrecision ? 1U : 0U}};
     queue.run(count, FitOutwards{pass});
-    queue.run(count, FitInwards{pass, verdicts});
+    queue.run(count, FitInwards{pass, settings.swapHits && turn == FitTurn::segments ? 1U : 0U, verdicts});
   }
 
   const auto isGood = queue.allocate<u8>(count);
@@ -44,21 +47,15 @@ Buffer<ChargeSample> fitCandidates(Queue& queue, const DeviceConditions& conditi
   queue.run(good.size() + 1, CountFittedHits{candidates.estimates, good, kept.lists.offset});
   kept.lists.hits = queue.allocate<u32>(exclusiveScan(queue, kept.lists.offset.span()));
   kept.estimates = queue.allocate<TrackEstimate>(good.size());
-  auto samples = queue.allocate<ChargeSample>(kept.lists.hits.size());
+  auto charges = queue.allocate<ChargeMeasurement>(kept.lists.hits.size());
+  const auto swapCount = queue.allocateFilled<u32>(1, 0);
   queue.run(good.size(), KeepFitted{candidates.lists.view(), candidates.estimates, verdicts, good, kept.lists.offset,
-                                    kept.lists.hits, kept.estimates, samples});
+                                    kept.lists.hits, kept.estimates, charges, marks, swapCount});
+  addCount(counts, "hits_swapped", queue.read(swapCount, 0));
   addCount(counts, "fits_failed", count - good.size());
   addCount(counts, "hits_dropped_by_fit", hits - kept.lists.hits.size());
   candidates = std::move(kept);
-  return samples;
-}
-
-FittedTracks reportTracks(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
-                          Candidates fitted, Span<const f32> dedx) {
-  auto tracks = queue.allocate<Track>(fitted.lists.size());
-  queue.run(tracks.size(),
-            ReportTracks{conditions.view(), ordered.clusters, fitted.lists.view(), fitted.estimates, dedx, tracks});
-  return {.lists = std::move(fitted.lists), .tracks = std::move(tracks)};
+  return charges;
 }
 
 }  // namespace driftline

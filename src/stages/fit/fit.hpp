@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "event/charge_measurement.hpp"
 #include "event/device_conditions.hpp"
 #include "event/device_frame.hpp"
-#include "portable/charge_sample.hpp"
 #include "stages/fit/fit_settings.hpp"
 #include "support/counts.hpp"
 #include "support/setting.hpp"
@@ -13,12 +13,14 @@ namespace driftline {
 
 std::vector<Setting> describe(FitSettings& settings);
 
-/// Fits each candidate at its timeZero, starting from its inner state. Outliers leave the lists, and candidates whose
-/// fit fails are removed. Returns the charge per cm of each hit that remains.
-Buffer<ChargeSample> fitCandidates(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
-                                   const FitSettings& settings, Candidates& candidates, Counts& counts);
+/// Clusters are swapped in the first fit alone, so that the final one has used every cluster that it leaves.
+enum class FitTurn { segments, tracks };
 
-FittedTracks reportTracks(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
-                          Candidates fitted, Span<const f32> dedx);
+/// Fits each candidate at its timeZero, starting from its inner state. Outliers leave the lists, and candidates whose
+/// fit fails are removed. Returns a measurement for each hit that remains.
+Buffer<ChargeMeasurement> fitCandidates(Queue& queue, const DeviceConditions& conditions,
+                                        const OrderedClusters& ordered, const HitMarks& marks,
+                                        const FitSettings& settings, FitTurn turn, Candidates& candidates,
+                                        Counts& counts);
 
 }  // namespace driftline

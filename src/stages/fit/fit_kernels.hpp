@@ -2,10 +2,12 @@
 // second runs inwards and combines that with its own, so that each hit is judged by both sides of the track.
 #pragma once
 
+#include "event/charge_measurement.hpp"
 #include "event/hit_lists.hpp"
 #include "physics/material.hpp"
-#include "portable/charge_sample.hpp"
-#include "portable/half.hpp"
+#include "stages/fit/predictions.hpp"
+#include "stages/fit/swap.hpp"
+
 #include "stages/fit/hit_reader.hpp"
 
 namespace driftline {
@@ -18,14 +20,9 @@ struct Fitter {
   IndexOf<F> timeZero;
   F scatteringPerCm, lossPerCm;
   F chargePerCm;
-  F chi2;
-  F logChargeSum;
-  IndexOf<F> used;
-};
-
-/// The outward pass's residuals and their variances, as two pairs of halves.
-struct Predictions {
-  Span<u32> residuals, variances;
+  F crowding;  ///< the share of recent hits that overlap with others
+  F sum;       ///< outwards of the logarithms of charge, inwards of chi2
+  IndexOf<F> kept;
 };
 
 /// What the two passes share.
@@ -44,7 +41,7 @@ struct FitPass {
     fitter.last = last;
     fitter.timeZero = estimate.timeZero;
     fitter.scatteringPerCm = scatteringPerCm(medium, inverseP2, reader.settings.mass);
-    fitter.lossPerCm = momentumLossPerCm(medium, inverseP2, reader.settings.mass);
+    fitter.lossPerCm = medium.density * momentumLossPerGram(inverseP2, reader.settings.mass);
     fitter.chargePerCm = estimate.chargePerCm;
     // Errors this wide carry next to nothing of the earlier fit into this one.
     resetErrors(fitter.track, 2.F, 0.15F, 5.F + abs(state.qOverPt));
@@ -67,7 +64,9 @@ struct FitPass {
     const F loss = fitter.lossPerCm * track.qOverPt;
     track.qOverPt += timeArrow * loss * path;
     track.qq += square(loss) * path * 100.F;  // the mass is a guess: as if the loss over a metre were unknown
-    return reader.measure(hit, track, fitter.chargePerCm);
+    const MaskOf<F> overlaps = (hit.marks & (markShared | flagSplitPad | flagSplitTime)) != 0U;
+    fitter.crowding += 0.15F * (select(overlaps, F(1.F), F(0.F)) - fitter.crowding);
+    return reader.measure(hit, track, fitter.chargePerCm, fitter.crowding);
   }
 
   /// Residuals have long tails, so a distant hit counts as if its errors were larger.
@@ -96,16 +95,11 @@ struct FitOutwards {
   DL_FN MaskOf<F> step(Fitter<F>& fitter, MaskOf<F> live) const {
     TrackState<F>& track = fitter.track;
     const Measurement<F> hit = pass.reach(fitter, track, 1.F);
-    const IndexOf<F> residuals = packHalves(hit.residual.d, hit.residual.z);
-    const IndexOf<F> variances = packHalves(storableVariance(track.dd), storableVariance(track.zz));
-    forEachLane(live, [&](u32 lane) DL_LAMBDA {
-      pass.predictions.residuals[laneOf(fitter.at, lane)] = laneOf(residuals, lane);
-      pass.predictions.variances[laneOf(fitter.at, lane)] = laneOf(variances, lane);
-    });
+    pass.predictions.store<F>(live, fitter.at, {hit.residual, {track.dd, track.zz}});
     const Measured<F> weight = residualWeights(track, hit.variance);
     const F trust = 1.F / pass.inflation(chi2Of(hit.residual, weight));
     update(track, hit.residual, {weight.d * trust, weight.z * trust});
-    fitter.logChargeSum += logarithm(hit.chargePerCm + 1e-3F);
+    fitter.sum += logarithm(hit.chargePerCm + 1e-3F);
 
     live = live && fitter.at != fitter.last;
     fitter.at = select(live, fitter.at + 1U, fitter.at);
@@ -115,16 +109,18 @@ struct FitOutwards {
   DL_FN void finish(u32 item, const Fitter<f32>& fitter) const {
     TrackEstimate& estimate = pass.estimates[item];
     estimate.outer = fitter.track;
-    estimate.chargePerCm = exponential(fitter.logChargeSum / toFloat(asSigned(pass.lists.count(item))));
+    estimate.chargePerCm = exponential(fitter.sum / toFloat(asSigned(pass.lists.count(item))));
   }
 };
 
-/// A hit's verdict is its ChargeSample's bits, or this, which no cluster's charge reaches.
-constexpr u32 verdictOutlier = 0xFFFF;
+/// A hit's verdict is its ChargeMeasurement, or has one of these bits.
+constexpr u32 verdictOutlier = 0x80000000U;
+constexpr u32 verdictSwapped = 0x40000000U;  ///< the other bits are the better cluster
 
 struct FitInwards {
   FitPass pass;
-  Span<u16> verdicts;
+  u32 swaps;
+  Span<u32> verdicts;
 
   template <class F>
   using State = Fitter<F>;
@@ -135,35 +131,42 @@ struct FitInwards {
   }
 
   template <class F>
-  DL_FN F interpolatedChi2(F residual, F variance, F otherResidual, F otherVariance, F hitVariance) const {
-    const F sum = variance + otherVariance;
-    return square(residual * otherVariance + otherResidual * variance) /
-           (sum * (variance * otherVariance + hitVariance * sum));
+  DL_FN IndexOf<F> trySwaps(MaskOf<F> doubtful, IndexOf<F> at, const Passage<F>& passage, const Measured<F>& residual,
+                            const Measured<F>& weight, IndexOf<F> verdict) const {
+    const Swapper swapper{pass.reader.conditions.geometry, pass.reader.clusters, pass.reader.marks};
+    forEachLane(doubtful, [&](u32 lane) DL_LAMBDA {
+      const u32 hit = pass.lists.hits[laneOf(at, lane)];
+      const u32 better = swapper.better(
+          hit, {laneOf(passage.cosine, lane), laneOf(passage.sine, lane), laneOf(passage.tanLambda, lane)},
+          {laneOf(residual.d, lane), laneOf(residual.z, lane)}, {laneOf(weight.d, lane), laneOf(weight.z, lane)});
+      if (better != hit) setLane(verdict, lane, verdictSwapped | better);
+    });
+    return verdict;
   }
 
   template <class F>
   DL_FN MaskOf<F> step(Fitter<F>& fitter, MaskOf<F> live) const {
     TrackState<F> track = fitter.track;
     const Measurement<F> hit = pass.reach(fitter, track, -1.F);
-    const IndexOf<F> residuals = gather(Span<const u32>(pass.predictions.residuals), fitter.at);
-    const IndexOf<F> variances = gather(Span<const u32>(pass.predictions.variances), fitter.at);
-    // Left and right are swapped on the way back.
-    const F chi2 = interpolatedChi2(hit.residual.d, track.dd, -lowHalf(residuals), restoredVariance(lowHalf(variances)),
-                                    hit.variance.d) +
-                   interpolatedChi2(hit.residual.z, track.zz, highHalf(residuals),
-                                    restoredVariance(highHalf(variances)), hit.variance.z);
-    const MaskOf<F> used = chi2 < pass.reader.settings.outlierChi2;
+    const Prediction<F> both =
+        interpolated<F>({hit.residual, {track.dd, track.zz}}, pass.predictions.load<F>(fitter.at));
+    const Measured<F> bothWeight = inverses<F>({both.variance.d + hit.variance.d, both.variance.z + hit.variance.z});
+    const F chi2 = chi2Of(both.residual, bothWeight);
+
+    const IndexOf<F> weight = asUnsigned(toInt(clamp(hit.ionisationWeight * weightsPerCm, F(0.F), F(greatestWeight))));
+    IndexOf<F> verdict = select(chi2 < pass.reader.settings.outlierChi2,
+                                weight << 16U | chargeSampleBits(hit.ionisation), IndexOf<F>(verdictOutlier));
+    if (swaps != 0)
+      verdict = trySwaps(live && chi2 > Swapper::goodChi2, fitter.at, hit.passage, both.residual, bothWeight, verdict);
+    forEachLane(live, [&](u32 lane) DL_LAMBDA { verdicts[laneOf(fitter.at, lane)] = laneOf(verdict, lane); });
+
+    const MaskOf<F> used = verdict < verdictSwapped;
     const F inflation = pass.inflation(chi2);
-    const Measured<F> weight = residualWeights(track, {hit.variance.d * inflation, hit.variance.z * inflation});
-    update(track, hit.residual, weight);
+    const Measured<F> ownWeight = residualWeights(track, {hit.variance.d * inflation, hit.variance.z * inflation});
+    update(track, hit.residual, ownWeight);
     fitter.track = selectRecord(used, track, fitter.track);
-    fitter.chi2 += select(used, chi2Of(hit.residual, weight), F(0.F));
-    fitter.used += select(used, IndexOf<F>(1U), IndexOf<F>(0U));
-    const F sample = select(used, min(hit.chargePerCm, F(1e6F)), F(-1.F));
-    forEachLane(live, [&](u32 lane) DL_LAMBDA {
-      const f32 value = laneOf(sample, lane);
-      verdicts[laneOf(fitter.at, lane)] = value < 0 ? verdictOutlier : chargeSampleFromFloat(value).bits;
-    });
+    fitter.sum += select(used, chi2Of(hit.residual, ownWeight), F(0.F));
+    fitter.kept += select(verdict != verdictOutlier, IndexOf<F>(1U), IndexOf<F>(0U));
 
     live = live && fitter.at != fitter.last;
     fitter.at = select(live, fitter.at - 1U, fitter.at);
@@ -173,53 +176,8 @@ struct FitInwards {
   DL_FN void finish(u32 item, const Fitter<f32>& fitter) const {
     TrackEstimate& estimate = pass.estimates[item];
     estimate.inner = reversed(fitter.track);
-    estimate.chi2 = fitter.chi2;
-    estimate.fittedHits = fitter.used;
-  }
-};
-
-struct JudgeFits {
-  Span<const TrackEstimate> estimates;
-  u32 minHits;
-  Span<u8> good;
-
-  DL_FN void operator()(u32 item) const {
-    const TrackEstimate& estimate = estimates[item];
-    good[item] =
-        estimate.fittedHits >= minHits && isSound(estimate.inner) && isSound(estimate.outer) && isFinite(estimate.chi2)
-            ? 1
-            : 0;
-  }
-};
-
-struct CountFittedHits {
-  Span<const TrackEstimate> estimates;
-  Span<const u32> good;
-  Span<u32> counts;  ///< for each good track, and a last 0
-
-  DL_FN void operator()(u32 item) const { counts[item] = item < good.size() ? estimates[good[item]].fittedHits : 0; }
-};
-
-/// Copies the good tracks without their outliers.
-struct KeepFitted {
-  HitListsView lists;
-  Span<const TrackEstimate> estimates;
-  Span<const u16> verdicts;
-  Span<const u32> good;
-  Span<const u32> keptOffset;
-  Span<u32> keptHits;
-  Span<TrackEstimate> keptEstimates;
-  Span<ChargeSample> samples;
-
-  DL_FN void operator()(u32 item) const {
-    const u32 track = good[item];
-    keptEstimates[item] = estimates[track];
-    u32 to = keptOffset[item];
-    for (u32 at = lists.offset[track]; at < lists.offset[track + 1]; ++at) {
-      if (verdicts[at] == verdictOutlier) continue;
-      keptHits[to] = lists.hits[at];
-      samples[to++] = {verdicts[at]};
-    }
+    estimate.chi2 = fitter.sum;
+    estimate.fittedHits = fitter.kept;
   }
 };
 

@@ -1,7 +1,9 @@
 // Turns a cluster into a measurement of one track.
 #pragma once
 
+#include "event/hit_grid.hpp"
 #include "physics/cluster_errors.hpp"
+#include "physics/ionisation.hpp"
 #include "stages/fit/fit_settings.hpp"
 
 namespace driftline {
@@ -15,18 +17,21 @@ struct FitHit {
   F pad;
   F charge;
   F widthAlong, widthInDrift;  ///< cm
-  IndexOf<F> flags;
+  IndexOf<F> marks;
 };
 
 template <class F>
 struct Measurement {
   Measured<F> residual, variance;
-  F chargePerCm;
+  Passage<F> passage;
+  F chargePerCm;                   ///< as read out
+  F ionisation, ionisationWeight;  ///< corrected, and in cm of undisturbed path
 };
 
 struct HitReader {
   Conditions conditions;
   Span<const Cluster> clusters;
+  Span<const u8> marks;
   Span<const f32> points;  ///< x, y and z of each cluster, or empty
   FitSettings settings;
 
@@ -44,7 +49,7 @@ struct HitReader {
     hit.charge = field(cluster.word2, 16, 0xFFFF);
     hit.widthAlong = field(cluster.word3, 0, 0xFF) * abs(hit.row.padStep) * (1.F / unitsPerSigma);
     hit.widthInDrift = field(cluster.word3, 8, 0xFF) * (conditions.medium.binLength / unitsPerSigma);
-    hit.flags = cluster.word3 >> 16U;
+    hit.marks = gather(marks, index);
     hit.point = pointOnRow(geometry, hit.row, hit.row.firstU + hit.row.padStep * hit.pad);
     const F drift = driftOf(geometry, cluster.word0, timeZero);
     hit.drift = clamp(drift, F(0.F), F(geometry.driftLength));
@@ -64,9 +69,11 @@ struct HitReader {
     return hit;
   }
 
-  /// `track` has been carried to its closest approach to the hit. `chargePerCm` is the track's, or 0.
+  /// `track` has been carried to its closest approach to the hit. `chargePerCm` is the track's, or 0. `crowding` is the
+  /// share of the last few hits that overlap with others: such overlaps last for many rows, and their errors do not
+  /// average out.
   template <class F>
-  DL_FN Measurement<F> measure(const FitHit<F>& hit, const TrackState<F>& track, F chargePerCm) const {
+  DL_FN Measurement<F> measure(const FitHit<F>& hit, const TrackState<F>& track, F chargePerCm, F crowding) const {
     const Medium& medium = conditions.medium;
     const Passage<F> passage = passageOf(track, hit.point.normalX, hit.point.normalY);
     const F secant = 1.F / max(abs(passage.cosine), F(0.15F));
@@ -76,7 +83,10 @@ struct HitReader {
     const F strength = select(chargePerCm * ownPerCm > 0.F, clamp(ownPerCm / chargePerCm, F(0.1F), F(4.F)), F(1.F));
     CentreVariances<F> errors = centreVariances(medium, hit.row, passage, hit.drift, 0.45F + 0.55F / strength);
     errors.across *= 0.7F + 0.3F * strength;
-    addFlagErrors(errors, medium, hit.row, hit.flags);
+    addFlagErrors(errors, medium, hit.row, hit.marks);
+    const MaskOf<F> shared = (hit.marks & markShared) != 0U;
+    errors.along += select(shared, 0.16F * square(hit.row.padStep), F(0.F));
+    errors.drift += select(shared, F(0.3F * square(medium.binLength)), F(0.F));
 
     // A cluster much wider than this track would make holds another's charge too.
     const F expectedAlong = errors.cloud + (square(chord * passage.sine) + square(hit.row.padStep)) * (1.F / 12);
@@ -84,7 +94,8 @@ struct HitReader {
         medium.diffusionL2 * hit.drift + medium.pulseWidth2 + square(chord * track.tanLambda) * (1.F / 12);
     const F excessAlong = max(square(hit.widthAlong) - 1.5F * expectedAlong, F(0.F));
     const F excessInDrift = max(square(hit.widthInDrift) - 1.3F * expectedInDrift, F(0.F));
-    const F bias = edgeBias(errors, min(hit.pad, hit.row.lastPad - hit.pad));
+    const F padsFromEnd = min(hit.pad, hit.row.lastPad - hit.pad);
+    const F bias = edgeBias(errors, padsFromEnd);
     errors.along += 0.4F * excessAlong + 0.1F * excessInDrift + 2.F * square(bias);
     errors.drift += 0.4F * excessInDrift + 0.1F * excessAlong + 0.3F * square(bias);
 
@@ -92,11 +103,17 @@ struct HitReader {
     const Offset<F> offset =
         offsetOf(track, hit.point.x - outwards * hit.point.normalY, hit.point.y + outwards * hit.point.normalX);
     const Measured<F> variance = seenFromTrack(errors, passage);
+    const F cells = sqrt(expectedAlong * expectedInDrift) / (abs(hit.row.padStep) * medium.binLength);
+    const MaskOf<F> whole = !shared && padsFromEnd > 0.5F && hit.charge > 0.F;
+    const F soundness = select((hit.marks & (flagSplitPad | flagSplitTime | flagSingle)) != 0U, F(0.5F), F(1.F));
     const f32 scale = square(settings.errorScale);
     const f32 floor = square(settings.errorFloor);
     return {{offset.left, hit.z - track.z - track.tanLambda * offset.ahead},
-            {variance.d * scale + floor, variance.z * scale + floor},
-            ownPerCm};
+            {variance.d * scale * (1.F + 0.5F * crowding) + floor, variance.z * scale * (1.F + 3.F * crowding) + floor},
+            passage,
+            ownPerCm,
+            correctedCharge(medium, hit.charge, errors.pathLength, cells),
+            select(whole, soundness * errors.pathLength, F(0.F))};
   }
 };
 

@@ -1,7 +1,12 @@
 #pragma once
 
-#include "stages/fit/fit_kernels.hpp"
-#include "stages/fit/report_kernel.hpp"
+#include "stages/fit/keep_kernels.hpp"
 
+// clang-format off
 #define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
-  WALK(FitOutwards) WALK(FitInwards) ITEM(JudgeFits) ITEM(CountFittedHits) ITEM(KeepFitted) ITEM(ReportTracks)
+  WALK(FitOutwards) \
+  WALK(FitInwards) \
+  ITEM(JudgeFits) \
+  ITEM(CountFittedHits) \
+  ITEM(KeepFitted)
+// clang-format on

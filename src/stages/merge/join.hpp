@@ -39,6 +39,18 @@ DL_FN f32 chi2InDrift(const Mismatch& m, const TrackState<f32>& a, const TrackSt
   return (square(m.t) / tt + (zIsKnown ? square(m.z - m.t * zt / tt) / zz : 0.F)) / joinErrorScale2;
 }
 
+/// Where to look for the other half of a track: with a trigger, at the time of the same z as the other side sees it.
+DL_FN u32 timeAcrossCathode(const Conditions& conditions, const TrackEnd& end, u32 timeZero) {
+  if (conditions.continuous != 0) return end.time;
+  const f32 shortOfCathode = conditions.geometry.driftLength - driftOf(conditions.geometry, end.time, timeZero);
+  return shiftedTime(end.time, ticksOf(conditions.geometry, 2.F * shortOfCathode));
+}
+
+/// How far beyond the cathode a cluster would lie.
+DL_FN f32 overshootOf(const Geometry& geometry, const TrackEnd& end, u32 timeZero) {
+  return max(driftOf(geometry, end.time, timeZero) - geometry.driftLength, 0.F);
+}
+
 struct Join {
   f32 chi2;      ///< huge if they cannot be one
   u32 timeZero;  ///< of both together
@@ -75,9 +87,7 @@ struct Joiner {
       const f32 later = 0.5F * side * mismatch.z;
       joined.timeZero += asUnsigned(ticksOf(geometry, later));
       const f32 tolerance = 2.F * conditions.medium.binLength;
-      const auto overshoot = [&](const TrackEnd& end) DL_LAMBDA {
-        return max(driftOf(geometry, end.time, joined.timeZero) - geometry.driftLength, 0.F);
-      };
+      const auto overshoot = [&](const TrackEnd& end) DL_LAMBDA { return overshootOf(geometry, end, joined.timeZero); };
       const f32 worst = max(max(overshoot(firstEnds.inner), overshoot(firstEnds.outer)),
                             max(overshoot(secondEnds.inner), overshoot(secondEnds.outer)));
       joined.chi2 += square(worst / tolerance);

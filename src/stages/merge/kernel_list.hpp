@@ -1,8 +1,19 @@
 #pragma once
 
+#include "stages/merge/leg_kernels.hpp"
 #include "stages/merge/merge_kernels.hpp"
 
-#define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK)                                                       \
-  ITEM(KeyInnerEnds)                                                                                   \
-  ITEM(SketchInnerEnds) ITEM(FindColumnStarts) ITEM(OfferJoins) ITEM(AcceptJoins) ITEM(CountChainHits) \
-      ITEM(JoinChains)
+// clang-format off
+#define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
+  ITEM(FindColumnStarts) \
+  ITEM(KeyInnerEnds) \
+  ITEM(SketchInnerEnds) \
+  ITEM(OfferJoins) \
+  ITEM(AcceptJoins) \
+  ITEM(CountChainHits) \
+  ITEM(JoinChains) \
+  ITEM(KeyCurls) \
+  ITEM(OfferLinks) \
+  ITEM(NumberLegs) \
+  ITEM(ApplyLegs)
+// clang-format on

@@ -16,4 +16,8 @@ std::vector<Setting> describe(MergeSettings& settings);
 Candidates mergeSegments(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
                          const Candidates& segments, const MergeSettings& settings, Counts& counts);
 
+/// Numbers the legs of each particle that curls back, and gives them one time.
+void linkLegs(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
+              const MergeSettings& settings, Candidates& fitted, Counts& counts);
+
 }  // namespace driftline

@@ -7,6 +7,7 @@ namespace driftline {
 struct MergeSettings {
   f32 maxChi2 = 40.F;
   f32 maxGapShare = 0.3F;
+  f32 maxLegChi2 = 15.F;
 };
 
 }  // namespace driftline

@@ -2,7 +2,13 @@
 
 #include "stages/order/order_kernels.hpp"
 
-#define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK)                                                       \
-  ITEM(NumberClusters)                                                                                 \
-  ITEM(KeyClusters) ITEM(GatherClusters) ITEM(SortTiedClusters) ITEM(GatherPoints) ITEM(FindRowStarts) \
-      ITEM(LookUpInputIndices)
+// clang-format off
+#define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
+  ITEM(NumberClusters) \
+  ITEM(KeyClusters) \
+  ITEM(GatherClusters) \
+  ITEM(SortTiedClusters) \
+  ITEM(GatherPoints) \
+  ITEM(FindRowStarts) \
+  ITEM(LookUpInputIndices)
+// clang-format on

@@ -11,9 +11,12 @@ namespace driftline {
 /// A track carried back to the beam, which runs along the z axis.
 struct BeamApproach {
   bool fromBeam;
-  f32 impact;  ///< distance from the beam
-  f32 later;   ///< the change of timeZero, in cm of drift, that would put it at z = 0
-  f32 error;   ///< of either
+  f32 directionX, directionY;
+  f32 left;   ///< where the beam lies, seen from the track
+  f32 later;  ///< the change of timeZero, in cm of drift, that would put it at z = 0
+  f32 error;  ///< of either
+
+  DL_FN bool pointsWell() const { return fromBeam && error < 1.F && abs(left) < 1.F + 3.F * error; }
 };
 
 struct BeamFinder {
@@ -32,8 +35,12 @@ struct BeamFinder {
     const f32 scattering =
         beamScattering * sqrt(inverseMomentum2(state, nominalMomentum)) * length * (1.F + square(state.tanLambda));
     advanceFar(state, length, bend);
-    const f32 impact = abs(offsetOf(state, 0.F, 0.F).left);
-    return {length < 0 && impact < settings.maxImpact, impact, -own.inner.driftSign * state.z,
+    const f32 left = offsetOf(state, 0.F, 0.F).left;
+    return {length < 0 && abs(left) < settings.maxImpact,
+            state.directionX,
+            state.directionY,
+            left,
+            -own.inner.driftSign * state.z,
             sqrt(state.zz + square(scattering) + square(0.1F))};
   }
 
@@ -57,7 +64,7 @@ struct GuessTimes {
     if (estimate.crossesCathode != 0) return;
     const Leeway leeway = leewayOf(geometry, estimate, ends);
     const BeamApproach beam = finder.approach(estimate, ends);
-    const f32 pointingError = sqrt(square(finder.settings.vertexSpread) + square(beam.error) + square(beam.impact));
+    const f32 pointingError = sqrt(square(finder.settings.vertexSpread) + square(beam.error) + square(beam.left));
     const f32 allowed = clamp(beam.later, leeway.earliest, leeway.latest);
     const bool points = beam.fromBeam && abs(allowed - beam.later) < 4.F * pointingError;
     const f32 later = points ? allowed : 0.5F * (leeway.earliest + leeway.latest);

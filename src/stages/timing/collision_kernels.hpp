@@ -5,6 +5,7 @@
 #pragma once
 
 #include "event/track.hpp"
+#include "portable/atomics.hpp"
 #include "portable/partition_point.hpp"
 #include "stages/timing/beam_kernels.hpp"
 
@@ -37,8 +38,7 @@ struct CastVotes {
   DL_FN void operator()(u32 track) const {
     const TrackEnds ends = finder.ends(track);
     const BeamApproach beam = finder.approach(estimates[track], ends);
-    const bool sure = beam.fromBeam && beam.error < 1.F && beam.impact < 1.F + 3.F * beam.error;
-    votes[track] = sure ? voteOf(finder.conditions.geometry, estimates[track], ends, beam) : noVote;
+    votes[track] = beam.pointsWell() ? voteOf(finder.conditions.geometry, estimates[track], ends, beam) : noVote;
     voters[track] = track;
   }
 };
@@ -89,7 +89,7 @@ struct MeasurePeaks {
   }
 };
 
-/// Each peak picks one on the other side that is close in time and alike in size.
+/// Each peak picks one on the other side that is close in time and alike in size, unless another is nearly as good.
 struct PairPeaks {
   Geometry geometry;
   Span<const u64> peaks;
@@ -102,6 +102,7 @@ struct PairPeaks {
     const auto window = static_cast<u64>(ticksOf(geometry, 8.F * vertexSpread));
     const f32 size = toFloat(asSigned(sizes[peak]));
     f32 lowest = 25.F;
+    f32 second = 1e30F;
     u32 partner = noIndex;
     for (u32 other = firstVoteFrom(peaks, opposite - window); other < peaks.size() && peaks[other] <= opposite + window;
          ++other) {
@@ -109,12 +110,13 @@ struct PairPeaks {
       const f32 otherSize = toFloat(asSigned(sizes[other]));
       const f32 cost =
           square(z / vertexSpread) + square(size - otherSize) / (size + otherSize + square(0.15F * (size + otherSize)));
+      second = min(second, partner == noIndex && cost < lowest ? second : max(cost, lowest));
       if (cost < lowest) {
         lowest = cost;
         partner = other;
       }
     }
-    partners[peak] = partner;
+    partners[peak] = second - lowest > 3.F ? partner : noIndex;
   }
 };
 
@@ -146,9 +148,42 @@ struct ListCollisions {
     const i64 early = timeOfVote(peaks[peak]);
     const i64 late = timeOfVote(peaks[partner]);
     collisionOfPeak[peak] = collisionOfPeak[partner] = collision;
-    collisions[collision] = {(early + late) / 2 - asSigned(conditions.triggerTime),
+    collisions[collision] = {(early + late) / 2 - asSigned(conditions.triggerTime), 0.F, 0.F,
                              0.5F * conditions.geometry.cmPerTick * toFloat(static_cast<i32>(late - early)),
                              sizes[peak] + sizes[partner]};
+  }
+};
+
+/// The normal equations of a vertex in the xy plane, in fixed point so that the order of adding does not matter.
+struct VertexSums {
+  static constexpr f32 unit = 65536.F;
+  u64 xx, xy, yy, x, y;
+
+  DL_FN void add(const BeamApproach& beam) {
+    const f32 weight = unit / square(beam.error);
+    const auto addTo = [&](u64& sum, f32 term)
+                           DL_LAMBDA { addGlobal(&sum, static_cast<u64>(i64{toInt(weight * term)})); };
+    addTo(xx, square(beam.directionY));
+    addTo(xy, -beam.directionX * beam.directionY);
+    addTo(yy, square(beam.directionX));
+    addTo(x, beam.left * beam.directionY);
+    addTo(y, -beam.left * beam.directionX);
+  }
+};
+
+struct PlaceCollisions {
+  Span<const VertexSums> sums;
+  Span<Collision> collisions;
+
+  DL_FN void operator()(u32 collision) const {
+    const auto value = [](u64 sum) DL_LAMBDA { return static_cast<f32>(static_cast<i64>(sum)) / VertexSums::unit; };
+    const VertexSums own = sums[collision];
+    // The beam is taken to lie within about 1 cm of the axis, which keeps parallel tracks from giving infinities.
+    const f32 xx = value(own.xx) + 1.F;
+    const f32 yy = value(own.yy) + 1.F;
+    const f32 determinant = max(xx * yy - square(value(own.xy)), 1.F);
+    collisions[collision].x = (yy * value(own.x) - value(own.xy) * value(own.y)) / determinant;
+    collisions[collision].y = (xx * value(own.y) - value(own.xy) * value(own.x)) / determinant;
   }
 };
 
@@ -159,6 +194,7 @@ struct AssignCollisions {
   Span<const u32> sizes, collisionOfPeak;
   Span<const Collision> collisions;
   Span<TrackEstimate> estimates;
+  Span<VertexSums> sums;
 
   DL_FN void operator()(u32 track) const {
     const Geometry& geometry = finder.conditions.geometry;
@@ -166,7 +202,7 @@ struct AssignCollisions {
     const TrackEnds ends = finder.ends(track);
     const BeamApproach beam = finder.approach(estimate, ends);
     if (!beam.fromBeam || beam.error > finder.settings.vertexSpread) return;
-    const f32 error = sqrt(square(beam.error) + square(0.5F * beam.impact));
+    const f32 error = sqrt(square(beam.error) + square(0.5F * beam.left));
     const u64 vote = voteOf(geometry, estimate, ends, beam);
     const auto window = static_cast<u64>(ticksOf(geometry, 5.F * error));
     u32 best = noIndex;
@@ -187,6 +223,7 @@ struct AssignCollisions {
     const f32 tolerance = 4.F * finder.conditions.medium.binLength;
     if (later < leeway.earliest - tolerance || later > leeway.latest + tolerance) return;
     estimate.collision = collisionOfPeak[best];
+    if (beam.pointsWell()) sums[estimate.collision].add(beam);
     if (estimate.crossesCathode != 0) return;  // its own time is what makes its halves meet
     retime(geometry, estimate, ends, timeZero);
     estimate.timeError = 0.1F + 0.5F / sqrt(toFloat(asSigned(sizes[best])));

@@ -55,7 +55,9 @@ Buffer<Collision> findCollisions(Queue& queue, const DeviceConditions& condition
   auto collisions = queue.allocate<Collision>(firstPeaks.size());
   queue.run(collisions.size(),
             ListCollisions{conditions.view(), peaks, sizes, partners, firstPeaks, collisionOfPeak, collisions});
-  queue.run(count, AssignCollisions{finder, peaks, sizes, collisionOfPeak, collisions, candidates.estimates});
+  const auto sums = queue.allocateFilled<VertexSums>(collisions.size(), 0);
+  queue.run(count, AssignCollisions{finder, peaks, sizes, collisionOfPeak, collisions, candidates.estimates, sums});
+  queue.run(collisions.size(), PlaceCollisions{sums, collisions});
   return collisions;
 }
 

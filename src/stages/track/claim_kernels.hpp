@@ -36,23 +36,34 @@ struct ClaimHits {
   }
 };
 
+constexpr u32 fateTooShort = 0;
+constexpr u32 fateOutbid = 1;
+constexpr u32 fateKept = 2;
+constexpr u32 fateCount = 3;
+
 struct JudgeTrails {
   Trails trails;
   Span<const u32> claims;
   Span<const u8> marks;
   f32 minOwnShare;
   Span<u8> wins;
+  Span<u32> fates;
 
   DL_FN void operator()(u32 item) const {
-    wins[item] = 0;
-    if (!trails.competes(item)) return;
+    const u32 fate = fateOf(item);
+    wins[item] = fate == fateKept ? 1 : 0;
+    addGlobal(&fates[fate], 1U);
+  }
+
+  DL_FN u32 fateOf(u32 item) const {
+    if (!trails.competes(item)) return fateTooShort;
     const Span<const u32> hits = trails.hitsOf(item);
     u32 own = 0;
     for (u32 at = 0; at < hits.size(); ++at) {
       own += claims[hits[at]] == trails.rankOf(item) && marks[hits[at]] < markTaken ? 1 : 0;
     }
     const bool enough = toFloat(asSigned(own)) >= minOwnShare * toFloat(asSigned(hits.size()));
-    wins[item] = enough && own + own / 4 >= trails.minHits ? 1 : 0;
+    return enough && own + own / 4 >= trails.minHits ? fateKept : fateOutbid;
   }
 };
 
@@ -88,7 +99,7 @@ struct KeepWinners {
     estimate.inner.tanLambda *= -row.driftSign;
     estimate.outer = estimate.inner;
     estimate.timeZero = seed.time;
-    estimate.collision = noIndex;
+    estimate.collision = estimate.previousLeg = noIndex;
     estimates[winner] = estimate;
   }
 };
@@ -98,7 +109,7 @@ struct SettleClaims {
   Trails trails;
   Span<const u8> wins;
   Span<u32> claims;
-  Span<u32> markWords;  ///< the marks, four at a time, since two winners may share a hit
+  HitMarks marks;
 
   DL_FN void operator()(u32 item) const {
     if (!trails.competes(item)) return;
@@ -106,7 +117,7 @@ struct SettleClaims {
     for (u32 at = 0; at < hits.size(); ++at) {
       const u32 hit = hits[at];
       minGlobal(&claims[hit], 0U);
-      if (wins[item] != 0) orGlobal(&markWords[hit / 4], markTaken << (8 * (hit % 4)));
+      if (wins[item] != 0) marks.take(hit);
     }
   }
 };

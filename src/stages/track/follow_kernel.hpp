@@ -97,6 +97,13 @@ struct FollowSeeds {
   }
 
   template <class F>
+  DL_FN MaskOf<F> nearDeadPad(IndexOf<F> rowNumber, const RowPlace<F>& row, F u) const {
+    if (conditions.deadPads.empty()) return false;
+    const IndexOf<F> pad = asUnsigned(toInt(clamp((u - row.firstU) / row.padStep + 0.5F, F(0.F), row.lastPad)));
+    return (gather(conditions.deadPads, rowNumber * deadWordsPerRow + (pad >> 5U)) >> (pad & 31U) & 1U) != 0U;
+  }
+
+  template <class F>
   DL_FN void addProcessNoise(TrackState<F>& track, F length) const {
     const F path = abs(length) * sqrt(1.F + square(track.tanLambda));
     const F scattering = scatteringPerCm(conditions.medium, inverseMomentum2(track, nominalMomentum), pionMass);
@@ -160,7 +167,8 @@ struct FollowSeeds {
     }
     follower.hitCount += select(accepted, IndexOf<F>(1U), IndexOf<F>(0U));
     const F forHit = select(hitMarks >= markTaken, F(-0.1F), 1.F - chi2 * (1.2F / settings.maxHitChi2));
-    const F forMiss = select(insidePads > 0.5F * edgeWidth, F(-0.7F), F(-0.03F));
+    const MaskOf<F> expected = insidePads > 0.5F * edgeWidth && !nearDeadPad(follower.row, row, u);
+    const F forMiss = select(expected, F(-0.7F), F(-0.03F));
     follower.score += select(accepted, forHit, forMiss);
     const MaskOf<F> peak = accepted && follower.score > follower.bestScore;
     follower.best = selectRecord(peak, track, follower.best);

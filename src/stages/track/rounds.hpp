@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "detector/geometry_tables.hpp"
-#include "stages/track/grid_kernels.hpp"
+#include "stages/track/free_hit_kernels.hpp"
 #include "stages/track/track_settings.hpp"
 
 namespace driftline {

@@ -4,7 +4,8 @@
 
 #include "physics/cluster_errors.hpp"
 #include "physics/material.hpp"
-#include "stages/track/grid_kernels.hpp"
+#include "stages/track/free_hit_kernels.hpp"
+#include "stages/track/nearest_hit.hpp"
 #include "stages/track/track_settings.hpp"
 
 namespace driftline {

@@ -10,21 +10,6 @@ namespace {
 /// Cells of the free grid are this power of two longer, as they hold fewer hits.
 constexpr u32 freeCellWidening = 1;
 
-/// Cells of about one hit each, but no shorter than a time bin.
-HitGrid sizeGrid(Queue& queue, const OrderedClusters& ordered) {
-  const u32 rows = ordered.rowStart.size() - 1;
-  const auto span = queue.allocateFilled<u32>(2, 0);
-  queue.run(rows, FindTimeSpan{.clusters = ordered.clusters, .rowStart = ordered.rowStart, .span = span});
-  const std::vector<u32> ends = queue.download(span.view());
-  HitGrid grid{};
-  grid.firstTime = ~ends[0];
-  const u32 length = ends[1] - grid.firstTime;
-  grid.cellShift = bitWidth(unitsPerTimeBin - 1);
-  while (grid.cellShift < 30 && u64{length >> grid.cellShift} * rows > ordered.clusters.size()) ++grid.cellShift;
-  grid.cellsPerRow = (length >> grid.cellShift) + 1;
-  return grid;
-}
-
 Candidates concatenate(Queue& queue, const std::vector<Candidates>& parts) {
   u32 lists = 0;
   u32 hits = 0;
@@ -46,37 +31,26 @@ Candidates concatenate(Queue& queue, const std::vector<Candidates>& parts) {
   return all;
 }
 
-/// Holds the grid, and which hits are taken, from round to round.
+/// What the rounds share.
 class Search {
  public:
-  Search(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
-         const TrackSettings& settings, f32 nominalMomentum, Counts& counts)
+  Search(Queue& queue, const DeviceConditions& conditions, const GriddedHits& hits, const TrackSettings& settings,
+         f32 nominalMomentum)
       : queue_(queue),
         conditions_(conditions.view()),
         settings_(settings),
         nominalMomentum_(nominalMomentum),
         slotsPerSeed_(conditions.tables().rowsOnTrack),
-        counts_(counts),
-        grid_(sizeGrid(queue, ordered)) {
-    const u32 hits = ordered.clusters.size();
-    const u32 rows = ordered.rowStart.size() - 1;
-    u_ = queue.allocate<f32>(hits + laneOverhang);
-    time_ = queue.allocate<u32>(hits + laneOverhang);
-    cellStart_ = queue.allocate<u32>(rows * grid_.cellsPerRow + 1);
-    markWords_ = queue.allocateFilled<u32>(hits / 4 + 1, 0);
-    marks_ = Span<u8>(reinterpret_cast<u8*>(markWords_.span().data()), hits);
-    claims_ = queue.allocateFilled<u32>(hits, 0);
-    grid_.u = u_.view();
-    grid_.time = time_.view();
-    grid_.cellStart = cellStart_.view();
-    queue.run(hits, PlaceHits{conditions_.geometry, ordered.clusters, ordered.points, u_, time_, marks_});
-    const u32 itemsPerRow = (grid_.cellsPerRow - 1) / FindCellStarts::cellsPerItem + 1;
-    queue.run(rows * itemsPerRow, FindCellStarts{grid_, ordered.rowStart, itemsPerRow, cellStart_});
-  }
+        grid_(hits.grid),
+        marks_(hits.marks),
+        claims_(queue.allocateFilled<u32>(hits.time.size(), 0)),
+        fates_(queue.allocateFilled<u32>(fateCount, 0)) {}
+
+  std::vector<u32> fates() { return queue_.download(fates_); }
 
   void run(const Round& round, std::vector<Candidates>& found) {
     const Buffer<Seed> seeds = findSeeds(round);
-    addCount(counts_, "seeds", seeds.size());
+
     constexpr u32 batch = 1U << seedBatchBits;
     for (u32 first = 0; first < seeds.size(); first += batch) {
       found.push_back(follow(seeds.span().slice(first, min(batch, seeds.size() - first)), round.minHits));
@@ -86,7 +60,8 @@ class Search {
  private:
   Buffer<Seed> findSeeds(const Round& round) {
     const auto layers = queue_.share(round.layers);
-    const FreeCells cells{grid_, marks_, layers, ((grid_.cellsPerRow - 1) >> freeCellWidening) + 1, freeCellWidening};
+    const FreeCells cells{grid_, marks_.bytes(), layers, ((grid_.cellsPerRow - 1) >> freeCellWidening) + 1,
+                          freeCellWidening};
     const u32 cellCount = layers.size() * cells.cellsPerLayer;
     const auto cellStart = queue_.allocate<u32>(cellCount + 1);
     queue_.run(cellCount + 1, CountFreeHits{.cells = cells, .counts = cellStart});
@@ -116,15 +91,15 @@ class Search {
     const auto followed = queue_.allocate<Trail>(count);
     const auto slots = queue_.allocate<u32>(std::size_t{count} * slotsPerSeed_);
     for (const u32 inwards : {0U, 1U}) {
-      queue_.run(count, FollowSeeds{conditions_, grid_, marks_, settings_, nominalMomentum_, inwards, slotsPerSeed_,
-                                    seeds, followed, slots});
+      queue_.run(count, FollowSeeds{conditions_, grid_, marks_.bytes(), settings_, nominalMomentum_, inwards,
+                                    slotsPerSeed_, seeds, followed, slots});
     }
 
     const Trails trails{followed, slots, slotsPerSeed_, minHits};
     const auto wins = queue_.allocate<u8>(count);
     queue_.run(count, ClaimHits{trails, claims_});
-    queue_.run(count, JudgeTrails{trails, claims_, marks_, settings_.minOwnShare, wins});
-    queue_.run(count, SettleClaims{trails, wins, claims_, markWords_});
+    queue_.run(count, JudgeTrails{trails, claims_, marks_.bytes(), settings_.minOwnShare, wins, fates_});
+    queue_.run(count, SettleClaims{trails, wins, claims_, marks_});
 
     const auto winners = compact(queue_, wins.view());
     Candidates kept;
@@ -134,7 +109,7 @@ class Search {
     kept.estimates = queue_.allocate<TrackEstimate>(winners.size());
     queue_.run(winners.size(),
                KeepWinners{conditions_, trails, seeds, winners, kept.lists.offset, kept.lists.hits, kept.estimates});
-    addCount(counts_, "segments", winners.size());
+
     return kept;
   }
 
@@ -143,11 +118,9 @@ class Search {
   const TrackSettings& settings_;
   f32 nominalMomentum_;
   u32 slotsPerSeed_;
-  Counts& counts_;
   HitGrid grid_;
-  Buffer<f32> u_;
-  Buffer<u32> time_, cellStart_, markWords_, claims_;
-  Span<u8> marks_;
+  HitMarks marks_;
+  Buffer<u32> claims_, fates_;
 };
 
 }  // namespace
@@ -171,13 +144,18 @@ std::vector<Setting> describe(TrackSettings& s) {
   };
 }
 
-Candidates findSegments(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
+Candidates findSegments(Queue& queue, const DeviceConditions& conditions, const GriddedHits& hits,
                         const TrackSettings& settings, f32 nominalMomentum, Counts& counts) {
   std::vector<Candidates> found;
-  if (!ordered.clusters.empty()) {
-    Search search(queue, conditions, ordered, settings, nominalMomentum, counts);
+  Search search(queue, conditions, hits, settings, nominalMomentum);
+  if (!hits.time.empty()) {
     for (const Round& round : planRounds(conditions.tables(), settings)) search.run(round, found);
   }
+  const std::vector<u32> fates = search.fates();
+  addCount(counts, "seeds", u64{fates[fateTooShort]} + fates[fateOutbid] + fates[fateKept]);
+  addCount(counts, "seeds_with_too_few_hits", fates[fateTooShort]);
+  addCount(counts, "seeds_whose_hits_went_to_others", fates[fateOutbid]);
+  addCount(counts, "segments", fates[fateKept]);
   return concatenate(queue, found);
 }
 

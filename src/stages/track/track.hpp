@@ -14,7 +14,7 @@ std::vector<Setting> describe(TrackSettings& settings);
 
 /// Finds segments: stretches of one leg of a track within one drift volume. Only their inner state is set, and their
 /// timeZero is arbitrary.
-Candidates findSegments(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
+Candidates findSegments(Queue& queue, const DeviceConditions& conditions, const GriddedHits& hits,
                         const TrackSettings& settings, f32 nominalMomentum, Counts& counts);
 
 }  // namespace driftline

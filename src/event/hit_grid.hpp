@@ -5,6 +5,7 @@
 #pragma once
 
 #include "detector/geometry.hpp"
+#include "portable/atomics.hpp"
 #include "portable/partition_point.hpp"
 
 namespace driftline {
@@ -38,36 +39,21 @@ struct HitGrid {
   }
 };
 
-/// An ellipse in a row: chi2 = weightU * du^2 + weightTime * (dTime - ticksPerU * du)^2.
-struct Road {
-  f32 u;
-  u32 time;
-  f32 ticksPerU;
-  f32 weightU, weightTime;
-};
+/// A hit's marks are its cluster's flags, and these.
+constexpr u32 markShared = 0x40;  ///< by two tracks
+constexpr u32 markTaken = 0x80;   ///< by a track
 
-struct NearestHit {
-  u32 hit;
-  f32 chi2;  ///< to 16 bits; huge if the range is empty
-};
+struct HitMarks {
+  Span<u32> words;
 
-template <class F>
-DL_FN NearestHit nearestHit(const HitGrid& grid, HitRange range, const Road& road) {
-  // Positive floats order as their bits do, so one integer minimum finds the chi2 and, in the low byte, its hit.
-  constexpr u32 nothing = 0x7F000000U;
-  IndexOf<F> best = nothing;
-  for (u32 first = range.first; first < range.end; first += Lanes<F>::count) {
-    const IndexOf<F> place = Lanes<F>::numbers() + (first - range.first);
-    const F du = Lanes<F>::load(grid.u, first) - road.u;
-    const F dTime = toFloat(asSigned(Lanes<F>::load(grid.time, first) - road.time)) - du * road.ticksPerU;
-    const IndexOf<F> key = (bitsOf(square(du) * road.weightU + square(dTime) * road.weightTime) & ~0xFFU) | place;
-    best = select(asSigned(place) < asSigned(range.end - range.first), min(best, key), best);
+  DL_FN Span<const u8> bytes() const { return {reinterpret_cast<const u8*>(words.data()), 4 * words.size()}; }
+
+  /// No kernel that calls this may read the marks.
+  DL_FN void take(u32 hit) const {
+    const u32 shift = 8 * (hit % 4);
+    if ((orGlobal(&words[hit / 4], markTaken << shift) >> shift & markTaken) != 0)
+      orGlobal(&words[hit / 4], markShared << shift);
   }
-  const u32 key = smallestLane(best);
-  return {range.first + (key & 0xFFU), floatFromBits(key & ~0xFFU)};
-}
-
-/// A hit's marks are its cluster's flags, and this once a track has it.
-constexpr u32 markTaken = 0x80;
+};
 
 }  // namespace driftline

@@ -1,9 +1,7 @@
-// From the fit's own terms to those of the tracks file.
 #pragma once
 
 #include "event/track.hpp"
 #include "physics/propagation.hpp"
-#include "physics/timing.hpp"
 
 namespace driftline {
 
@@ -28,31 +26,5 @@ DL_FN PlaneState onPlane(const TrackState<f32>& state, f32 normalX, f32 normalY,
            yFromD * dWithSine, zFromD * dWithSine, sineFromD * dWithSine + cosine * phiWithSine, 0.F, state.zt, 0.F,
            state.tt, yFromD * state.dQ, zFromD * state.dQ, sineFromD * state.dQ + cosine * state.phiQ, 0.F, state.qq}};
 }
-
-struct ReportTracks {
-  Conditions conditions;
-  Span<const Cluster> clusters;
-  HitListsView lists;
-  Span<const TrackEstimate> estimates;
-  Span<const f32> dedx;
-  Span<Track> tracks;
-
-  DL_FN void operator()(u32 item) const {
-    const Geometry& geometry = conditions.geometry;
-    const TrackEstimate& estimate = estimates[item];
-    const TrackEnds ends = endsOf(geometry, clusters, lists, item);
-    const RowPlace<f32>& row = geometry.places[ends.inner.row];
-    const TrackState<f32>& inner = estimate.inner;
-    const i64 t0 = unwrappedTime(estimate.timeZero, ends.inner) - asSigned(conditions.triggerTime);
-    Track track{};
-    track.inner =
-        onPlane(inner, row.normalX, row.normalY, bendIn(conditions.field.at(inner.x, inner.y, inner.z), inner));
-    track.t0 = conditions.continuous != 0 ? static_cast<f32>(t0) * (1.F / unitsPerTimeBin) : 0.F;
-    track.chi2 = estimate.chi2;
-    track.dedx = dedx[item];
-    track.leg = estimate.leg;
-    tracks[item] = track;
-  }
-};
 
 }  // namespace driftline

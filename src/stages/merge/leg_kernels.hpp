@@ -1,0 +1,249 @@
+// Links the legs of particles that curl back. Two legs meet with their outer ends or with their inner ends, lie on
+// nearly one circle, and are as far apart in z as the arc between them demands.
+//
+// An *end* is twice a track's number, plus one for the outer end.
+#pragma once
+
+#include "event/track.hpp"
+#include "physics/material.hpp"
+#include "stages/merge/join.hpp"
+#include "stages/merge/pairing.hpp"
+
+namespace driftline {
+
+/// The circle at a track's end, as if the particle left the track there.
+struct alignas(16) Curl {
+  f32 centreX, centreY;
+  f32 radius;  ///< positive to the left; 0 if the track is too stiff to curl back
+  f32 radiusError;
+  f32 x, y, z;
+  f32 tanLambda, tanLambdaError;
+  TrackEnd cluster;
+};
+
+struct KeyCurls {
+  Conditions conditions;
+  Span<const Cluster> clusters;
+  HitListsView lists;
+  Span<const TrackEstimate> estimates;
+  Columns columns;
+  f32 maxRadius;
+  Span<Curl> curls;
+  Span<u64> keys;
+  Span<u32> ends;
+
+  DL_FN void operator()(u32 end) const {
+    const bool outer = end % 2 != 0;
+    const TrackEnds both = endsOf(conditions.geometry, clusters, lists, end / 2);
+    const TrackState<f32> state = outer ? estimates[end / 2].outer : reversed(estimates[end / 2].inner);
+    const f32 curvature = bendIn(conditions.field.at(state.x, state.y, state.z), state) * state.qOverPt;
+    const bool curling = abs(curvature) * maxRadius > 1.F && state.qq < square(0.15F * state.qOverPt);
+    const f32 radius = curling ? 1.F / curvature : 0.F;
+    const Curl curl{state.x - radius * state.directionY,
+                    state.y + radius * state.directionX,
+                    radius,
+                    curling ? abs(radius / state.qOverPt) * sqrt(state.qq) : 0.F,
+                    state.x,
+                    state.y,
+                    state.z,
+                    state.tanLambda,
+                    sqrt(state.tt),
+                    outer ? both.outer : both.inner};
+    curls[end] = curl;
+    keys[end] = curling ? columns.keyOf(curl.cluster.driftSign, curl.centreX, curl.centreY, curl.cluster.time)
+                        : u64{columns.count()} << 32U;
+    ends[end] = end;
+  }
+};
+
+struct LegLinker {
+  /// Two tracks that leave one collision back to back look like a particle that passes the beam there; cm.
+  static constexpr f32 nearBeam = 15.F;
+  static constexpr f32 nearCollisions = 25.F;
+
+  Conditions conditions;
+  Span<const TrackEstimate> estimates;
+  Span<const Curl> curls;
+
+  DL_FN bool mayBothLeaveCollision(const TrackEstimate& one, const TrackEstimate& other, const Curl& a,
+                                   const Curl& b) const {
+    if (abs(sqrt(square(a.centreX) + square(a.centreY)) - abs(a.radius)) > nearBeam) return false;
+    return conditions.continuous != 0 ? one.collision != noIndex || other.collision != noIndex
+                                      : abs(a.z + b.z) < 2.F * nearCollisions;
+  }
+
+  /// Call it with `first < second`, so that both ends come to the same result.
+  DL_FN Join link(u32 first, u32 second) const {
+    const Geometry& geometry = conditions.geometry;
+    const Curl a = curls[first];
+    const Curl b = curls[second];
+    const f32 radius = 0.5F * (a.radius - b.radius);
+    const f32 apart2 = square(a.centreX - b.centreX) + square(a.centreY - b.centreY) + square(a.radius + b.radius);
+    const Join refused{1e30F, 0};
+    if (a.radius * b.radius >= 0 || apart2 > square(0.3F * radius + 2.F)) return refused;
+    const TrackEstimate& one = estimates[first / 2];
+    const TrackEstimate& other = estimates[second / 2];
+    if (first % 2 == 0 && mayBothLeaveCollision(one, other, a, b)) return refused;
+
+    const f32 ax = a.x - 0.5F * (a.centreX + b.centreX);
+    const f32 ay = a.y - 0.5F * (a.centreY + b.centreY);
+    const f32 bx = ax + b.x - a.x;
+    const f32 by = ay + b.y - a.y;
+    const f32 shortest = timesSignOf(angleOf(ax * bx + ay * by, ax * by - ay * bx), radius);
+    const f32 turn = shortest < -0.3F ? shortest + 2.F * halfTurn : shortest;
+    const f32 gap = turn * abs(radius);
+    const f32 tanLambda = 0.5F * (a.tanLambda - b.tanLambda);
+    // Over a long gap the particle has left the gas, and met walls and other detectors.
+    const f32 disturbance = 0.01F + 0.02F * clamp(turn - 0.8F, 0.F, 2.F);
+    const f32 circleVariance =
+        square(a.radiusError) + square(b.radiusError) + square(disturbance * radius) + square(0.3F);
+    const f32 dipVariance =
+        square(a.tanLambdaError) + square(b.tanLambdaError) + square(disturbance * (0.6F + abs(tanLambda)));
+    const f32 zVariance = square(0.5F) + 0.3F * dipVariance * square(gap) + 2.F * square(tanLambda) * circleVariance;
+    const f32 dz = b.z + b.cluster.driftSign * driftOf(geometry, one.timeZero, other.timeZero) - a.z - tanLambda * gap;
+    Join linked{0.5F * apart2 / circleVariance + square(a.tanLambda + b.tanLambda) / dipVariance, one.timeZero};
+    f32 misfit = dz;
+    if (conditions.continuous != 0 && a.cluster.driftSign != b.cluster.driftSign) {
+      linked.timeZero += asUnsigned(ticksOf(geometry, 0.5F * a.cluster.driftSign * dz));
+      misfit = 2.F * max(overshootOf(geometry, a.cluster, linked.timeZero),
+                         overshootOf(geometry, b.cluster, linked.timeZero));
+      linked.chi2 += 6.F;  // it has passed one test fewer
+    }
+    linked.chi2 += square(misfit) / zVariance;
+    return linked;
+  }
+};
+
+struct OfferLinks {
+  LegLinker linker;
+  EndIndex index;
+  Span<const u32> sortedEnds;
+  f32 maxChi2;
+  Span<u64> best;
+
+  DL_FN void operator()(u32 end) const {
+    const Curl curl = linker.curls[end];
+    u64 lowest = ~u64{0};
+    const i32 window =
+        ticksOf(linker.conditions.geometry, 5.F * abs(curl.radius) * (abs(curl.tanLambda) + 0.03F) + 3.F);
+    for (u32 across = 0; across < 2 && curl.radius != 0; ++across) {
+      const u32 time = across != 0
+                           ? timeAcrossCathode(linker.conditions, curl.cluster, linker.estimates[end / 2].timeZero)
+                           : curl.cluster.time;
+      index.forEachNear(across != 0 ? -curl.cluster.driftSign : curl.cluster.driftSign, curl.centreX, curl.centreY,
+                        0.1F * abs(curl.radius) + 1.F, shiftedTime(time, -window), shiftedTime(time, window),
+                        [&](u32 at) DL_LAMBDA {
+                          const u32 other = sortedEnds[at];
+                          if (other % 2 != end % 2 || other == end) return;
+                          const f32 chi2 = linker.link(min(end, other), max(end, other)).chi2;
+                          if (chi2 < maxChi2) lowest = min(lowest, offerOf(chi2, other));
+                        });
+    }
+    best[end] = lowest;
+  }
+};
+
+struct LegPlace {
+  u32 leg, previous;
+  u32 runsInwards;
+  u32 timeZero;
+  f32 timeError;
+  u32 collision;
+};
+
+/// Each leg walks along its chain both ways, and decides which way the particle flew.
+struct NumberLegs {
+  /// Bounds the work; the legs of a longer chain stay unlinked.
+  static constexpr u32 mostLegs = 256;
+
+  LegLinker linker;
+  Span<const u64> best;
+  Span<LegPlace> places;
+
+  struct Walk {
+    u32 freeEnd;
+    u32 legs;      ///< passed on the way
+    u32 crossing;  ///< the lowest end whose track, or whose link, crosses the cathode
+  };
+
+  DL_FN u32 partnerOf(u32 end) const { return chosenBy(best, best, end); }
+
+  DL_FN bool linkCrosses(u32 end) const {
+    const u32 partner = partnerOf(end);
+    return partner != noIndex && linker.curls[end].cluster.driftSign != linker.curls[partner].cluster.driftSign;
+  }
+
+  DL_FN Walk walkFrom(u32 end) const {
+    Walk walk{end, 0, noIndex};
+    for (; walk.legs < mostLegs; ++walk.legs) {
+      const u32 partner = partnerOf(walk.freeEnd);
+      if (linker.estimates[walk.freeEnd / 2].crossesCathode != 0)
+        walk.crossing = min(walk.crossing, walk.freeEnd & ~1U);
+      if (partner == noIndex) break;
+      if (linkCrosses(walk.freeEnd)) walk.crossing = min(walk.crossing, min(walk.freeEnd, partner));
+      walk.freeEnd = partner ^ 1U;
+    }
+    return walk;
+  }
+
+  /// Particles lose energy, and most start nearer the cathode than they end; those from the beam start inside.
+  DL_FN f32 signsOfBirth(u32 end, u32 otherEnd) const {
+    const Curl& own = linker.curls[end];
+    const Curl& other = linker.curls[otherEnd];
+    const f32 larger =
+        (abs(own.radius) - abs(other.radius)) / (own.radiusError + other.radiusError + 0.02F * abs(own.radius) + 0.1F);
+    const bool fromCollision = end % 2 == 0 && linker.estimates[end / 2].collision != noIndex;
+    return (own.radius != 0 && other.radius != 0 ? clamp(larger, 0.F, 5.F) : 0.F) +
+           (own.cluster.time > other.cluster.time ? 3.F : 0.F) + (fromCollision ? 2.F : 0.F);
+  }
+
+  DL_FN void operator()(u32 track) const {
+    const Walk inwards = walkFrom(2 * track);
+    const Walk outwards = walkFrom(2 * track + 1);
+    const TrackEstimate& own = linker.estimates[track];
+    places[track] = {0, noIndex, 0, own.timeZero, own.timeError, own.collision};
+    if (inwards.legs + outwards.legs == 0 || inwards.legs + outwards.legs >= mostLegs) return;  // alone, or a ring
+
+    const f32 forInner = signsOfBirth(inwards.freeEnd, outwards.freeEnd);
+    const f32 forOuter = signsOfBirth(outwards.freeEnd, inwards.freeEnd);
+    const bool fromOuter = forOuter > forInner || (forOuter == forInner && outwards.freeEnd < inwards.freeEnd);
+    const Walk back = fromOuter ? outwards : inwards;
+    const TrackEstimate& first = linker.estimates[back.freeEnd / 2];
+    const u32 previous = partnerOf(2 * track + (fromOuter ? 1 : 0));
+    LegPlace place{back.legs,           previous == noIndex ? noIndex : previous / 2,
+                   fromOuter ? 1U : 0U, first.timeZero,
+                   first.timeError,     first.collision};
+    const u32 crossing = min(inwards.crossing, outwards.crossing);
+    if (crossing != noIndex && linker.conditions.continuous != 0) {
+      const TrackEstimate& crosser = linker.estimates[crossing / 2];
+      place.timeZero =
+          crosser.crossesCathode != 0 ? crosser.timeZero : linker.link(crossing, partnerOf(crossing)).timeZero;
+      place.timeError = crosser.crossesCathode != 0 ? crosser.timeError : 2.F * linker.conditions.medium.binLength;
+    }
+    places[track] = place;
+  }
+};
+
+struct ApplyLegs {
+  Geometry geometry;
+  Span<const Curl> curls;
+  Span<const LegPlace> places;
+  Span<TrackEstimate> estimates;
+  Span<u32> laterLegs;
+
+  DL_FN void operator()(u32 track) const {
+    const LegPlace place = places[track];
+    TrackEstimate& estimate = estimates[track];
+    if (estimate.crossesCathode == 0) {
+      retime(geometry, estimate, {curls[2 * track].cluster, curls[2 * track + 1].cluster}, place.timeZero);
+      estimate.timeError = place.timeError;
+    }
+    estimate.collision = place.collision;
+    estimate.leg = place.leg;
+    estimate.previousLeg = place.previous;
+    estimate.status |= place.runsInwards != 0 ? statusRunsInwards : 0;
+    if (place.leg > 0) addGlobal(laterLegs.data(), 1U);
+  }
+};
+
+}  // namespace driftline

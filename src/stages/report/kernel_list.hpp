@@ -1,0 +1,8 @@
+#pragma once
+
+#include "stages/report/report_kernel.hpp"
+
+// clang-format off
+#define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
+  ITEM(ReportTracks)
+// clang-format on

@@ -1,0 +1,68 @@
+// From the fit's own terms to those of the tracks file.
+#pragma once
+
+#include "physics/cylinders.hpp"
+#include "physics/kalman.hpp"
+#include "physics/plane_state.hpp"
+#include "physics/timing.hpp"
+
+namespace driftline {
+
+struct ReportTracks {
+  Conditions conditions;
+  Span<const Cluster> clusters;
+  HitListsView lists;
+  Span<const TrackEstimate> estimates;
+  Span<const Ionisation> ionisations;
+  f32 nominalMomentum, mass;
+  Span<Track> tracks;
+
+  DL_FN f32 bendAt(const TrackState<f32>& state) const {
+    return bendIn(conditions.field.at(state.x, state.y, state.z), state);
+  }
+
+  /// In the frame of the row's module, unless the track runs nearly along that plane.
+  DL_FN PlaneState atRow(const TrackState<f32>& state, u32 rowNumber) const {
+    const RowPlace<f32>& row = conditions.geometry.places[rowNumber];
+    const bool crosses = row.normalX * state.directionX + row.normalY * state.directionY > 0.05F;
+    return onPlane(state, crosses ? row.normalX : state.directionX, crosses ? row.normalY : state.directionY,
+                   bendAt(state));
+  }
+
+  DL_FN void reportTime(const TrackEstimate& estimate, const TrackEnds& ends, Track& track) const {
+    const f32 binsPerCm = 1.F / conditions.medium.binLength;
+    const Leeway leeway = leewayOf(conditions.geometry, estimate, ends);
+    const i64 ticks = unwrappedTime(estimate.timeZero, ends.inner) - asSigned(conditions.triggerTime);
+    track.t0 = static_cast<f32>(ticks) * (1.F / unitsPerTimeBin);
+    track.t0Error = estimate.timeError * binsPerCm;
+    // The clusters' own errors may put a track that touches an end of the drift volume just outside it.
+    track.t0Earliest = track.t0 + min(leeway.earliest, 0.F) * binsPerCm;
+    track.t0Latest = track.t0 + max(leeway.latest, 0.F) * binsPerCm;
+  }
+
+  DL_FN void operator()(u32 item) const {
+    const TrackEstimate& estimate = estimates[item];
+    const TrackEnds ends = endsOf(conditions.geometry, clusters, lists, item);
+    const bool hasMomentum = momentumDoubt(estimate.inner, nominalMomentum) < 0.5F;
+    Track track{};
+    track.inner = atRow(estimate.inner, ends.inner.row);
+    track.outer = atRow(estimate.outer, ends.outer.row);
+    TrackState<f32> beam = estimate.inner;
+    const bool reachesBeam =
+        carryToBeam(conditions, beam, inverseMomentum2(beam, nominalMomentum), mass) && isSound(beam);
+    if (reachesBeam) track.beam = onPlane(beam, beam.directionX, beam.directionY, bendAt(beam));
+    if (conditions.continuous != 0) reportTime(estimate, ends, track);
+    track.chi2 = estimate.chi2;
+    track.degreesOfFreedom = asSigned(2 * estimate.fittedHits) - (hasMomentum ? 5 : 4);
+    track.ionisation = ionisations[item];
+    track.status = estimate.status | (hasMomentum ? 0 : statusNoMomentum) |
+                   (track.ionisation.dedx > 0 ? 0 : statusNoDedx) |
+                   (estimate.crossesCathode != 0 ? statusCrossesCathode : 0) | (reachesBeam ? statusHasBeamState : 0);
+    track.collision = asSigned(estimate.collision);
+    track.leg = estimate.leg;
+    track.previousLeg = asSigned(estimate.previousLeg);
+    tracks[item] = track;
+  }
+};
+
+}  // namespace driftline

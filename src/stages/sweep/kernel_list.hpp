@@ -1,0 +1,11 @@
+#pragma once
+
+#include "stages/sweep/sweep_kernels.hpp"
+
+// clang-format off
+#define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
+  ITEM(MarkSteepEnds) \
+  LANES(SweepEnds) \
+  ITEM(CountSweptHits) \
+  ITEM(ListSweptHits)
+// clang-format on

@@ -1,0 +1,42 @@
+#include "stages/sweep/sweep.hpp"
+
+#include "compute/algorithms.hpp"
+#include "stages/sweep/sweep_kernels.hpp"
+
+namespace driftline {
+
+std::vector<Setting> describe(SweepSettings& s) {
+  return {
+      {"sweep.min_sine", &s.minSine, 0, 2, "",
+       "sine of the angle to the rows' normal from which a track's end is swept"},
+      {"sweep.max_chi2", &s.maxChi2, 0, 1000, "", "how far from the track a swept-up cluster may lie"},
+  };
+}
+
+HitLists sweepSteepEnds(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
+                        const GriddedHits& hits, const Candidates& fitted, const SweepSettings& settings,
+                        f32 nominalMomentum, Counts& counts) {
+  const u32 tracks = fitted.lists.size();
+  const SweepInput input{conditions.view(),   ordered.clusters, hits.grid, hits.marks.bytes(),
+                         fitted.lists.view(), fitted.estimates, settings,  nominalMomentum};
+  const auto isSteep = queue.allocate<u8>(2 * std::size_t{tracks});
+  queue.run(isSteep.size(), MarkSteepEnds{input, isSteep});
+  const auto ends = compact(queue, isSteep.view());
+
+  const auto slots = queue.allocate<u32>(std::size_t{ends.size()} * slotsPerSweep);
+  const auto results = queue.allocate<SweepResult>(ends.size());
+  const auto sweepOfEnd = queue.allocateFilled<u32>(isSteep.size(), 0xFF);
+  const auto claims = queue.allocateFilled<u32>(ordered.clusters.size(), 0xFF);
+  queue.run(ends.size(), SweepEnds{input, ends, slots, results, sweepOfEnd, claims});
+
+  const SweptLists swept{fitted.lists.view(), hits.marks.bytes(), slots, results, sweepOfEnd, claims};
+  HitLists lists;
+  lists.offset = queue.allocate<u32>(tracks + 1);
+  queue.run(tracks + 1, CountSweptHits{swept, lists.offset});
+  lists.hits = queue.allocate<u32>(exclusiveScan(queue, lists.offset.span()));
+  queue.run(tracks, ListSweptHits{swept, lists.offset, lists.hits});
+  addCount(counts, "hits_swept_up", lists.hits.size() - fitted.lists.hits.size());
+  return lists;
+}
+
+}  // namespace driftline

@@ -1,0 +1,245 @@
+// Where a track runs nearly along the rows, the cluster finder breaks its charge into several clusters a row, and
+// following row by row stops short of the turning point. A sweep goes along that end of the track in short steps, and
+// gathers the free clusters in a tube round it.
+#pragma once
+
+#include "event/hit_grid.hpp"
+#include "event/hit_lists.hpp"
+#include "event/track_state.hpp"
+#include "physics/cluster_errors.hpp"
+#include "physics/material.hpp"
+#include "stages/sweep/sweep_settings.hpp"
+
+namespace driftline {
+
+constexpr u32 mostOwnHitsInSweep = 48;
+constexpr u32 mostAddedHitsInSweep = 80;
+constexpr u32 slotsPerSweep = mostOwnHitsInSweep + mostAddedHitsInSweep;
+
+struct SweepInput {
+  Conditions conditions;
+  Span<const Cluster> clusters;
+  HitGrid grid;
+  Span<const u8> marks;
+  HitListsView lists;
+  Span<const TrackEstimate> estimates;
+  SweepSettings settings;
+  f32 nominalMomentum;
+};
+
+/// A sweep's hits take the place of the last `replaced` of its end of the list, and include them.
+struct SweepResult {
+  u32 replaced;
+  u32 count;
+};
+
+/// One sweep. An *end* is twice a track's number, plus one for the outer end. As in following, positions are those
+/// read out, and z is the drift since the end's cluster.
+class Sweeper {
+ public:
+  DL_FN Sweeper(const SweepInput& input, u32 end, Span<u32> slots)
+      : input_(input),
+        geometry_(input.conditions.geometry),
+        own_(input.lists.of(end / 2)),
+        outer_(end % 2 != 0),
+        time_(input.grid.time[ownHit(0)]),
+        slots_(slots) {
+    const TrackEstimate& estimate = input.estimates[end / 2];
+    track_ = outer_ ? estimate.outer : reversed(estimate.inner);
+    row_ = input.clusters[ownHit(0)].row;
+    driftSign_ = geometry_.places[row_].driftSign;
+    bend_ = bendIn(input.conditions.field.at(track_.x, track_.y, track_.z), track_);
+    scattering_ =
+        9.F * scatteringPerCm(input.conditions.medium, inverseMomentum2(track_, input.nominalMomentum), pionMass);
+    const RowPoint<f32> point = pointOf(row_, ownHit(0));
+    track_.x = point.x;
+    track_.y = point.y;
+    track_.z = 0;
+    track_.tanLambda *= -driftSign_;
+    scaleErrors(track_, 4.F);
+    track_.dd += square(0.3F);
+    track_.zz += square(0.3F);
+  }
+
+  template <class F>
+  DL_FN SweepResult run() {
+    const u32 replaced = backUp();
+    ownLeft_ = replaced;
+    u32 keep = 0;
+    f32 score = 0;  // since the last step that was worth keeping
+    for (u32 step = 0; step < mostSteps && score > -3.F && count_ + ownLeft_ < slotsPerSweep; ++step) {
+      const RowBearing<f32> bearing = bearingOf(geometry_.places[row_], track_.x, track_.y);
+      const f32 cosine = passageOf(track_, bearing.normalX, bearing.normalY).cosine;
+      const f32 length = min(longestStep, geometry_.places[row_].height / max(abs(cosine), 0.01F));
+      const bool onRows =
+          locate(track_.x + 0.5F * length * track_.directionX, track_.y + 0.5F * length * track_.directionY);
+      if (ownLeft_ == 0 && (!onRows || (outer_ ? cosine : -cosine) < -0.35F)) break;  // the next leg takes over
+      const u32 before = count_;
+      const bool amongOwn = ownLeft_ > 0;
+      gatherStep<F>(length);
+      score += (count_ > before ? 1.F : 0.F) - 0.2F * length;
+      if (amongOwn || score > 0) {
+        keep = count_;
+        score = 0;
+      }
+      move(length);
+    }
+    count_ = ownLeft_ > 0 ? count_ : keep;
+    while (ownLeft_ > 0) slots_[count_++] = ownHit(--ownLeft_);
+    return {replaced, count_};
+  }
+
+ private:
+  static constexpr u32 mostSteps = 160;
+  static constexpr f32 longestStep = 3.F;
+  static constexpr f32 typicalDriftShare = 0.6F;
+
+  /// Counted from the end.
+  DL_FN u32 ownHit(u32 back) const { return own_[outer_ ? own_.size() - 1 - back : back]; }
+  DL_FN RowPoint<f32> pointOf(u32 row, u32 hit) const {
+    return pointOnRow(geometry_, geometry_.places[row], input_.grid.u[hit]);
+  }
+
+  DL_FN void move(f32 length) {
+    advance(track_, length, bend_);
+    const f32 path = abs(length) * sqrt(1.F + square(track_.tanLambda));
+    addScattering(track_, length, scattering_ * path);
+    track_.qq += square(1e-3F * track_.qOverPt) * path;
+  }
+
+  /// A fragment may lie anywhere in the charge that the track leaves on the row.
+  DL_FN Measured<f32> fragmentVariance(u32 row, const Passage<f32>& passage) const {
+    const RowPlace<f32>& place = geometry_.places[row];
+    CentreVariances<f32> errors =
+        centreVariances(input_.conditions.medium, place, passage, typicalDriftShare * geometry_.driftLength, 1.F);
+    errors.across = square(place.height) * (1.F / 12) + 0.3F * errors.cloud;
+    errors.along += 0.3F * errors.cloud;
+    errors.drift += square(0.35F * input_.conditions.medium.binLength);
+    return seenFromTrack(errors, passage);
+  }
+
+  template <class F>
+  DL_FN Measured<F> residualOf(const Offset<F>& offset, IndexOf<F> time) const {
+    return {offset.left - 0.5F * bend_ * track_.qOverPt * square(offset.ahead),
+            driftOf(geometry_, time, IndexOf<F>(time_)) - track_.z - track_.tanLambda * offset.ahead};
+  }
+
+  DL_FN void filter(u32 hit) {
+    const u32 row = input_.clusters[hit].row;
+    const RowPoint<f32> point = pointOf(row, hit);
+    const Measured<f32> residual = residualOf<f32>(offsetOf(track_, point.x, point.y), input_.grid.time[hit]);
+    const Measured<f32> weight =
+        residualWeights(track_, fragmentVariance(row, passageOf(track_, point.normalX, point.normalY)));
+    const f32 trust = 4.F / max(chi2Of(residual, weight), 4.F);
+    update(track_, residual, {weight.d * trust, weight.z * trust});
+  }
+
+  /// Goes back along the track's own hits to where it is no longer steep, and returns how many it has passed.
+  DL_FN u32 backUp() {
+    track_ = reversed(track_);
+    u32 passed = 0;
+    while (passed < min(mostOwnHitsInSweep, own_.size() / 2)) {
+      const u32 row = input_.clusters[ownHit(passed)].row;
+      if (geometry_.places[row].driftSign != driftSign_) break;
+      const RowPoint<f32> point = pointOf(row, ownHit(passed));
+      move(lengthToNearby(track_, point.x, point.y, bend_));
+      filter(ownHit(passed++));
+      row_ = row;
+      if (abs(passageOf(track_, point.normalX, point.normalY).sine) < 0.9F * input_.settings.minSine) break;
+    }
+    track_ = reversed(track_);
+    return passed;
+  }
+
+  /// Finds the two rows nearest to a point. False if it is off the pad plane.
+  DL_FN bool locate(f32 x, f32 y) {
+    otherRow_ = noIndex;
+    for (u32 hop = 0; hop < 4; ++hop) {
+      const RowPlace<f32>& place = geometry_.places[row_];
+      const RowLinks<f32>& links = geometry_.links[row_];
+      const f32 u = alongRow(geometry_, place, x, y);
+      if (u < links.borderLow || u > links.borderHigh) {
+        const u32 beside = u < links.borderLow ? links.besideLow : links.besideHigh;
+        if (beside == noIndex) return false;
+        row_ = beside;
+        continue;
+      }
+      const f32 beyond = bearingOf(place, x, y).beyond;
+      otherRow_ = beyond > 0 ? links.outward : links.inward;
+      if (otherRow_ == noIndex) return abs(beyond) < place.height;
+      if (abs(beyond) <= 0.5F * abs(geometry_.places[otherRow_].depth - place.depth)) break;
+      const u32 previous = row_;
+      row_ = otherRow_;
+      otherRow_ = previous;
+    }
+    return true;
+  }
+
+  /// Keeps the step's hits in order along the track.
+  DL_FN void insert(u32 hit, f32 ahead, u32 firstOfStep) {
+    u32 at = count_++;
+    for (; at > firstOfStep; --at) {
+      const RowPoint<f32> point = pointOf(input_.clusters[slots_[at - 1]].row, slots_[at - 1]);
+      if (offsetOf(track_, point.x, point.y).ahead <= ahead) break;
+      slots_[at] = slots_[at - 1];
+    }
+    slots_[at] = hit;
+  }
+
+  template <class F>
+  DL_FN void gatherRow(u32 row, f32 length, u32 firstOfStep) {
+    const RowPlace<f32>& place = geometry_.places[row];
+    const RowPoint<f32> origin = pointOnRow(geometry_, place, alongRow(geometry_, place, track_.x, track_.y));
+    const f32 originU = alongRow(geometry_, place, origin.x, origin.y);
+    const Passage<f32> passage = passageOf(track_, origin.normalX, origin.normalY);
+    const Offset<f32> start = offsetOf(track_, origin.x, origin.y);
+    const Measured<f32> weight = residualWeights(track_, fragmentVariance(row, passage));
+    const f32 climb = 0.5F * length * track_.tanLambda;
+    const u32 time = shiftedTime(time_, ticksOf(geometry_, track_.z + climb));
+    const i32 window = ticksOf(geometry_, abs(climb) + sqrt(input_.settings.maxChi2 / weight.z));
+    const HitRange range = input_.grid.within(row, shiftedTime(time, -window), shiftedTime(time, window));
+    for (u32 first = range.first; first < range.end; first += Lanes<F>::count) {
+      const F du = Lanes<F>::load(input_.grid.u, first) - originU;
+      const Offset<F> offset{start.ahead + du * passage.sine, start.left + du * passage.cosine};
+      const F chi2 = chi2Of<F>(residualOf<F>(offset, Lanes<F>::load(input_.grid.time, first)), {weight.d, weight.z});
+      const MaskOf<F> inTube = Lanes<F>::numbers() < range.end - first && offset.ahead >= 0.F &&
+                               offset.ahead < length && chi2 < input_.settings.maxChi2;
+      forEachLane(inTube, [&](u32 lane) DL_LAMBDA {
+        const u32 hit = first + lane;
+        if (input_.marks[hit] >= markTaken || added_ == mostAddedHitsInSweep) return;
+        for (u32 at = 0; at < count_; ++at) {
+          if (slots_[at] == hit) return;
+        }
+        ++added_;
+        insert(hit, laneOf(offset.ahead, lane), firstOfStep);
+      });
+    }
+  }
+
+  template <class F>
+  DL_FN void gatherStep(f32 length) {
+    const u32 firstOfStep = count_;
+    for (; ownLeft_ > 0; --ownLeft_) {
+      const u32 hit = ownHit(ownLeft_ - 1);
+      const RowPoint<f32> point = pointOf(input_.clusters[hit].row, hit);
+      if (offsetOf(track_, point.x, point.y).ahead >= length) break;
+      slots_[count_++] = hit;
+    }
+    for (u32 row = row_, turn = 0; turn < 2 && row != noIndex; ++turn, row = otherRow_)
+      gatherRow<F>(row, length, firstOfStep);
+    for (u32 at = firstOfStep; at < count_; ++at) filter(slots_[at]);
+  }
+
+  const SweepInput& input_;
+  const Geometry& geometry_;
+  Span<const u32> own_;
+  bool outer_;
+  u32 time_;
+  Span<u32> slots_;
+  TrackState<f32> track_{};
+  f32 driftSign_ = 0, bend_ = 0, scattering_ = 0;
+  u32 row_ = 0, otherRow_ = noIndex;
+  u32 count_ = 0, added_ = 0, ownLeft_ = 0;
+};
+
+}  // namespace driftline
