@@ -29,7 +29,8 @@ if(DRIFTLINE_WERROR)
 endif()
 
 if(DRIFTLINE_SANITIZE)
-  list(APPEND hostOptions -fsanitize=${DRIFTLINE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
+  list(APPEND hostOptions -fsanitize=${DRIFTLINE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
   add_link_options(-fsanitize=${DRIFTLINE_SANITIZE})
 endif()
 if(DRIFTLINE_FUZZ)
