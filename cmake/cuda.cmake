@@ -1,5 +1,5 @@
-set(DRIFTLINE_CUDA_ARCHITECTURES "75;80;90" CACHE STRING
-  "Compute capabilities to compile for, rising. The driver compiles the first one's PTX for any that is missing")
+set(DRIFTLINE_CUDA_ARCHITECTURES "80;90" CACHE STRING
+  "Compute capabilities to compile for, rising. The driver compiles the first one's PTX for any newer one")
 
 include(CheckLanguage)
 check_language(CUDA)

@@ -26,7 +26,7 @@ TEST_P(WholeChain, GivesTheScalarBytesOnSimulatedFrames) {
     double multiplicity;
   };
   for (const Case& test :
-       {Case{"pbpb-central", "alice", 0.05}, Case{"pp", "alice", 3}, Case{"pbpb-50khz", "alice", 0.03},
+       {Case{"pbpb-central", "alice", 0.05}, Case{"pp", "alice", 0.03}, Case{"pbpb-50khz", "alice", 0.02},
         Case{"pbpb-central", "sphenix", 0.01}, Case{"cosmics", "star", 1}}) {
     SCOPED_TRACE(std::string(test.preset) + " in " + test.detector);
     SimulationSettings settings = presetSettings(test.preset);

@@ -1,7 +1,7 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 
-#include "backends/gpu/add_on_device.hpp"
+#include "backends/gpu/sum_on_device.hpp"
 #include "backends/gpu/vendor.hpp"
 
 namespace driftline {

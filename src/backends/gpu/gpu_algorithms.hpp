@@ -10,10 +10,10 @@ class GpuAlgorithms final : public NativeAlgorithms {
 
   void exclusiveScan(Workspace& workspace, Span<u32> values, u32* total) override {
     const u32* last = &values[values.size() - 1];
-    copy(total, last, 1);
+    check(sumOnDevice(total, last, nullptr, stream_), "scanning");
     withScratch(workspace, "scanning",
                 [&](void* scratch, std::size_t& bytes) { return vendorScan(scratch, bytes, values, stream_); });
-    check(addOnDevice(total, last, stream_), "scanning");
+    check(sumOnDevice(total, last, total, stream_), "scanning");
   }
 
   void sortByKey(Workspace& workspace, Span<u32> keys, Span<u32> values, u32 keyBits) override {

@@ -31,7 +31,7 @@ template <class Key>
 GpuStatus vendorSort(void* scratch, std::size_t& scratchBytes, Sides<Key>& keys, Sides<u32>& values, u32 count,
                      u32 keyBits, GpuStream stream);
 
-/// Queues `*total += *addend`.
-GpuStatus addOnDevice(u32* total, const u32* addend, GpuStream stream);
+/// Queues `*sum = *first + *second`; a null `second` counts as 0. As a copy, it spares the switch to a copy engine.
+GpuStatus sumOnDevice(u32* sum, const u32* first, const u32* second, GpuStream stream);
 
 }  // namespace driftline

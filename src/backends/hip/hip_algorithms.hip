@@ -2,7 +2,7 @@
 #include <rocprim/device/device_radix_sort.hpp>
 #include <rocprim/device/device_scan.hpp>
 
-#include "backends/gpu/add_on_device.hpp"
+#include "backends/gpu/sum_on_device.hpp"
 #include "backends/gpu/vendor.hpp"
 
 namespace driftline {
