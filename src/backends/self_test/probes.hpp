@@ -13,7 +13,7 @@
 namespace driftline {
 
 template <class F>
-struct alignas(16) ProbeRecord {
+struct alignas(16) alignas(F) ProbeRecord {
   F a, b;
   IndexOf<F> c, d;
 };
