@@ -55,7 +55,6 @@ void assign(const Setting& setting, std::optional<double> value, std::string_vie
   }
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): parseToml bounds the depth
 void applyTable(std::span<const Setting> settings, const TomlValue& table, const std::string& prefix,
                 std::string_view sourceName) {
   for (const TomlValue& item : table.items) {

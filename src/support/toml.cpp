@@ -23,7 +23,6 @@ std::vector<std::string_view> linesOf(std::string_view text) {
   return lines;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): bounded by maxDepth
 TomlValue convert(const toml::node& node, std::string_view key, std::string_view sourceName, u32 depth) {
   TomlValue value;
   value.key = key;

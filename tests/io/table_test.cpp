@@ -47,17 +47,20 @@ TEST_F(CsvTable, ClustersAreInPadsAndBins) {
 TEST_F(CsvTable, EveryWayOfSavingGivesTheSameClusters) {
   std::string utf16 = "\xFF\xFE";
   for (const char letter : cleanClusters) utf16 += {letter, '\0'};
+  const std::string titled =
+      "Run 7, \"a title\n\n# sector,row,pad,time\nSector, ROW, Pad, Time (bins), Q Tot\n\n"
+      "0,1,2.5,30.25,1200\n,,,,\n# a \" note\n13,71,143,0,7\n\n";
+  const std::string quoted = R"("note","sector","row","pad","time","q_tot",event
+"a, ""b""
+# c",0,1,"2,5","30,25",1200,3
+,13,71,143,0,7,3.0,)";
   for (const std::string& text : std::vector<std::string>{
            std::string(cleanClusters), gzipped(cleanClusters), utf16,
            "\xEF\xBB\xBFsector;row;pad;time;q_tot\r\n0;1;2,5;30,25;1200\r\n13;71;143;0;7\r\n",
            "sector\trow\tpad\ttime\tq_tot\r0\t1\t2.5\t30.25\t1200\r13\t71\t143\t0\t7",
-           "  sector row   pad  time q_tot\n  0  1 2.5 30.25 1200\n 13 71 143 0 7 \n",
-           "Run 7, \"a title\n\n# sector,row,pad,time\nSector, ROW, Pad, Time (bins), Q "
-           "Tot\n\n0,1,2.5,30.25,1200\n,,,,\n# a \" note\n13,71,143,0,7\n\n",
+           "  sector row   pad  time q_tot\n  0  1 2.5 30.25 1200\n 13 71 143 0 7 \n", titled,
            "# sector,row,pad,time,q_tot\n0.0e+00,1.0,2.5,3.025E1,+1200.0\n13.0,71.0,143.0,0.0,7.0\n",
-           "sector,row,pad,time,q_tot\n-,-,[pads],[bins],ADC\n0,1,2.5,30.25,1200\n13,71,143,0,7\n",
-           "\"note\",\"sector\",\"row\",\"pad\",\"time\",\"q_tot\",event\n\"a, \"\"b\"\"\n# "
-           "c\",0,1,\"2,5\",\"30,25\",1200,3\n,13,71,143,0,7,3.0,\n"}) {
+           "sector,row,pad,time,q_tot\n-,-,[pads],[bins],ADC\n0,1,2.5,30.25,1200\n13,71,143,0,7\n", quoted}) {
     EXPECT_EQ(read(text).frame.clusters, cleanColumns()) << text;
   }
 }

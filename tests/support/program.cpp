@@ -11,7 +11,7 @@ ProgramResult runProgram(const ScratchFolder& folder, const std::string& argumen
   const ScratchFolder streams;
   const std::string command = fmt::format("cd '{}' && {} '{}' {} >'{}' 2>'{}'", folder.path(), prelude,
                                           DRIFTLINE_PROGRAM, arguments, streams.file("output"), streams.file("errors"));
-  // NOLINTNEXTLINE(cert-env33-c,concurrency-mt-unsafe): the tests call the program as users do
+  // NOLINTNEXTLINE(bugprone-command-processor): the tests call the program as users do
   const int status = std::system(command.c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), streams.read("output"),
           streams.read("errors")};
