@@ -87,7 +87,8 @@ TEST_F(Reco, NeitherThreadsNorTheInputsOrderMatter) {
   EXPECT_TRUE(folder.read("out.dlz") == archive);
   EXPECT_TRUE(sorted.hits == first.archiveHits);
   EXPECT_TRUE(std::ranges::equal(sorted.tracks, first.tracks, [](const Track& one, const Track& other) {
-    return one.chi2 == other.chi2 && one.inner.qOverPt == other.inner.qOverPt && one.dedx == other.dedx;
+    return one.chi2 == other.chi2 && one.inner.qOverPt == other.inner.qOverPt &&
+           one.ionisation.dedx == other.ionisation.dedx;
   }));
 }
 
