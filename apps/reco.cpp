@@ -7,6 +7,7 @@
 #include "detector/detector_file.hpp"
 #include "io/input.hpp"
 #include "io/tracks_file.hpp"
+#include "pad_table_options.hpp"
 #include "reco_report.hpp"
 #include "settings_options.hpp"
 #include "support/error.hpp"
@@ -20,6 +21,7 @@ struct RecoOptions {
   std::string input, tracks, archive, stats;
   std::string detector, readout, from;
   std::optional<double> bz;
+  PadTablePaths padTables;
   BackendOptions backend;
   SettingsOptions settings;
   u32 repeat = 1;
@@ -34,7 +36,9 @@ void checkCall(const RecoOptions& options) {
   }
   if (options.verify && options.archive.empty()) throw UsageError("--verify needs --archive");
   if (options.writeClusters && options.tracks.empty()) throw UsageError("--write-clusters needs -o");
-  refuseOverlap({options.input, options.settings.config, detectorFilePath(options.detector)},
+  const PadTablePaths& tables = options.padTables;
+  refuseOverlap({options.input, options.settings.config, detectorFilePath(options.detector), tables.channelMap,
+                 tables.pedestals, tables.gains, tables.timeOffsets, tables.deadPads},
                 {options.tracks, options.archive, options.stats});
 }
 
@@ -43,6 +47,8 @@ FrameOverrides overridesFrom(const RecoOptions& options) {
   if (!options.detector.empty()) overrides.detector = loadDetector(options.detector);
   overrides.bz = options.bz;
   overrides.readout = readoutNamed(options.readout);
+  if (!options.from.empty()) overrides.from = options.from == "digits" ? StartFrom::digits : StartFrom::clusters;
+  overrides.padTables = options.padTables;
   return overrides;
 }
 
@@ -73,7 +79,7 @@ void runReco(const RecoOptions& options) {
   const auto stats = outputIfNamed(options.stats);
   const std::unique_ptr<Queue> queue = openQueue(options.backend.backend, options.backend.threads);
 
-  const Input input = readInput(options.input, overrides);
+  Input input = readInput(options.input, overrides);
   for (const std::string& warning : input.warnings) warn(warning);
   Reconstruction result;
   try {
@@ -85,12 +91,15 @@ void runReco(const RecoOptions& options) {
     throw Error(options.input + ": " + error.what());
   }
 
+  const bool fromDigits = input.frame.digits.has_value();
+  if (fromDigits) input.frame.clusters = columnsOf(input.frame.detector, result.foundClusters);
+
   // No output takes its name until all are written.
   const RecoReport report{input, settings, *queue, result, options.input, options.tracks, options.archive};
   if (archive) archive->write(result.archive);
   if (tracks) {
     writeTracks(*tracks, input, {result.tracks, result.hitOffset, result.hits, result.archiveHits, result.collisions},
-                {formatSettings(describe(settings)), archive != nullptr, options.writeClusters});
+                {formatSettings(describe(settings)), archive != nullptr, options.writeClusters || fromDigits});
   }
   if (stats) stats->write(statsJson(report));
   for (OutputFile* output : {archive.get(), tracks.get(), stats.get()}) {
@@ -110,7 +119,7 @@ Command recoCommand() {
           "  driftline reco frame.h5 -o tracks.h5 --archive frame.dlz\n"
           "  driftline reco points.csv --detector alice-run1 --bz -0.5 -o tracks.h5\n"
           "  driftline reco frame.h5 --archive small.dlz --precision truncated --reject a --verify",
-      .options = {{"input", &options->input, "FILE", "A frame (HDF5), or a table (CSV) of points or clusters"},
+      .options = {{"input", &options->input, "FILE", "A frame (HDF5), or a table (CSV) of points, clusters or digits"},
                   {"-o,--output", &options->tracks, "TRACKS.h5", "Write the tracks"},
                   {"--archive", &options->archive, "OUT.dlz", "Write an archive of the clusters"},
                   {"--detector", &options->detector, "NAME|FILE",
@@ -127,7 +136,11 @@ Command recoCommand() {
                    "",
                    "In place of the frame's own; default for a table: triggered",
                    {"triggered", "continuous"}},
-                  {"--from", &options->from, "", "What to start from", {"clusters"}},
+                  {"--from",
+                   &options->from,
+                   "",
+                   "What to start from; default: clusters, if the input has them",
+                   {"clusters", "digits"}},
                   {"--write-clusters", &options->writeClusters, "", "Put /clusters into the tracks file"},
                   {"--verify", &options->verify, "",
                    "Decode the archive and compare it with the input before writing it"},
@@ -137,6 +150,7 @@ Command recoCommand() {
                   {"--stats", &options->stats, "FILE.json", "Write counts, sizes and the time of each stage"},
                   quietOption(options->quiet)},
       .run = [options] { runReco(*options); }};
+  declarePadTables(options->padTables, command);
   options->settings.declareIn(command);
   return command;
 }

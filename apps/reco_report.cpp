@@ -17,8 +17,18 @@ u64 countOf(const Reconstruction& result, std::string_view name) {
   return found == result.counts.end() ? 0 : found->second;
 }
 
+void printFoundClusters(const Reconstruction& result) {
+  printLine("clusters", withThousands(result.clusters));
+  for (const auto& [name, noun, fate] : {std::array{"digits_below_threshold", "sample", "below the threshold"},
+                                         std::array{"digits_moved_out_of_frame", "sample", "moved out of the frame"},
+                                         std::array{"digits_repeated", "repeated digit", "added to the first"},
+                                         std::array{"noisy_pads", "noisy pad", "masked"}}) {
+    if (const u64 count = countOf(result, name); count > 0) printLine("", counted(count, noun) + " " + fate);
+  }
+}
+
 void printTracks(const RecoReport& report) {
-  const std::size_t clusters = report.input.frame.clusters.size();
+  const std::size_t clusters = report.result.clusters;
   std::string line = withThousands(report.result.tracks.size());
   if (clusters > 0) {
     std::vector<bool> attached(clusters);
@@ -35,7 +45,7 @@ void printTracks(const RecoReport& report) {
 
 void printArchive(const RecoReport& report) {
   const Reconstruction& result = report.result;
-  const std::size_t clusters = report.input.frame.clusters.size();
+  const std::size_t clusters = report.result.clusters;
   std::string line = fmt::format("{}: {}", report.archivePath, counted(result.archive.size(), "byte"));
   if (clusters > 0) {
     line += fmt::format(", {:.2f} bits a cluster",
@@ -64,7 +74,8 @@ std::string statsJson(const RecoReport& report) {
   stats["release"] = releaseVersion();
   stats["backend"] = report.queue.info().backend;
   stats["device"] = report.queue.info().name;
-  stats["clusters"] = report.input.frame.clusters.size();
+  if (const auto& digits = report.input.frame.digits) stats["digits"] = digits->size();
+  stats["clusters"] = report.result.clusters;
   stats["clusters_stored"] = result.clustersStored;
   stats["tracks"] = result.tracks.size();
   stats["archive_bytes"] = result.archive.size();
@@ -81,15 +92,18 @@ std::string statsJson(const RecoReport& report) {
 
 void printSummary(const RecoReport& report) {
   const Frame& frame = report.input.frame;
-  printLine("input", fmt::format("{}: {}, {}, {}, {} T", report.inputPath,
-                                 counted(frame.clusters.size(), frame.points.empty() ? "cluster" : "point"),
-                                 frame.detector.name, readoutName(frame.readout), frame.bz));
+  printLine("input",
+            fmt::format("{}: {}, {}, {}, {} T", report.inputPath,
+                        frame.digits ? counted(frame.digits->size(), "digit")
+                                     : counted(frame.clusters.size(), frame.points.empty() ? "cluster" : "point"),
+                        frame.detector.name, readoutName(frame.readout), frame.bz));
   printLine("back end", fmt::format("{} ({})", report.queue.info().backend, report.queue.info().name));
+  if (frame.digits) printFoundClusters(report.result);
   if (!report.tracksPath.empty()) printTracks(report);
   if (!report.archivePath.empty()) printArchive(report);
   const double seconds = report.result.seconds.back().second;
   printLine("time", fmt::format("{:.3g} s without files, {:.3g} million clusters/s", seconds,
-                                1e-6 * static_cast<double>(frame.clusters.size()) / std::max(seconds, 1e-9)));
+                                1e-6 * static_cast<double>(report.result.clusters) / std::max(seconds, 1e-9)));
 }
 
 }  // namespace driftline

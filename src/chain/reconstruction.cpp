@@ -2,6 +2,7 @@
 
 #include "archive/archive.hpp"
 #include "chain/stage_clock.hpp"
+#include "stages/cluster/cluster.hpp"
 #include "stages/dedx/dedx.hpp"
 #include "stages/fit/fit.hpp"
 #include "stages/grid/grid.hpp"
@@ -70,15 +71,9 @@ void archive(Queue& queue, const Frame& frame, const OrderedClusters& ordered, c
   if (withHits) queue.download(summary.hits.empty() ? tracks.lists.hits : summary.hits, result.archiveHits);
 }
 
-}  // namespace
-
-void reconstruct(Queue& queue, const Frame& frame, const Settings& settings, WantedOutputs wanted,
-                 Reconstruction& result) {
-  StageClock clock(queue, result.seconds);
-  result.counts.clear();
-  const OrderedClusters ordered = orderClusters(queue, frame);
-  clock.lap("order");
-
+void fromClusters(Queue& queue, const Frame& frame, const OrderedClusters& ordered, const Settings& settings,
+                  WantedOutputs wanted, StageClock& clock, Reconstruction& result) {
+  result.clusters = ordered.clusters.size();
   const FittedTracks tracks = findTracks(queue, frame, ordered, settings, clock, result);
 
   if (wanted.archive) {
@@ -97,6 +92,25 @@ void reconstruct(Queue& queue, const Frame& frame, const Settings& settings, Wan
   } else {
     result.hitOffset.clear();
     result.hits.clear();
+  }
+}
+
+}  // namespace
+
+void reconstruct(Queue& queue, const Frame& frame, const Settings& settings, WantedOutputs wanted,
+                 Reconstruction& result) {
+  StageClock clock(queue, result.seconds);
+  result.counts.clear();
+  if (frame.digits) {
+    FoundClusters found = findClusters(queue, frame, settings.cluster, result.counts);
+    clock.lap("cluster");
+    fromClusters(queue, withoutDigits(frame, std::move(found.masked)), found.ordered, settings, wanted, clock, result);
+    queue.download(wanted.tracks ? found.ordered.clusters.view() : Span<const Cluster>(), result.foundClusters);
+  } else {
+    const OrderedClusters ordered = orderClusters(queue, frame);
+    clock.lap("order");
+    fromClusters(queue, frame, ordered, settings, wanted, clock, result);
+    result.foundClusters.clear();
   }
   clock.lap("download");
   clock.total();

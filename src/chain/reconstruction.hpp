@@ -25,6 +25,8 @@ struct Reconstruction {
   std::vector<u32> archiveHits;  ///< the same hits as indices into the restored clusters; empty without an archive
   std::vector<u8> archive;       ///< a whole archive file
   std::vector<Collision> collisions;
+  std::vector<Cluster> foundClusters;  ///< from digits, with the tracks: these are then what `hits` index
+  u32 clusters = 0;                    ///< read or found
   u64 clustersStored = 0;
   std::vector<std::pair<std::string, double>> seconds;  ///< each stage in order, then "total"
   Counts counts;                                        ///< what each cut let through or removed

@@ -1,5 +1,6 @@
 #include "chain/settings.hpp"
 
+#include "stages/cluster/cluster.hpp"
 #include "stages/dedx/dedx.hpp"
 #include "stages/fit/fit.hpp"
 #include "stages/merge/merge.hpp"
@@ -12,8 +13,8 @@ namespace driftline {
 std::vector<Setting> describe(Settings& settings) {
   std::vector<Setting> all;
   for (const auto& stage :
-       {describe(settings.track), describe(settings.merge), describe(settings.timing), describe(settings.fit),
-        describe(settings.dedx), describe(settings.sweep), describe(settings.compress)}) {
+       {describe(settings.cluster), describe(settings.track), describe(settings.merge), describe(settings.timing),
+        describe(settings.fit), describe(settings.dedx), describe(settings.sweep), describe(settings.compress)}) {
     all.insert(all.end(), stage.begin(), stage.end());
   }
   return all;

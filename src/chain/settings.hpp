@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "stages/cluster/cluster_settings.hpp"
 #include "stages/compress/compress_settings.hpp"
 #include "stages/dedx/dedx_settings.hpp"
 #include "stages/fit/fit_settings.hpp"
@@ -15,6 +16,7 @@ namespace driftline {
 
 /// `describe` gives each member's meaning and unit.
 struct Settings {
+  ClusterSettings cluster;
   TrackSettings track;
   MergeSettings merge;
   TimingSettings timing;

@@ -40,6 +40,9 @@ struct Gas {
   double radiationLength = 0;
 };
 
+/// The sigma of the usual fourth-order shaper's pulse.
+constexpr double pulseSigmaPerPeakingTime = 0.56;
+
 struct Electronics {
   double peakingTime = 0;
   double adcPerElectron = 0;  ///< peak height

@@ -12,6 +12,8 @@ constexpr u32 flagSplitPad = 1;
 constexpr u32 flagSplitTime = 2;
 constexpr u32 flagEdge = 4;
 constexpr u32 flagSingle = 8;
+constexpr u32 flagEdgeCorrected = 16;  ///< pad and charge already allow for what fell beyond the row's end
+constexpr u32 flagSaturated = 32;
 
 /// A cluster on the device.
 struct alignas(16) Cluster {

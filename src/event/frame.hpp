@@ -6,6 +6,7 @@
 
 #include "detector/detector.hpp"
 #include "event/cluster.hpp"
+#include "event/digits.hpp"
 #include "event/layer_hits.hpp"
 
 namespace driftline {
@@ -62,7 +63,14 @@ struct Frame {
   std::vector<PadAddress> deadPads;  ///< a track that crosses them is not expected to leave a cluster
   std::optional<FieldMap> fieldMap;
   std::optional<DistortionMap> distortionMap;
-  LayerHitColumns layerHits;  ///< read only for matching
+  LayerHitColumns layerHits;           ///< read only for matching
+  std::optional<DigitColumns> digits;  ///< if there are any, reconstruction starts from them and not from `clusters`
+  PadCalibration calibration;          ///< of the digits
 };
+
+/// What later stages need of a frame whose digits have become clusters on the device.
+Frame withoutDigits(const Frame& frame, std::vector<PadAddress> deadPads);
+
+ClusterColumns columnsOf(const Detector& detector, const std::vector<Cluster>& clusters);
 
 }  // namespace driftline

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "detector/detector_file.hpp"
+#include "io/digit_input.hpp"
 #include "io/layer_datasets.hpp"
 #include "io/map_datasets.hpp"
 #include "support/text.hpp"
@@ -38,10 +39,7 @@ u64 readTimeBins(const Hdf5Reader& file) {
 }
 
 ClusterColumns readClusters(const Hdf5Reader& file) {
-  if (!file.has("/clusters")) {
-    file.fail(file.has("/digits") ? "has digits but no /clusters, and this release cannot find clusters in digits"
-                                  : "/clusters is missing");
-  }
+  if (!file.has("/clusters")) file.fail("/clusters is missing");
   const u64 count = file.length("/clusters/sector");
   if (count > maxClusters) {
     file.fail(fmt::format("has {}; the limit is {}", counted(count, "cluster"), withThousands(maxClusters)));
@@ -96,11 +94,20 @@ void requireInsideDetector(const Hdf5Reader& file, const Frame& frame) {
 }  // namespace
 
 Frame readFrame(const std::string& path, const FrameOverrides& overrides) {
+  std::vector<std::string> warnings;
+  return readFrame(path, overrides, warnings);
+}
+
+Frame readFrame(const std::string& path, const FrameOverrides& overrides, std::vector<std::string>& warnings) {
   const Hdf5Reader file(path);
   requireFormat(file, frameFormat);
   Frame frame = readFrameHeader(file, overrides);
-  frame.clusters = readClusters(file);
-  requireInsideDetector(file, frame);
+  if (overrides.from ? overrides.from == StartFrom::digits : file.has("/digits") && !file.has("/clusters")) {
+    frame.digits = readDigits(file, frame.detector, overrides.padTables.channelMap, warnings);
+  } else {
+    frame.clusters = readClusters(file);
+    requireInsideDetector(file, frame);
+  }
   // The map describes the frame's own field, and would silently overrule another that the user asks for.
   if (file.has("/field_map") && (!file.hasAttribute("bz") || frame.bz == file.numberAttribute("bz"))) {
     frame.fieldMap = readFieldMap(file);
@@ -117,7 +124,8 @@ void writeFrame(OutputFile& output, const Frame& frame) {
 
 void writeFrame(Hdf5Writer& file, const Frame& frame) {
   writeHeader(file, frameFormat, frame);
-  writeClusters(file, frame.clusters);
+  if (frame.digits) writeDigits(file, *frame.digits);
+  if (!frame.digits || frame.clusters.size() > 0) writeClusters(file, frame.clusters);
   if (frame.fieldMap) writeFieldMap(file, *frame.fieldMap);
   if (frame.distortionMap) writeDistortionMap(file, *frame.distortionMap);
   if (frame.layerHits.size() > 0) writeLayerHits(file, frame.layerHits);

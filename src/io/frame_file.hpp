@@ -7,20 +7,26 @@
 
 #include "event/frame.hpp"
 #include "io/hdf5_file.hpp"
+#include "io/pad_tables.hpp"
 
 namespace driftline {
 
 constexpr std::string_view frameFormat = "driftline-frame";
+
+enum class StartFrom { clusters, digits };
 
 /// What the user states in place of an input's own.
 struct FrameOverrides {
   std::optional<Detector> detector;
   std::optional<double> bz;
   std::optional<Readout> readout;
+  std::optional<StartFrom> from;  ///< default: clusters, if the input has them
+  PadTablePaths padTables;
 };
 
-/// Reads and checks a frame. It never looks at /truth.
+/// Reads and checks a frame. It never looks at /truth. It reads either the clusters or the digits.
 Frame readFrame(const std::string& path, const FrameOverrides& overrides = {});
+Frame readFrame(const std::string& path, const FrameOverrides& overrides, std::vector<std::string>& warnings);
 
 /// The caller commits the output.
 void writeFrame(OutputFile& output, const Frame& frame);

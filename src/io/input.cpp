@@ -9,8 +9,9 @@
 #include "support/error.hpp"
 
 namespace driftline {
+namespace {
 
-Input readInput(const std::string& path, const FrameOverrides& overrides) {
+Input readFrameOrTable(const std::string& path, const FrameOverrides& overrides) {
   // A pipe can be read only once, and HDF5 needs to seek.
   std::error_code ignored;
   if (std::filesystem::is_fifo(path, ignored)) return frameFromTable(readTable(path), overrides);
@@ -19,10 +20,18 @@ Input readInput(const std::string& path, const FrameOverrides& overrides) {
   }
   if (!isHdf5(path)) return frameFromTable(readTable(path), overrides);
   Input input;
-  input.frame = readFrame(path, overrides);
+  input.frame = readFrame(path, overrides, input.warnings);
   if (overrides.bz && !input.frame.fieldMap && Hdf5Reader(path).has("/field_map")) {
     input.warnings.push_back(fmt::format("{}: /field_map is not used, because --bz gives another field", path));
   }
+  return input;
+}
+
+}  // namespace
+
+Input readInput(const std::string& path, const FrameOverrides& overrides) {
+  Input input = readFrameOrTable(path, overrides);
+  addPadTables(overrides.padTables, input.frame, input.warnings);
   return input;
 }
 

@@ -101,7 +101,8 @@ class TableParser {
            fmt::format("decimal marks are mixed: {} on line {} and {} on line {}; use one, and none for thousands",
                        excerpt(point_.text), point_.line, excerpt(comma_.text), comma_.line));
     }
-    const bool reachesThousands = column == Column::time || column == Column::qTot || column == Column::qMax;
+    const bool reachesThousands = column == Column::time || column == Column::qTot || column == Column::qMax ||
+                                  column == Column::adc || column == Column::channel;
     if (text[mark] == ',' && (!reachesThousands || !looksGrouped(text, mark))) commaIsDecimal_ = true;
   }
 
@@ -118,9 +119,19 @@ class TableParser {
 
 }  // namespace
 
-Table readTable(const std::string& path) {
+TableForms inputTableForms() {
+  using enum Column;
+  return {{{TableKind::digits, {sector, row, pad, time, adc}, {event}},
+           {TableKind::digits, {channel, time, adc}, {event}},
+           {TableKind::clusters, {sector, row, pad, time}, {qTot, qMax, sigmaPad, sigmaTime, flags, event}},
+           {TableKind::points, {x, y, z}, {sector, row, qTot, event}}},
+          "points need x,y,z and clusters need sector,row,pad,time; digits need adc too",
+          "is not an HDF5 file, nor a table with a header line"};
+}
+
+Table readTable(const std::string& path, const TableForms& forms) {
   const std::string text = readText(path, maxTableBytes);
-  return TableParser(path, findTableHeader(text, path)).parse();
+  return TableParser(path, findTableHeader(text, path, forms)).parse();
 }
 
 }  // namespace driftline

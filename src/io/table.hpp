@@ -10,15 +10,50 @@
 
 namespace driftline {
 
-enum class Column : u8 { x, y, z, sector, row, pad, time, qTot, qMax, sigmaPad, sigmaTime, flags, adc, event };
+enum class Column : u8 {
+  x,
+  y,
+  z,
+  sector,
+  row,
+  pad,
+  time,
+  qTot,
+  qMax,
+  sigmaPad,
+  sigmaTime,
+  flags,
+  adc,
+  event,
+  channel,
+  pedestal,
+  gain,
+  timeOffset,
+  dead
+};
 
-constexpr std::array<std::string_view, 14> columnNames = {"x",          "y",     "z",     "sector", "row",
-                                                          "pad",        "time",  "q_tot", "q_max",  "sigma_pad",
-                                                          "sigma_time", "flags", "adc",   "event"};
+constexpr std::array<std::string_view, 19> columnNames = {
+    "x",          "y",     "z",   "sector", "row",     "pad",      "time", "q_tot",       "q_max", "sigma_pad",
+    "sigma_time", "flags", "adc", "event",  "channel", "pedestal", "gain", "time_offset", "dead"};
 
 inline std::string_view columnName(Column column) { return columnNames.at(static_cast<std::size_t>(column)); }
 
-enum class TableKind { points, clusters, digits };
+enum class TableKind { points, clusters, digits, pads };
+
+struct TableLayout {
+  TableKind kind;
+  std::vector<Column> required, optional;
+};
+
+/// What a file may be. The first layout that fits its header applies.
+struct TableForms {
+  std::vector<TableLayout> layouts;
+  std::string needs;  ///< the columns, for an error message
+  std::string notATable = "is not a table with a header line";
+};
+
+/// Points, clusters or digits.
+TableForms inputTableForms();
 
 struct Table {
   std::string path;
@@ -35,6 +70,6 @@ struct Table {
 };
 
 /// Reads the forms that docs/files.md lists. Throws Error with the line, column and value.
-Table readTable(const std::string& path);
+Table readTable(const std::string& path, const TableForms& forms = inputTableForms());
 
 }  // namespace driftline

@@ -8,6 +8,8 @@
 
 #include "detector/coordinates.hpp"
 #include "detector/vector3.hpp"
+#include "io/digit_input.hpp"
+#include "io/table_row.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -15,50 +17,6 @@ namespace driftline {
 namespace {
 
 constexpr double latestTime = static_cast<double>(std::numeric_limits<u32>::max()) / unitsPerTimeBin;
-
-/// One data row, whose values are checked as they are taken.
-class TableRow {
- public:
-  TableRow(const Table& table, std::size_t index) : table_(&table), index_(index) {}
-
-  std::optional<double> value(Column column) const {
-    const std::vector<double>& values = (*table_)[column];
-    if (values.empty() || std::isnan(values[index_])) return std::nullopt;
-    return values[index_];
-  }
-
-  /// 0 where there is none.
-  double within(Column column, double lowest, double highest, std::string_view limitedBy = "") const {
-    const double number = value(column).value_or(0);
-    if (number < lowest || number > highest) {
-      fail(fmt::format("'{}' is {}, but must lie between {} and {}{}", columnName(column), number, lowest, highest,
-                       limitedBy));
-    }
-    return number;
-  }
-
-  std::optional<u32> index(Column column, std::size_t count, std::string_view limitedBy = "") const {
-    if (!value(column)) return std::nullopt;
-    const double number = within(column, 0, static_cast<double>(count - 1), limitedBy);
-    if (number != std::floor(number)) fail(fmt::format("'{}' is {}, but must be whole", columnName(column), number));
-    return static_cast<u32>(number);
-  }
-
-  /// The value in the nearest multiple of 1 / `units`, which must fit T.
-  template <class T>
-  T quantised(Column column, u32 units) const {
-    const double highest = static_cast<double>(std::numeric_limits<T>::max()) / units;
-    return static_cast<T>(std::lround(within(column, 0, highest) * units));
-  }
-
- private:
-  [[noreturn]] void fail(std::string_view problem) const {
-    throw Error(fmt::format("{}:{}: {}", table_->path, table_->lines[index_], problem));
-  }
-
-  const Table* table_;
-  std::size_t index_;
-};
 
 void appendCluster(ClusterColumns& clusters, const PadPosition& position, const TableRow& row) {
   clusters.sector.push_back(static_cast<u8>(position.sector));
@@ -160,10 +118,10 @@ void warnOfEmptyCells(const Table& table, Input& input) {
 }  // namespace
 
 Input frameFromTable(const Table& table, const FrameOverrides& overrides) {
-  if (table.kind == TableKind::digits) {
-    throw Error(table.path +
-                ": is a table of digits, since it has the column 'adc', and this release cannot find "
-                "clusters in digits");
+  const bool ofDigits = table.kind == TableKind::digits;
+  if (overrides.from && (overrides.from == StartFrom::digits) != ofDigits) {
+    throw Error(table.path + (ofDigits ? ": has digits, since it has the column 'adc', and no clusters"
+                                       : ": has no digits, which need the columns sector,row,pad,time,adc"));
   }
   if (!overrides.detector || !overrides.bz) {
     throw UsageError(table.path + ": a table needs both --detector and --bz");
@@ -177,7 +135,9 @@ Input frameFromTable(const Table& table, const FrameOverrides& overrides) {
   frame.detector = *overrides.detector;
   frame.bz = *overrides.bz;
   frame.readout = overrides.readout.value_or(Readout::triggered);
-  if (table.kind == TableKind::points) {
+  if (ofDigits) {
+    frame.digits = digitsFromTable(table, frame.detector, overrides.padTables.channelMap, input.warnings);
+  } else if (table.kind == TableKind::points) {
     addPoints(table, input);
   } else {
     addClusters(table, input);
@@ -185,6 +145,9 @@ Input frameFromTable(const Table& table, const FrameOverrides& overrides) {
   warnOfEmptyCells(table, input);
   frame.timeBins = binsOfOneDrift(frame.detector);
   for (const u32 time : frame.clusters.time) frame.timeBins = std::max<u64>(frame.timeBins, time / unitsPerTimeBin + 1);
+  if (ofDigits && table.rows() > 0) {
+    frame.timeBins = std::max(frame.timeBins, static_cast<u64>(std::ranges::max(table[Column::time])) + 1);
+  }
   return input;
 }
 

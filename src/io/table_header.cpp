@@ -16,20 +16,6 @@ namespace {
 constexpr u64 maxLinesBeforeHeader = 1000;
 constexpr std::size_t maxHeaderBytes = 65536;
 constexpr std::string_view separators = ",;\t| ";
-constexpr std::string_view neededColumns = "points need x,y,z and clusters need sector,row,pad,time";
-
-struct Layout {
-  TableKind kind;
-  std::vector<Column> required, optional;
-};
-
-/// The first that fits a header applies.
-std::vector<Layout> layouts() {
-  using enum Column;
-  return {{TableKind::digits, {sector, row, pad, time, adc}, {event}},
-          {TableKind::clusters, {sector, row, pad, time}, {qTot, qMax, sigmaPad, sigmaTime, flags, event}},
-          {TableKind::points, {x, y, z}, {sector, row, qTot, event}}};
-}
 
 struct Heading {
   std::string name;  ///< in lower case, without spaces, hyphens or underscores
@@ -64,7 +50,7 @@ struct Candidate {
     return positions;
   }
 
-  std::vector<std::string_view> missingFor(const Layout& layout) const {
+  std::vector<std::string_view> missingFor(const TableLayout& layout) const {
     std::vector<std::string_view> missing;
     for (const Column column : layout.required) {
       if (positionsOf(column).empty()) missing.push_back(columnName(column));
@@ -77,14 +63,16 @@ void requireUnit(Column column, const std::string& unit, const std::string& wher
   std::vector<std::string_view> allowed;
   if (column == Column::x || column == Column::y || column == Column::z) allowed = {"cm"};
   if (column == Column::pad || column == Column::sigmaPad) allowed = {"pads", "pad"};
-  if (column == Column::time || column == Column::sigmaTime) allowed = {"time bins", "time bin", "bins", "bin"};
+  if (column == Column::time || column == Column::sigmaTime || column == Column::timeOffset) {
+    allowed = {"time bins", "time bin", "bins", "bin"};
+  }
   if (!unit.empty() && !allowed.empty() && std::ranges::find(allowed, unit) == allowed.end()) {
     throw Error(fmt::format("{}: the column '{}' is in {}, but must be in {}", where, columnName(column), excerpt(unit),
                             allowed.front()));
   }
 }
 
-TableHeader makeHeader(const Candidate& candidate, const Layout& layout, const std::string& path) {
+TableHeader makeHeader(const Candidate& candidate, const TableLayout& layout, const std::string& path) {
   TableHeader header{layout.kind, candidate.separator, candidate.line, candidate.headings.size(), {}, candidate.body};
   const std::string where = fmt::format("{}:{}", path, candidate.line);
   for (const bool required : {true, false}) {
@@ -127,7 +115,7 @@ void skipUnitsLine(TableHeader& header, const std::string& path) {
 /// Remembers the best of the lines that it is shown.
 class HeaderSearch {
  public:
-  explicit HeaderSearch(std::string path) : path_(std::move(path)) {}
+  HeaderSearch(std::string path, TableForms forms) : path_(std::move(path)), forms_(std::move(forms)) {}
 
   std::optional<TableHeader> tryLine(std::string_view line, u64 number, std::string_view body) {
     for (const char separator : separators) {
@@ -135,7 +123,7 @@ class HeaderSearch {
       splitCsv(line, separator, number, [&](u64 /*line*/, CsvFields fields) {
         for (const std::string& field : fields) candidate.headings.push_back(parseHeading(field));
       });
-      for (const Layout& layout : layouts_) {
+      for (const TableLayout& layout : forms_.layouts) {
         const std::vector<std::string_view> missing = candidate.missingFor(layout);
         if (missing.empty()) return makeHeader(candidate, layout, path_);
         if (layout.kind != TableKind::digits) noteNearMiss(number, layout, missing);
@@ -146,29 +134,29 @@ class HeaderSearch {
 
   [[noreturn]] void fail() const {
     if (!nearMiss_.empty()) throw Error(nearMiss_);
-    throw Error(fmt::format("{}: is not an HDF5 file, nor a table with a header line: {}", path_, neededColumns));
+    throw Error(fmt::format("{}: {}: {}", path_, forms_.notATable, forms_.needs));
   }
 
  private:
-  void noteNearMiss(u64 line, const Layout& layout, const std::vector<std::string_view>& missing) {
+  void noteNearMiss(u64 line, const TableLayout& layout, const std::vector<std::string_view>& missing) {
     const double share = 1 - static_cast<double>(missing.size()) / static_cast<double>(layout.required.size());
     if (share < 0.5 || share <= bestShare_) return;
     bestShare_ = share;
     nearMiss_ = fmt::format("{}:{}: the header has no column '{}'; {}", path_, line, fmt::join(missing, "' or '"),
-                            neededColumns);
+                            forms_.needs);
   }
 
   std::string path_;
-  std::vector<Layout> layouts_ = layouts();
+  TableForms forms_;
   double bestShare_ = 0;
   std::string nearMiss_;
 };
 
 }  // namespace
 
-TableHeader findTableHeader(std::string_view text, const std::string& path) {
+TableHeader findTableHeader(std::string_view text, const std::string& path, const TableForms& forms) {
   if (trimmed(text).empty()) throw Error(path + ": is empty");
-  HeaderSearch search(path);
+  HeaderSearch search(path, forms);
   // NumPy writes its header as a comment. Such a one counts only where there is no other.
   for (const bool inComments : {false, true}) {
     std::string_view rest = text;

@@ -25,6 +25,6 @@ struct TableHeader {
 };
 
 /// The header is the first line that, split at one of the usual separators, names all that a kind of table needs.
-TableHeader findTableHeader(std::string_view text, const std::string& path);
+TableHeader findTableHeader(std::string_view text, const std::string& path, const TableForms& forms);
 
 }  // namespace driftline

@@ -75,4 +75,10 @@ DL_FN F edgeBias(const CentreVariances<F>& variance, F padsFromEnd) {
   return sqrt(variance.cloud) * select(padsFromEnd < 0.01F, F(1.5F), 0.8F * square(nearness));
 }
 
+/// Our own cluster finder removes the bias where it can, and says so in a flag. The uncertainty stays.
+template <class F>
+DL_FN F remainingBias(F bias, IndexOf<F> flags) {
+  return select((flags & flagEdgeCorrected) != 0U, F(0.F), bias);
+}
+
 }  // namespace driftline

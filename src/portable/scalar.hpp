@@ -6,11 +6,11 @@
 namespace driftline {
 
 // min and max are spelt as selections, because the built-in ones disagree about NaN and signed zero.
-#define DL_SCALAR_CHOICES(T)                                                 \
+#define DL_SCALAR_CHOICES(T)                                                   \
   DL_FN T select(bool condition, T yes, T no) { return condition ? yes : no; } \
-  DL_FN T min(T a, T b) { return a < b ? a : b; }                            \
-  DL_FN T max(T a, T b) { return a > b ? a : b; }                            \
-  /* NaN gives `low`. */                                                     \
+  DL_FN T min(T a, T b) { return a < b ? a : b; }                              \
+  DL_FN T max(T a, T b) { return a > b ? a : b; }                              \
+  /* NaN gives `low`. */                                                       \
   DL_FN T clamp(T value, T low, T high) { return min(max(value, low), high); }
 DL_SCALAR_CHOICES(f32)
 DL_SCALAR_CHOICES(i32)
@@ -55,6 +55,15 @@ DL_FN u32 bitWidth(u32 value) {
   return 32U - static_cast<u32>(__clz(static_cast<i32>(value)));
 #else
   return value == 0 ? 0U : 32U - static_cast<u32>(__builtin_clz(value));
+#endif
+}
+
+/// The place of the lowest bit that is set, of which there must be one.
+DL_FN u32 lowestBit(u64 value) {
+#if defined(__CUDA_ARCH__)
+  return static_cast<u32>(__ffsll(static_cast<long long>(value)) - 1);
+#else
+  return static_cast<u32>(__builtin_ctzl(value));
 #endif
 }
 

@@ -99,7 +99,8 @@ struct HitReader {
     errors.along += 0.4F * excessAlong + 0.1F * excessInDrift + 2.F * square(bias);
     errors.drift += 0.4F * excessInDrift + 0.1F * excessAlong + 0.3F * square(bias);
 
-    const F outwards = timesSignOf(bias, (hit.pad + hit.pad - hit.row.lastPad) * hit.row.padStep);
+    const F outwards =
+        timesSignOf(remainingBias(bias, hit.marks), (hit.pad + hit.pad - hit.row.lastPad) * hit.row.padStep);
     const Offset<F> offset =
         offsetOf(track, hit.point.x - outwards * hit.point.normalY, hit.point.y + outwards * hit.point.normalX);
     const Measured<F> variance = seenFromTrack(errors, passage);

@@ -147,7 +147,7 @@ struct FollowSeeds {
     const F bias = edgeBias(errors, min(fromLow, fromHigh) / edgeWidth - 0.5F);
     addFlagErrors(errors, conditions.medium, row, hitMarks);
     errors.along += 2.F * square(bias);
-    const F du = hitU + timesSignOf(bias, fromLow - fromHigh) - u;
+    const F du = hitU + timesSignOf(remainingBias(bias, hitMarks), fromLow - fromHigh) - u;
     const F ahead = du * passage.sine - bearing.beyond * passage.cosine;
     const Measured<F> residual{
         du * passage.cosine + bearing.beyond * passage.sine,

@@ -1,0 +1,96 @@
+#include "io/digit_input.hpp"
+
+#include <algorithm>
+
+#include "detector/pad_numbers.hpp"
+#include "io/channel_map.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+void warnOfUnconnected(const std::string& path, u64 count, std::vector<std::string>& warnings) {
+  if (count == 0) return;
+  warnings.push_back(fmt::format("{}: left out {} of channels without a pad", path, counted(count, "sample")));
+}
+
+template <class T>
+std::vector<T> readColumn(const Hdf5Reader& file, const std::string& name, u64 count) {
+  if (const u64 length = file.length("/digits/" + name); length != count) {
+    file.fail(
+        fmt::format("/digits/{} has {}, but /digits/adc has {}", name, counted(length, "value"), withThousands(count)));
+  }
+  return file.read<T>("/digits/" + name, {count});
+}
+
+void requireOnPads(const Hdf5Reader& file, const Detector& detector, const DigitColumns& digits) {
+  const PadNumbers numbers(detector);
+  for (std::size_t i = 0; i < digits.size(); ++i) {
+    if (digits.pad[i] < numbers.padsOf(digits.sector[i], digits.row[i])) continue;
+    file.fail(fmt::format("digit {} is on sector {}, row {}, pad {}, which the detector {} does not have", i,
+                          digits.sector[i], digits.row[i], digits.pad[i], detector.name));
+  }
+}
+
+}  // namespace
+
+DigitColumns readDigits(const Hdf5Reader& file, const Detector& detector, const std::string& channelMap,
+                        std::vector<std::string>& warnings) {
+  if (!file.has("/digits")) file.fail("/digits is missing");
+  const u64 count = file.length("/digits/adc");
+  if (count > maxDigits) {
+    file.fail(fmt::format("has {}; the limit is {}", counted(count, "digit"), withThousands(maxDigits)));
+  }
+  DigitColumns digits{.time = readColumn<u32>(file, "time", count), .adc = readColumn<u16>(file, "adc", count)};
+  if (const auto late = std::ranges::find_if(digits.time, [](u32 time) { return time >= digitTimeLimit; });
+      late != digits.time.end()) {
+    file.fail(fmt::format("/digits/time[{}] is {}, but must be below {}", late - digits.time.begin(), *late,
+                          withThousands(digitTimeLimit)));
+  }
+  if (file.has("/digits/pad") || !file.has("/digits/channel")) {
+    digits.sector = readColumn<u8>(file, "sector", count);
+    digits.row = readColumn<u8>(file, "row", count);
+    digits.pad = readColumn<u16>(file, "pad", count);
+    requireOnPads(file, detector, digits);
+    return digits;
+  }
+
+  const ChannelMap map(channelMap, detector, file.path());
+  const std::vector<u32> channels = readColumn<u32>(file, "channel", count);
+  DigitColumns mapped;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (!map.has(channels[i])) {
+      file.fail(fmt::format("/digits/channel[{}] is {}, which is not in {}", i, channels[i], channelMap));
+    }
+    if (const auto at = map.padOf(channels[i]))
+      mapped.append(at->sector, at->row, at->pad, digits.time[i], digits.adc[i]);
+  }
+  warnOfUnconnected(file.path(), count - mapped.size(), warnings);
+  return mapped;
+}
+
+DigitColumns digitsFromTable(const Table& table, const Detector& detector, const std::string& channelMap,
+                             std::vector<std::string>& warnings) {
+  std::optional<ChannelMap> map;
+  if (!table[Column::channel].empty()) map.emplace(channelMap, detector, table.path);
+  DigitColumns digits;
+  for (std::size_t i = 0; i < table.rows(); ++i) {
+    const TableRow row(table, i);
+    const u32 time = row.index(Column::time, digitTimeLimit).value_or(0);
+    const u32 adc = row.index(Column::adc, 0x10000).value_or(0);
+    if (const auto at = map ? map->padOf(row) : padOfRow(row, detector))
+      digits.append(at->sector, at->row, at->pad, time, adc);
+  }
+  warnOfUnconnected(table.path, table.rows() - digits.size(), warnings);
+  return digits;
+}
+
+void writeDigits(Hdf5Writer& file, const DigitColumns& digits) {
+  file.write("/digits/sector", digits.sector);
+  file.write("/digits/row", digits.row);
+  file.write("/digits/pad", digits.pad);
+  file.write("/digits/time", digits.time);
+  file.write("/digits/adc", digits.adc);
+}
+
+}  // namespace driftline

@@ -1,0 +1,21 @@
+// Digits in frame files and tables. The readers check that each lies on a pad of the detector.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "event/frame.hpp"
+#include "io/hdf5_file.hpp"
+#include "io/table.hpp"
+
+namespace driftline {
+
+/// `channelMap` is a path, needed where digits have a channel in place of sector, row and pad.
+DigitColumns readDigits(const Hdf5Reader& file, const Detector& detector, const std::string& channelMap,
+                        std::vector<std::string>& warnings);
+DigitColumns digitsFromTable(const Table& table, const Detector& detector, const std::string& channelMap,
+                             std::vector<std::string>& warnings);
+
+void writeDigits(Hdf5Writer& file, const DigitColumns& digits);
+
+}  // namespace driftline

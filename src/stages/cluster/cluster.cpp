@@ -1,0 +1,206 @@
+#include "stages/cluster/cluster.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "compute/algorithms.hpp"
+#include "detector/coordinates.hpp"
+#include "detector/pad_numbers.hpp"
+#include "stages/cluster/digit_order.hpp"
+#include "stages/cluster/measure_kernels.hpp"
+#include "support/error.hpp"
+
+namespace driftline {
+namespace {
+
+/// Halfway down the drift, for a track at 27 degrees to the row's normal and a dip of as much.
+std::vector<ClusterShape> expectedShapes(const Detector& detector) {
+  const double drift = detector.driftLength / 2;
+  const double pulse = pulseSigmaPerPeakingTime * detector.electronics.peakingTime * detector.driftVelocity;
+  const double cloud = square(detector.gas.diffusionT) * drift + square(detector.electronics.padResponse);
+  const double inDrift = square(detector.gas.diffusionL) * drift + square(pulse);
+  std::vector<ClusterShape> shapes;
+  for (const Module& module : detector.modules) {
+    for (const PadRow& row : module.rows) {
+      const double slant = square(0.5 * row.height) / 12;
+      // No cell resolves less than its own size, nor the window more than its own.
+      const auto bounded = [](double variance) { return static_cast<f32>(std::clamp(variance, 1.0 / 12, 9.0)); };
+      shapes.push_back({bounded((cloud + slant) / square(row.padWidth) + 1.0 / 12),
+                        bounded((inDrift + slant) / square(driftPerBin(detector)))});
+    }
+  }
+  return shapes;
+}
+
+u32 wholeCounts(double counts) { return static_cast<u32>(std::clamp(std::ceil(counts), 1.0, double{highestCharge})); }
+
+PeakCuts peakCuts(const Electronics& electronics, const ClusterSettings& settings) {
+  // A sample of n counts stands for anything from n - 0.5.
+  return {.lowestPeak = wholeCounts(settings.peakSigmas * electronics.noiseAdc + 0.5),
+          .lowestCharge = wholeCounts(settings.chargeSigmas * electronics.noiseAdc + 0.5),
+          .valleyShare = settings.valleyShare,
+          .valleySigmas = settings.valleySigmas,
+          .noiseVariance = static_cast<f32>(square(electronics.noiseAdc)),
+          .variancePerCount = static_cast<f32>(electronics.adcPerElectron)};
+}
+
+/// Makes a frame's Charges, and owns their memory.
+class ChargeMaker {
+ public:
+  ChargeMaker(Queue& queue, const Frame& frame, const ClusterSettings& settings, Counts& counts)
+      : numbers_(frame.detector),
+        firstRow_(queue.upload(numbers_.firstRow())),
+        firstPad_(queue.upload(numbers_.firstPad())),
+        shapes_(queue.upload(expectedShapes(frame.detector))),
+        timeOffset_(queue.share(frame.calibration.timeOffset)),
+        rowStart_(queue.allocate<u32>(numbers_.firstPad().size())),
+        digits_(queue, *frame.digits),
+        saturation_(settings.saturation) {
+    const u32 threshold = wholeCounts(frame.detector.electronics.thresholdAdc);
+    // Digits as a readout system delivers them need none of these three steps, and are then not even copied.
+    DigitSurvey survey;
+    if (frame.calibration.empty()) survey = surveyDigits(queue, digits_.view(), threshold, highestCharge);
+    if (!frame.calibration.empty() || survey.outOfRange) {
+      calibrate(queue, frame.calibration, threshold, counts);
+      survey = surveyDigits(queue, digits_.view());
+    }
+    if (orderDigits(queue, digits_, survey).repeated) sumRepeated(queue, counts);
+    queue.run(rowStart_.size(), FindDigitRows{digits_.view(), plane(), rowStart_});
+    maskPads(queue, frame, settings.noisyShare, counts);
+  }
+
+  Charges charges() const { return {digits_.view(), saturation_, plane(), rowStart_, masked_}; }
+  Span<const f32> timeOffset() const { return timeOffset_; }
+
+  std::vector<PadAddress> maskedPads(Queue& queue, const Detector& detector) const {
+    const std::vector<u8> masked = queue.download(masked_);
+    std::vector<PadAddress> pads;
+    for (u32 sector = 0; !masked.empty() && sector < detector.modules.size(); ++sector) {
+      for (u32 row = 0; row < detector.modules[sector].rows.size(); ++row) {
+        const auto ofRow = std::span(masked).subspan(numbers_.of(sector, row, 0), numbers_.padsOf(sector, row));
+        for (u32 pad = 0; pad < ofRow.size(); ++pad) {
+          if (ofRow[pad] != 0) pads.push_back({static_cast<u8>(sector), static_cast<u8>(row), static_cast<u16>(pad)});
+        }
+      }
+    }
+    return pads;
+  }
+
+ private:
+  PadPlane plane() const { return {firstRow_, firstPad_, shapes_}; }
+
+  void calibrate(Queue& queue, const PadCalibration& tables, u32 threshold, Counts& counts) {
+    const auto pedestal = queue.share(tables.pedestal);
+    const auto gain = queue.share(tables.gain);
+    const SampleCalibration calibration{digits_.view(), plane(),   pedestal,    gain,
+                                        timeOffset_,    threshold, saturation_, digitTimeLimit};
+    const auto marks = queue.allocate<u8>(digits_.size());
+    const auto outside = queue.allocateFilled<u32>(1, 0);
+    queue.run(marks.size(), MarkUsableSamples{calibration, marks, outside});
+    const Buffer<u32> usable = compact(queue, marks.view());
+    DeviceDigits calibrated(queue, usable.size());
+    queue.run(usable.size(), CalibrateSamples{calibration, usable, calibrated.target()});
+    const u32 movedOut = queue.read(outside, 0);
+    addCount(counts, "digits_below_threshold", marks.size() - usable.size() - movedOut);
+    addCount(counts, "digits_moved_out_of_frame", movedOut);
+    digits_ = std::move(calibrated);
+    saturation_ = saturatedBit;
+  }
+
+  void sumRepeated(Queue& queue, Counts& counts) {
+    const auto marks = queue.allocate<u8>(digits_.size());
+    queue.run(marks.size(), MarkFirstOfCell{digits_.view(), marks});
+    const Buffer<u32> firsts = compact(queue, marks.view());
+    DeviceDigits summed(queue, firsts.size());
+    queue.run(firsts.size(),
+              SumRepeatedDigits{digits_.view(), std::min(saturation_, saturatedBit), firsts, summed.target()});
+    addCount(counts, "digits_repeated", marks.size() - firsts.size());
+    digits_ = std::move(summed);
+    saturation_ = saturatedBit;
+  }
+
+  void maskPads(Queue& queue, const Frame& frame, f32 noisyShare, Counts& counts) {
+    if (frame.deadPads.empty()) {
+      masked_ = queue.allocateFilled<u8>(numbers_.count(), 0);
+    } else {
+      std::vector<u8> dead(numbers_.count());
+      for (const PadAddress& pad : frame.deadPads) dead[numbers_.of(pad.sector, pad.row, pad.pad)] = 1;
+      masked_ = queue.upload(dead);
+    }
+    // In less time than one drift, a track along the field could look like a noisy pad.
+    const auto fewestBins = static_cast<u32>(std::clamp<u64>(binsOfOneDrift(frame.detector), 100, digitTimeLimit));
+    const auto noisyPads = queue.allocateFilled<u32>(1, 0);
+    queue.run(rowStart_.size() - 1,
+              MaskNoisyPads{digits_.view(), plane(), rowStart_, noisyShare, fewestBins, masked_, noisyPads});
+    const u32 noisy = queue.read(noisyPads, 0);
+    addCount(counts, "noisy_pads", noisy);
+    if (noisy == 0 && frame.deadPads.empty()) masked_ = {};
+  }
+
+  PadNumbers numbers_;
+  Buffer<u32> firstRow_, firstPad_;
+  Buffer<ClusterShape> shapes_;
+  Buffer<const f32> timeOffset_;
+  Buffer<u32> rowStart_;
+  Buffer<u8> masked_;
+  DeviceDigits digits_;
+  u32 saturation_;
+};
+
+Buffer<u32> findLocalMaxima(Queue& queue, const Charges& charges, u32 lowestPeak) {
+  const auto marks = queue.allocate<u8>(charges.digits.size());
+  queue.run(marks.size(), MarkLocalMaxima{charges, lowestPeak, marks});
+  return compact(queue, marks.view());
+}
+
+Buffer<Peak> findPeaks(Queue& queue, const Charges& charges, const PeakCuts& cuts, Counts& counts) {
+  const Buffer<u32> maxima = findLocalMaxima(queue, charges, cuts.lowestPeak);
+  addCount(counts, "local_maxima", maxima.size());
+  const auto all = queue.allocate<Peak>(maxima.size());
+  const auto marks = queue.allocate<u8>(maxima.size());
+  queue.run(maxima.size(), JudgePeaks{charges, cuts, maxima, all, marks});
+  const Buffer<u32> kept = compact(queue, marks.view());
+  if (kept.size() > maxClusters) {
+    throw Error(fmt::format("its digits make {} clusters; the limit is {}", kept.size(), maxClusters));
+  }
+  auto peaks = queue.allocate<Peak>(kept.size());
+  queue.run(kept.size(), GatherPeaks{all, kept, peaks});
+  return peaks;
+}
+
+}  // namespace
+
+std::vector<Setting> describe(ClusterSettings& s) {
+  return {
+      {"cluster.peak_sigmas", &s.peakSigmas, 0, 1000, "", "a peak is at least this many times the detector's noise"},
+      {"cluster.charge_sigmas", &s.chargeSigmas, 0, 1000, "", "and the nine cells round it hold this many times"},
+      {"cluster.valley_share", &s.valleyShare, 0, 1, "",
+       "a peak is a cluster of its own if the valley to a higher one is below this share of it"},
+      {"cluster.valley_sigmas", &s.valleySigmas, 0, 100, "", "and deeper than this many of its fluctuations"},
+      {"cluster.split_share", &s.splitShare, 0, 1, "",
+       "a cluster is flagged as split if more of its charge is disputed"},
+      {"cluster.noisy_share", &s.noisyShare, 0, 1, "",
+       "a pad with a sample in more of all time bins is masked; 1: none"},
+      {"cluster.saturation", &s.saturation, 1, 65535, "ADC counts", "the ADC's full scale"},
+      {"cluster.correct_edges", &s.correctEdges, 0, 1, "", "make up for charge that falls beyond a row's end"},
+  };
+}
+
+FoundClusters findClusters(Queue& queue, const Frame& frame, const ClusterSettings& settings, Counts& counts) {
+  const ChargeMaker maker(queue, frame, settings, counts);
+  const Charges charges = maker.charges();
+  const Buffer<Peak> peaks = findPeaks(queue, charges, peakCuts(frame.detector.electronics, settings), counts);
+  const u32 count = peaks.size();
+  OrderedClusters ordered{.clusters = queue.allocate<Cluster>(count),
+                          .rowStart = queue.allocate<u32>(charges.rowStart.size()),
+                          .inputIndex = queue.allocate<u32>(count)};
+  const auto measured = queue.allocate<Cluster>(count);
+  queue.run(count,
+            MeasureClusters{charges, maker.timeOffset(), peaks, settings.splitShare, settings.correctEdges, measured});
+  queue.run(count, RankClusters{peaks, measured, ordered.clusters, ordered.inputIndex});
+  queue.run(ordered.rowStart.size(), FindPeakRows{peaks, ordered.rowStart});
+  return {std::move(ordered), maker.maskedPads(queue, frame.detector)};
+}
+
+}  // namespace driftline

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "portable/types.hpp"
+
+namespace driftline {
+
+struct ClusterSettings {
+  f32 peakSigmas = 4.5F;
+  f32 chargeSigmas = 9.F;
+  f32 valleyShare = 0.9F;
+  f32 valleySigmas = 0.5F;
+  f32 splitShare = 0.03F;
+  f32 noisyShare = 0.5F;
+  u32 saturation = 1023;
+  bool correctEdges = true;
+};
+
+}  // namespace driftline

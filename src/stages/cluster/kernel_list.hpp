@@ -1,0 +1,13 @@
+#pragma once
+
+#include "stages/cluster/digit_order_kernels.hpp"
+#include "stages/cluster/measure_kernels.hpp"
+
+// clang-format off
+#define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
+  ITEM(SurveyDigits) ITEM(KeyDigitsByAdc) ITEM(KeyDigitsByCell) ITEM(PlaceSortedDigits) \
+  ITEM(MarkUsableSamples) ITEM(CalibrateSamples) ITEM(MarkFirstOfCell) ITEM(SumRepeatedDigits) \
+  ITEM(FindDigitRows) BLOCK(MaskNoisyPads) \
+  ITEM(MarkLocalMaxima) ITEM(JudgePeaks) ITEM(GatherPeaks) \
+  ITEM(MeasureClusters) ITEM(RankClusters) ITEM(FindPeakRows)
+// clang-format on
