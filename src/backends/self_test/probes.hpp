@@ -13,7 +13,7 @@
 namespace driftline {
 
 template <class F>
-struct alignas(16) alignas(F) ProbeRecord {
+struct alignas(sizeof(F) < 16 ? 16 : sizeof(F)) ProbeRecord {
   F a, b;
   IndexOf<F> c, d;
 };
