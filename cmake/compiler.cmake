@@ -17,7 +17,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${pluginDir})
 set(generatedDir ${PROJECT_BINARY_DIR}/generated)
 
 find_program(CCACHE_PROGRAM ccache)
-if(CCACHE_PROGRAM AND NOT DRIFTLINE_PRECOMPILE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # With a base folder, several checkouts share one cache.
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE_PROGRAM})
 endif()
@@ -30,7 +30,7 @@ endif()
 
 if(DRIFTLINE_SANITIZE)
   list(APPEND hostOptions -fsanitize=${DRIFTLINE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1
-    $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+    -DDL_SANITIZED $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
   add_link_options(-fsanitize=${DRIFTLINE_SANITIZE})
 endif()
 if(DRIFTLINE_FUZZ)

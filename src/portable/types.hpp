@@ -3,6 +3,10 @@
 
 #if defined(__CUDACC__) || defined(__HIPCC__)
 #define DL_FN __host__ __device__ inline __attribute__((always_inline))
+#elif defined(DL_SANITIZED)
+// Instrumenting every inlined and unrolled copy takes ten times as long. Such a build needs AVX2 even for its scalar
+// code.
+#define DL_FN inline
 #else
 // Always inlined, so that no copy built for AVX2 can be linked into the scalar fallback.
 #define DL_FN inline __attribute__((always_inline))
@@ -11,7 +15,9 @@
 // Goes between a lambda's parameters and its body.
 #define DL_LAMBDA __attribute__((always_inline))
 
-#if defined(__CUDACC__) || defined(__clang__)
+#if defined(DL_SANITIZED)
+#define DL_UNROLL
+#elif defined(__CUDACC__) || defined(__clang__)
 #define DL_UNROLL _Pragma("unroll")
 #else
 #define DL_UNROLL _Pragma("GCC unroll 16")

@@ -1,0 +1,18 @@
+# Compiles each folder as one file. Most of a small file's time goes to parsing and instantiating the same templates.
+function(unite_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    string(REPLACE "${PROJECT_SOURCE_DIR}/" "" relative ${source})
+    if(relative MATCHES "^(apps|src/[^/]+|tests/[^/]+)/.*\\.cpp$")
+      string(MAKE_C_IDENTIFIER ${CMAKE_MATCH_1} group)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+endfunction()
+
+foreach(target driftline_core driftline driftline_test_support ${testPrograms})
+  if(TARGET ${target})
+    unite_folders(${target})
+  endif()
+endforeach()
