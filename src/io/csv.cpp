@@ -13,19 +13,19 @@ namespace driftline {
 namespace {
 
 /// What the parser's callbacks have gathered of one record.
-struct Record {
+struct CsvRecord {
   bool dropEmptyFields = false;
   std::vector<std::string> fields;
   bool complete = true;
 };
 
 void addField(void* characters, std::size_t size, void* context) {
-  Record& record = *static_cast<Record*>(context);
+  CsvRecord& record = *static_cast<CsvRecord*>(context);
   const std::string_view field = trimmed({static_cast<const char*>(characters), size});
   if (!field.empty() || !record.dropEmptyFields) record.fields.emplace_back(field);
 }
 
-void endRecord(int /*terminator*/, void* context) { static_cast<Record*>(context)->complete = true; }
+void endRecord(int /*terminator*/, void* context) { static_cast<CsvRecord*>(context)->complete = true; }
 
 /// A row may begin with a spreadsheet's error, such as #DIV/0! or #N/A, and must not vanish as a comment.
 bool isComment(std::string_view line, char separator) {
@@ -44,7 +44,7 @@ u64 splitCsv(std::string_view text, char separator, u64 firstLine, const std::fu
   const std::unique_ptr<csv_parser, void (*)(csv_parser*)> owner(&parser, csv_free);
   csv_set_delim(&parser, static_cast<unsigned char>(separator));
   csv_set_blk_size(&parser, std::min(text.size() + 1, std::size_t{1} << 16));
-  Record current;
+  CsvRecord current;
   current.dropEmptyFields = separator == ' ';
   const auto feed = [&](std::string_view piece) {
     if (csv_parse(&parser, piece.data(), piece.size(), addField, endRecord, &current) != piece.size()) {

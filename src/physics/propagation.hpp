@@ -122,14 +122,14 @@ DL_FN F lengthToClosest(const TrackState<F>& state, F x, F y, F bend) {
 }
 
 template <class F>
-struct Crossing {
+struct RowMeeting {
   F length;
   F cosine2;  ///< of the angle to the row's normal there; negative if the track turns back first
 };
 
 /// Where the track meets a row nearby, to second order in the length.
 template <class F>
-DL_FN Crossing<F> crossingOf(const TrackState<F>& state, const RowPlace<F>& row, F bend) {
+DL_FN RowMeeting<F> crossingOf(const TrackState<F>& state, const RowPlace<F>& row, F bend) {
   const RowBearing<F> bearing = bearingOf(row, state.x, state.y);
   const F approach = bearing.normalX * state.directionX + bearing.normalY * state.directionY;
   const F sideways = bearing.normalY * state.directionX - bearing.normalX * state.directionY;

@@ -119,7 +119,7 @@ struct FollowSeeds {
     const RowPlace<F> row = gather(geometry.places, follower.row);
     const RowLinks<F> links = gather(geometry.links, follower.row);
     const F bend = bendPerTesla * conditions.field.bz;
-    const Crossing<F> crossing = crossingOf(track, row, bend);
+    const RowMeeting<F> crossing = crossingOf(track, row, bend);
     live = live && crossing.cosine2 > square(settings.minCosine);
     const F length = select(live, crossing.length, F(0.F));
     advance(track, length, bend);
