@@ -7,6 +7,7 @@
 #include "detector/detector_file.hpp"
 #include "io/input.hpp"
 #include "io/tracks_file.hpp"
+#include "match_options.hpp"
 #include "pad_table_options.hpp"
 #include "reco_report.hpp"
 #include "settings_options.hpp"
@@ -24,6 +25,7 @@ struct RecoOptions {
   PadTablePaths padTables;
   BackendOptions backend;
   SettingsOptions settings;
+  MatchOptions match;
   u32 repeat = 1;
   bool writeClusters = false;
   bool verify = false;
@@ -73,6 +75,8 @@ void runReco(const RecoOptions& options) {
   checkCall(options);
   Settings settings = options.settings.settings();
   settings.compress.verify = options.verify;
+  settings.match.sources = options.match.sources();
+  if (!settings.match.sources.empty() && options.tracks.empty()) throw UsageError("--match and --sources need -o");
   const FrameOverrides overrides = overridesFrom(options);
   const auto tracks = outputIfNamed(options.tracks);
   const auto archive = outputIfNamed(options.archive);
@@ -80,6 +84,7 @@ void runReco(const RecoOptions& options) {
   const std::unique_ptr<Queue> queue = openQueue(options.backend.backend, options.backend.threads);
 
   Input input = readInput(options.input, overrides);
+  if (!settings.match.sources.empty()) addLayerHits(options.input, input.frame);
   for (const std::string& warning : input.warnings) warn(warning);
   Reconstruction result;
   try {
@@ -98,7 +103,8 @@ void runReco(const RecoOptions& options) {
   const RecoReport report{input, settings, *queue, result, options.input, options.tracks, options.archive};
   if (archive) archive->write(result.archive);
   if (tracks) {
-    writeTracks(*tracks, input, {result.tracks, result.hitOffset, result.hits, result.archiveHits, result.collisions},
+    writeTracks(*tracks, input,
+                {result.tracks, result.hitOffset, result.hits, result.archiveHits, result.collisions, result.matches},
                 {formatSettings(describe(settings)), archive != nullptr, options.writeClusters || fromDigits});
   }
   if (stats) stats->write(statsJson(report));
@@ -151,6 +157,7 @@ Command recoCommand() {
                   quietOption(options->quiet)},
       .run = [options] { runReco(*options); }};
   declarePadTables(options->padTables, command);
+  options->match.declareIn(command);
   options->settings.declareIn(command);
   return command;
 }

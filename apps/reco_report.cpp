@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "command.hpp"
+#include "match_options.hpp"
 #include "support/text.hpp"
 #include "support/version.hpp"
 
@@ -100,6 +101,7 @@ void printSummary(const RecoReport& report) {
   printLine("back end", fmt::format("{} ({})", report.queue.info().backend, report.queue.info().name));
   if (frame.digits) printFoundClusters(report.result);
   if (!report.tracksPath.empty()) printTracks(report);
+  printMatches(report.result.matches);
   if (!report.archivePath.empty()) printArchive(report);
   const double seconds = report.result.seconds.back().second;
   printLine("time", fmt::format("{:.3g} s without files, {:.3g} million clusters/s", seconds,

@@ -22,6 +22,10 @@ const char* differenceOf(const Reconstruction& a, const Reconstruction& b) {
   if (a.hitOffset != b.hitOffset || a.hits != b.hits || a.archiveHits != b.archiveHits) return "the hits differ";
   if (!haveSameBytes(a.tracks, b.tracks)) return "the tracks differ";
   if (!haveSameBytes(a.collisions, b.collisions)) return "the collisions differ";
+  if (!haveSameBytes(a.matches.tracks, b.matches.tracks) || a.matches.layerHits != b.matches.layerHits) {
+    return "the global tracks differ";
+  }
+  if (!haveSameBytes(a.matches.vertices, b.matches.vertices)) return "the vertices differ";
   if (a.archive != b.archive) return "the archives differ";
   return "";
 }
@@ -29,10 +33,12 @@ const char* differenceOf(const Reconstruction& a, const Reconstruction& b) {
 }  // namespace
 
 ChainComparison compareChains(Queue& queue, Queue& reference, const Frame& frame) {
+  Settings settings;
+  settings.match.sources = matchedSources();
   Reconstruction actual;
   Reconstruction expected;
-  reconstruct(queue, frame, {}, {}, actual);
-  reconstruct(reference, frame, {}, {}, expected);
+  reconstruct(queue, frame, settings, {}, actual);
+  reconstruct(reference, frame, settings, {}, expected);
   ChainComparison comparison{differenceOf(actual, expected), expected.tracks.size()};
   if (!comparison.difference.empty()) return comparison;
 

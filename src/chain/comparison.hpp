@@ -12,8 +12,8 @@ struct ChainComparison {
   std::size_t tracks = 0;  ///< on the reference
 };
 
-/// Reconstructs a frame on two queues with default settings, compares every output bit for bit, and has each restore
-/// the other's archive.
+/// Reconstructs a frame on two queues with default settings and matching, compares every output bit for bit, and has
+/// each restore the other's archive.
 ChainComparison compareChains(Queue& queue, Queue& reference, const Frame& frame);
 
 }  // namespace driftline

@@ -6,6 +6,7 @@
 #include "stages/dedx/dedx.hpp"
 #include "stages/fit/fit.hpp"
 #include "stages/grid/grid.hpp"
+#include "stages/match/match.hpp"
 #include "stages/merge/merge.hpp"
 #include "stages/order/order.hpp"
 #include "stages/report/report.hpp"
@@ -55,6 +56,15 @@ FittedTracks findTracks(Queue& queue, const Frame& frame, const OrderedClusters&
 
   tracks.tracks = reportTracks(queue, conditions, ordered, candidates, ionisations, nominalMomentum, settings.fit.mass);
   clock.lap("report");
+
+  if (settings.match.sources.empty()) {
+    result.matches = {};
+  } else {
+    const TpcTracks tpc{ordered.clusters, candidates.lists.view(), candidates.estimates,
+                        tracks.tracks,    nominalMomentum,         settings.timing.vertexSpread};
+    matchLayers(queue, frame, conditions, tpc, settings.match, result.matches, result.counts);
+    clock.lap("match");
+  }
   return tracks;
 }
 

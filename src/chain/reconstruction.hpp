@@ -8,6 +8,7 @@
 #include "chain/settings.hpp"
 #include "compute/queue.hpp"
 #include "event/frame.hpp"
+#include "event/global_tracks.hpp"
 #include "event/track.hpp"
 #include "support/counts.hpp"
 
@@ -27,6 +28,7 @@ struct Reconstruction {
   std::vector<Collision> collisions;
   std::vector<Cluster> foundClusters;  ///< from digits, with the tracks: these are then what `hits` index
   u32 clusters = 0;                    ///< read or found
+  GlobalTracks matches;
   u64 clustersStored = 0;
   std::vector<std::pair<std::string, double>> seconds;  ///< each stage in order, then "total"
   Counts counts;                                        ///< what each cut let through or removed

@@ -6,6 +6,7 @@
 #include "stages/compress/compress_settings.hpp"
 #include "stages/dedx/dedx_settings.hpp"
 #include "stages/fit/fit_settings.hpp"
+#include "stages/match/match_settings.hpp"
 #include "stages/merge/merge_settings.hpp"
 #include "stages/sweep/sweep_settings.hpp"
 #include "stages/timing/timing_settings.hpp"
@@ -23,6 +24,7 @@ struct Settings {
   FitSettings fit;
   DedxSettings dedx;
   SweepSettings sweep;
+  MatchSettings match;
   CompressSettings compress;
 };
 

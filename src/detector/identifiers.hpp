@@ -44,7 +44,7 @@ constexpr u32 sourceCount = 27;
 using DetectorMask = BitSet<detectorCount>;
 using SourceMask = BitSet<sourceCount>;
 
-DL_TABLE Table<DetectorMask, sourceCount> detectorsBySource{
+DL_TABLE ConstantTable<DetectorMask, sourceCount> detectorsBySource{
     DetectorMask::of(DetectorId::its),
     DetectorMask::of(DetectorId::tpc),
     DetectorMask::of(DetectorId::trd),

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "io/global_datasets.hpp"
 #include "io/track_columns.hpp"
 #include "support/version.hpp"
 
@@ -94,6 +95,7 @@ void writeTracks(OutputFile& output, const Input& input, const TrackTable& table
     if (options.withClusters) writeClustersByTableRow(file, input);
   }
   if (options.withArchiveHits) file.write("/tracks/archive_hits", table.archiveHits);
+  if (!table.matches.sources.empty()) writeGlobalTracks(file, table.matches, input.frame.detector.layers.size());
   file.close();
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "event/global_tracks.hpp"
 #include "event/track.hpp"
 #include "io/input.hpp"
 #include "support/files.hpp"
@@ -19,6 +20,7 @@ struct TrackTable {
   std::vector<u32> hits;
   std::vector<u32> archiveHits;
   std::vector<Collision> collisions;
+  GlobalTracks matches;  ///< written if matching was asked for; not read
 };
 
 struct TracksFileOptions {

@@ -1,6 +1,6 @@
 // Constant tables that host code, constant expressions and kernels all read in the same way:
 //
-//     DL_TABLE Table<u32, 3> primes{2U, 3U, 5U};
+//     DL_TABLE ConstantTable<u32, 3> primes{2U, 3U, 5U};
 //     DL_FN constexpr u32 prime(u32 index) { return primes[index]; }
 #pragma once
 
@@ -17,10 +17,10 @@
 namespace driftline {
 
 template <class T, u32 Size>
-class Table {
+class ConstantTable {
  public:
   template <class... Entries>
-  DL_FN constexpr explicit Table(Entries... entries) : entries_{entries...} {
+  DL_FN constexpr explicit ConstantTable(Entries... entries) : entries_{entries...} {
     static_assert(sizeof...(Entries) == Size);
   }
 

@@ -135,7 +135,7 @@ struct ProbeAtomics {
 };
 
 using ProbeSet = BitSet<40>;
-DL_TABLE Table<ProbeSet, 3> probeSets{ProbeSet::of(0, 1), ProbeSet::of(1, 31, 32, 39), ProbeSet()};
+DL_TABLE ConstantTable<ProbeSet, 3> probeSets{ProbeSet::of(0, 1), ProbeSet::of(1, 31, 32, 39), ProbeSet()};
 DL_FN constexpr ProbeSet probeSet(u32 index) { return probeSets[index]; }
 static_assert(probeSet(1).contains(32));
 

@@ -1,0 +1,116 @@
+// Rounds in which each open track bids for the hits of its best path. One that wins them all keeps them; the others
+// search again among the hits that are left.
+#pragma once
+
+#include "portable/atomics.hpp"
+#include "stages/match/path_search.hpp"
+#include "stages/match/prospect.hpp"
+
+namespace driftline {
+
+/// For each track and each of the detector's layers, a hit of the HitIndex or noIndex.
+struct HitTable {
+  Span<u32> hits;
+  u32 layers;
+
+  DL_FN u32& at(u32 track, u32 layer) const { return hits[track * layers + layer]; }
+};
+
+struct Offer {
+  u64 bid;  ///< later rounds outrank earlier ones, so that bids need no clearing; then the score, then the track
+  Delay delay;
+};
+
+struct FollowLayers {
+  SearchSpace space;
+  Span<const TrackEstimate> estimates;
+  u32 round;
+  Span<Prospect> prospects;
+  HitTable table;
+  Span<Offer> offers;
+  Span<u64> bids;
+  Span<u32> cutShort;
+
+  DL_FN void search(PathSearch& paths, const TrackEstimate& estimate, const Prospect& prospect) const {
+    const bool inwards = space.side == Side::inner;
+    TrackState<f32> start = inwards ? estimate.inner : estimate.outer;
+    const f32 driftSign = inwards ? prospect.innerDriftSign : prospect.outerDriftSign;
+    // The second try allows for a wrong collision and for errors that the TPC's fit did not know of.
+    for (u32 attempt = 0; attempt < 2; ++attempt) {
+      scaleErrors(start, attempt == 0 ? 1.5F : 6.F);
+      paths.run(layerTrackFrom(start, driftSign, attempt == 0 ? prospect.delay : prospect.doubt),
+                attempt == 0 ? 0.F : -2.F);
+      if (paths.best().hitCount > 0 && 2 * paths.best().gaps <= paths.best().hitCount) return;
+    }
+  }
+
+  DL_FN void operator()(u32 track) const {
+    Prospect& prospect = prospects[track];
+    if ((round == 0 ? prospect.isWanted : prospect.isOpen) == 0) return;
+    PathSearch paths(space, massOf(prospect.species), prospect.origin);
+    search(paths, estimates[track], prospect);
+    if (paths.ranOutOfSteps() && round == 0) addGlobal(cutShort.data(), 1U);
+    const Path& path = paths.best();
+    prospect.isOpen = path.hitCount > 0 ? 1 : 0;
+    const auto rank = static_cast<u32>(toInt(clamp(path.score + 1024.F, 0.F, 4095.F) * 4096.F));
+    const u64 bid = u64{round << 24U | rank} << 32U | ~track;
+    if (path.hitCount > 0) offers[track] = {bid, path.delay};
+    for (u32 surface = 0; surface < space.around.surfaces.size(); ++surface) {
+      const u32 layer = space.around.surfaces[surface].layer;
+      if (layer == noIndex || space.around.layers[layer].side() != space.side) continue;
+      const u32 hit = path.hitCount > 0 ? path.hits[space.around.layers[layer].level] : noIndex;
+      table.at(track, layer) = hit;
+      if (hit != noIndex) maxGlobal(&bids[hit], bid);
+    }
+  }
+};
+
+struct SettleBids {
+  Span<const LayerModel> layers;
+  Span<const Offer> offers;
+  Span<const u64> bids;
+  Side side;
+  u32 isLastRound;  ///< in which a track makes do with the hits that it has won, if they are most
+  Span<Prospect> prospects;
+  HitTable table;
+  Span<u8> isTaken;
+
+  DL_FN void operator()(u32 track) const {
+    Prospect& prospect = prospects[track];
+    if (prospect.isOpen == 0) return;
+    const Offer offer = offers[track];
+    u32 won = 0;
+    u32 lost = 0;
+    for (u32 layer = 0; layer < table.layers; ++layer) {
+      const u32 hit = table.at(track, layer);
+      if (hit != noIndex && layers[layer].side() == side) ++(bids[hit] == offer.bid ? won : lost);
+    }
+    if (lost > 0 && isLastRound == 0) return;
+    prospect.isOpen = 0;
+    const bool keeps = won > 2 * lost;
+    if (keeps) prospect.delay = prospect.doubt = offer.delay;
+    for (u32 layer = 0; layer < table.layers; ++layer) {
+      u32& hit = table.at(track, layer);
+      if (hit == noIndex || layers[layer].side() != side) continue;
+      if (keeps && bids[hit] == offer.bid) {
+        isTaken[hit] = 1;
+        prospect.found.insert(static_cast<u32>(layers[layer].detector));
+      } else {
+        hit = noIndex;
+      }
+    }
+  }
+};
+
+struct MarkGlobalTracks {
+  Span<const Prospect> prospects;
+  SourceMask sources;
+  Span<u8> isGlobal;
+
+  DL_FN void operator()(u32 track) const {
+    const DetectorMask found = prospects[track].found;
+    isGlobal[track] = found.count() > 1 && richestSource(sources, found) != TrackSource::tpc ? 1 : 0;
+  }
+};
+
+}  // namespace driftline

@@ -1,0 +1,46 @@
+// Layer hits, sorted by layer, slice of time and azimuth. A slice of n hits is cut into n cells of azimuth, so a
+// look-up takes the same few steps at any density.
+#pragma once
+
+#include "stages/match/surface.hpp"
+
+namespace driftline {
+
+struct alignas(16) LayerHit {
+  i64 time;     ///< in instants
+  u32 azimuth;  ///< 2^32 to the turn, so that differences wrap by themselves
+  f32 z;
+};
+
+constexpr f32 azimuthsPerRadian = 2147483648.F / halfTurn;
+
+DL_FN u32 azimuthOf(f32 phi) { return static_cast<u32>(static_cast<i64>(clamp(phi, -1e6F, 1e6F) * azimuthsPerRadian)); }
+
+DL_FN u32 cellOf(Span<const u32> sliceStart, u32 slice, u32 azimuth) {
+  return sliceStart[slice] + static_cast<u32>(u64{azimuth} * (sliceStart[slice + 1] - sliceStart[slice]) >> 32U);
+}
+
+struct HitIndex {
+  Span<const LayerHit> hits;
+  Span<const u32> sliceStart, cellStart;  ///< each with one more entry
+
+  DL_FN u32 countIn(u32 firstSlice, u32 lastSlice) const { return sliceStart[lastSlice + 1] - sliceStart[firstSlice]; }
+  DL_FN bool isEmpty(const LayerModel& layer) const {
+    return countIn(layer.firstSlice, layer.firstSlice + layer.slices - 1) == 0;
+  }
+
+  /// Calls `visit(index)` once for each of a slice's hits from azimuth `from` round to `to`, less than half a turn on,
+  /// and for a few beside them; but for no more than `most`.
+  template <class Visit>
+  DL_FN void forEachHit(u32 slice, u32 from, u32 to, u32 most, Visit visit) const {
+    const u32 count = countIn(slice, slice);
+    if (count == 0) return;
+    const u32 first = cellStart[cellOf(sliceStart, slice, from)];
+    const u32 end = cellStart[cellOf(sliceStart, slice, to) + 1] + (to < from ? count : 0);
+    const u32 sliceEnd = sliceStart[slice + 1];
+    const u32 last = first + min(min(end - first, count), most);
+    for (u32 at = first; at < last; ++at) visit(at < sliceEnd ? at : at - count);
+  }
+};
+
+}  // namespace driftline

@@ -1,0 +1,150 @@
+#include "stages/match/match.hpp"
+
+#include <algorithm>
+
+#include "compute/algorithms.hpp"
+#include "detector/identifier_text.hpp"
+#include "stages/match/index_kernels.hpp"
+#include "stages/match/refit_kernel.hpp"
+#include "stages/match/surface_tables.hpp"
+#include "stages/match/vertices.hpp"
+
+namespace driftline {
+namespace {
+
+struct IndexedHits {
+  Buffer<LayerHit> hits;
+  Buffer<u32> sliceStart, cellStart, inputIndex;
+};
+
+IndexedHits indexHits(Queue& queue, const LayerHitColumns& columns, Span<const LayerModel> layers, u32 slices) {
+  const auto count = static_cast<u32>(columns.size());
+  IndexedHits index{queue.allocate<LayerHit>(count), queue.allocateFilled<u32>(slices + 1, 0),
+                    queue.allocateFilled<u32>(count + 1, 0), queue.allocate<u32>(count)};
+  const auto layer = queue.share(columns.layer);
+  const auto phi = queue.share(columns.phi);
+  const auto z = queue.share(columns.z);
+  const auto time = queue.share(columns.time);
+  const Span<const u64> timeBits(reinterpret_cast<const u64*>(time.view().data()), count);
+  const auto unsorted = queue.allocate<LayerHit>(count);
+  const auto cells = queue.allocate<u32>(count);
+  const auto ranks = queue.allocate<u32>(count);
+  queue.run(count, CountSlices{layers, layer, phi, z, timeBits, unsorted, cells, index.sliceStart});
+  exclusiveScan(queue, index.sliceStart.span(), {});
+  queue.run(count, CountLayerCells{unsorted, index.sliceStart, cells, ranks, index.cellStart});
+  exclusiveScan(queue, index.cellStart.span(), {});
+  queue.run(count, FillLayerCells{cells, ranks, index.cellStart, index.inputIndex});
+  queue.run(count, SortLayerCells{unsorted, index.cellStart, index.inputIndex, index.hits});
+  return index;
+}
+
+Surroundings surroundingsOf(const Detector& detector, const Conditions& conditions, f32 nominalMomentum) {
+  const double driftPerInstant = detector.driftVelocity * detector.timeBin / instantsPerBin;
+  Surroundings around{};
+  around.field = conditions.field;
+  around.medium = conditions.medium;
+  around.nominalMomentum = nominalMomentum;
+  around.driftPerInstant = static_cast<f32>(driftPerInstant);
+  around.instantsPerDrift = static_cast<f32>(1 / driftPerInstant);
+  around.driftPerLight = static_cast<f32>(detector.driftVelocity / lightCmPerUs);
+  return around;
+}
+
+u32 levelsOn(const SurfaceTables& tables, Side side) {
+  return static_cast<u32>(std::ranges::count_if(tables.surfaces, [&](const Surface& surface) {
+    return surface.layer != noIndex && tables.layers[surface.layer].side() == side;
+  }));
+}
+
+/// The inner side goes first, since it gives a track the time that the outer one needs. Returns one counter: the
+/// searches that ran out of steps.
+Buffer<u32> followBothSides(Queue& queue, const SurfaceTables& tables, const Surroundings& around,
+                            const IndexedHits& index, Span<const TrackEstimate> estimates,
+                            const MatchSettings& settings, Span<Prospect> prospects, const HitTable& table) {
+  const u32 count = prospects.size();
+  const auto isTaken = queue.allocateFilled<u8>(index.hits.size(), 0);
+  const auto bids = queue.allocateFilled<u64>(index.hits.size(), 0);
+  const auto offers = queue.allocate<Offer>(count);
+  auto cutShort = queue.allocateFilled<u32>(1, 0);
+  for (const Side side : {Side::inner, Side::outer}) {
+    const SearchSpace space{
+        around, {index.hits, index.sliceStart, index.cellStart}, isTaken, settings, side, levelsOn(tables, side)};
+    for (u32 round = 0; round < settings.rounds && space.levels > 0; ++round) {
+      queue.run(count, FollowLayers{space, estimates, round, prospects, table, offers, bids, cutShort});
+      queue.run(count, SettleBids{around.layers, offers, bids, side, round + 1 == settings.rounds ? 1U : 0U, prospects,
+                                  table, isTaken});
+    }
+  }
+  return cutShort;
+}
+
+}  // namespace
+
+std::vector<Setting> describe(MatchSettings& s) {
+  return {
+      {"match.max_chi2", &s.maxChi2, 1, 1000, "", "a layer's hit further from the track is not considered"},
+      {"match.min_inner_score", &s.minInnerScore, -10, 1000, "", "log-likelihood ratio that the inner hits must reach"},
+      {"match.min_outer_score", &s.minOuterScore, -10, 1000, "", "log-likelihood ratio that the outer hits must reach"},
+      {"match.max_steps", &s.maxSteps, maxLayersPerSide, 1e5, "", "hypotheses followed in one search"},
+      {"match.rounds", &s.rounds, 1, 100, "", "searches of a track that keeps losing hits to others"},
+      {"match.min_vertex_tracks", &s.minVertexTracks, 2, 1e6, "", "global tracks that make a vertex"},
+  };
+}
+
+void matchLayers(Queue& queue, const Frame& frame, const DeviceConditions& conditions, const TpcTracks& tpc,
+                 const MatchSettings& settings, GlobalTracks& result, Counts& counts) {
+  const u32 count = tpc.tracks.size();
+  requireIdsFor(count);
+  const SourceMask sources = settings.sources & matchedSources();
+  const SurfaceTables tables = tabulateSurfaces(frame, conditions.tables(), detectorsOf(sources));
+  const auto layerCount = static_cast<u32>(tables.layers.size());
+  const auto surfaces = queue.upload(tables.surfaces);
+  const auto layers = queue.upload(tables.layers);
+  Surroundings around = surroundingsOf(frame.detector, conditions.view(), tpc.nominalMomentum);
+  around.surfaces = surfaces.view();
+  around.layers = layers.view();
+  const IndexedHits index = indexHits(queue, frame.layerHits, layers, tables.slices);
+
+  const auto prospects = queue.allocate<Prospect>(count);
+  const auto hits = queue.allocateFilled<u32>(std::size_t{count} * layerCount, 0xFF);
+  const HitTable table{hits, layerCount};
+  queue.run(count, ListProspects{conditions.view(), tpc.clusters, tpc.lists, tpc.estimates, tpc.tracks,
+                                 tpc.vertexSpread, prospects});
+  const auto cutShort = followBothSides(queue, tables, around, index, tpc.estimates, settings, prospects, table);
+  const auto isGlobal = queue.allocate<u8>(count);
+  queue.run(count, MarkGlobalTracks{prospects, sources, isGlobal});
+  const auto tpcTracks = compact(queue, isGlobal.view());
+
+  const u32 matched = tpcTracks.size();
+  const auto reported = queue.allocate<u32>(std::size_t{matched} * layerCount);
+  const auto tracks = queue.allocate<GlobalTrack>(matched);
+  const auto points = queue.allocate<BeamPoint>(matched);
+  const auto flights = queue.allocate<Flight>(matched);
+  queue.run(matched, RefitGlobalTracks{around,
+                                       index.hits,
+                                       index.inputIndex,
+                                       tpc.estimates,
+                                       prospects,
+                                       tpcTracks,
+                                       sources,
+                                       table,
+                                       {reported, layerCount},
+                                       tracks,
+                                       points,
+                                       flights});
+
+  const bool continuous = frame.readout == Readout::continuous;
+  const f32 cellZ = includes(tables.asked, DetectorId::its) ? clamp(4 * tables.finestInnerZ, 0.05F, 0.5F) : 0.5F;
+  const auto vertices = findVertices(queue, around, continuous, cellZ, settings.minVertexTracks, points);
+  timeFlights(queue, around, continuous, points, flights, vertices, tracks);
+
+  result.sources = sources;
+  queue.download(tracks, result.tracks);
+  queue.download(reported, result.layerHits);
+  queue.download(vertices, result.vertices);
+  addCount(counts, "global_tracks", matched);
+  addCount(counts, "vertices", vertices.size());
+  addCount(counts, "match_searches_cut_short", queue.read(cutShort, 0));
+}
+
+}  // namespace driftline

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "detector/identifiers.hpp"
+
+namespace driftline {
+
+struct MatchSettings {
+  SourceMask sources;  ///< that may be made; with none, there is no matching
+  f32 maxChi2 = 30.F;
+  f32 minInnerScore = 6.F;
+  f32 minOuterScore = -2.F;
+  u32 maxSteps = 96;
+  u32 rounds = 3;
+  u32 minVertexTracks = 3;
+};
+
+}  // namespace driftline

@@ -1,0 +1,209 @@
+// Finds the likeliest path of one track through the layers on one side of the TPC: a search of the tree of hypotheses,
+// depth first and best branch first, which drops a branch once it cannot overtake the best path so far.
+//
+// A score is the logarithm of a likelihood ratio: that the hits are the track's, against that they are others'.
+#pragma once
+
+#include "stages/match/match_settings.hpp"
+#include "stages/match/meeting.hpp"
+
+namespace driftline {
+
+struct Path {
+  f32 score;
+  u32 hitCount;
+  u32 gaps;  ///< layers that the track should have fired and did not; 2 for all those after an early end
+  Delay delay;
+  u32 hits[maxLayersPerSide];  ///< by level; noIndex for none
+};
+
+struct SearchSpace {
+  Surroundings around;
+  HitIndex index;
+  Span<const u8> isTaken;
+  MatchSettings settings;
+  Side side;
+  u32 levels;
+};
+
+class PathSearch {
+ public:
+  DL_FN PathSearch(const SearchSpace& space, f32 mass, i64 origin)
+      : space_(space), carrier_{space.around, mass}, origin_(origin) {
+    best_.score = space.side == Side::inner ? space.settings.minInnerScore : space.settings.minOuterScore;
+    best_.hitCount = 0;
+    best_.gaps = space.levels;
+  }
+
+  /// Without hits unless a path has beaten the lowest score allowed.
+  DL_FN const Path& best() const { return best_; }
+  DL_FN bool ranOutOfSteps() const { return ranOut_; }
+
+  /// May be called again with another start, which then competes with what was found.
+  DL_FN void run(LayerTrack track, f32 score) {
+    for (u32 level = 0; level < space_.levels; ++level) peaks_[level] = unknownPeak;
+    pending_ = 0;
+    Branch branch{noIndex, score, 0, 0, 0};
+    u32 surface = surfaceBeyond(space_.around, track.state) - (space_.side == Side::inner ? 1 : 0);
+    u32 level = 0;
+    for (u32 steps = 0;; ++steps) {
+      grow(track, surface, level, branch);
+      if (!takeBranch(branch)) return;
+      if (steps == space_.settings.maxSteps) break;
+      level = branch.level;
+      track = reached_[level];
+      const Surface& here = space_.around.surfaces[surfaces_[level]];
+      if (branch.hit != noIndex) {
+        const Meeting meeting(carrier_, track, space_.around.layers[here.layer], here.cylinder.radius, origin_);
+        meeting.update(track, meeting.residualOf(space_.index.hits[branch.hit]));
+      }
+      carrier_.cross(track, here, space_.side);
+      surface = after(surfaces_[level]);
+      hits_[level++] = branch.hit;
+    }
+    ranOut_ = true;
+  }
+
+ private:
+  /// A hypothesis that waits its turn: a hit, or none, on the layer that `reached_[level]` is at.
+  struct Branch {
+    u32 hit;
+    f32 score;
+    u8 level, hitCount, gaps;
+  };
+
+  static constexpr u32 stackSize = 48;
+  static constexpr u32 mostBranches = 16;    ///< from one state
+  static constexpr u32 mostSlices = 64;      ///< looked into from one state
+  static constexpr u32 mostHitsSeen = 1024;  ///< in one slice
+  static constexpr f32 unknownPeak = 1e3F;
+  static constexpr f32 hopelessScore = -12.F;
+  static constexpr f32 endScore = -3.F;  ///< the particle was born, decayed or stopped before the next layer
+  static constexpr f32 tailDegrees = 10.F;
+
+  /// Inwards it wraps from 0 to beyond the last surface.
+  DL_FN u32 after(u32 surface) const { return space_.side == Side::inner ? surface - 1 : surface + 1; }
+
+  /// Carries the track to the next layer that could have a hit of its; false if there is none.
+  DL_FN bool reachLayer(LayerTrack& track, u32& surface, u32 level) const {
+    for (; level < space_.levels && surface < space_.around.surfaces.size(); surface = after(surface)) {
+      const Surface& here = space_.around.surfaces[surface];
+      if (!carrier_.moveTo(track, here.cylinder.radius)) return false;
+      if (here.layer != noIndex) {
+        const LayerModel& layer = space_.around.layers[here.layer];
+        const f32 beyondEnd = max(abs(track.state.z) - here.cylinder.halfLength, 0.F);
+        if (layer.side() == space_.side && square(beyondEnd) < 9.F * track.state.zz && !space_.index.isEmpty(layer)) {
+          return true;
+        }
+      }
+      carrier_.cross(track, here, space_.side);
+    }
+    return false;
+  }
+
+  /// Judges the path as it stands, and lists the ways to go on. `level` is the first that it has not passed.
+  DL_FN void grow(LayerTrack& track, u32 surface, u32 level, const Branch& parent) {
+    const bool goesOn = reachLayer(track, surface, level);
+    const f32 score = parent.score + (goesOn ? endScore : 0.F);
+    if (parent.hitCount > 0 && score > best_.score) {
+      best_.score = score;
+      best_.hitCount = parent.hitCount;
+      best_.gaps = parent.gaps + (goesOn ? 2U : 0U);
+      best_.delay = track.delay;
+      for (u32 at = 0; at < space_.levels; ++at) best_.hits[at] = at < level ? hits_[at] : noIndex;
+    }
+    if (!goesOn) return;
+    const Surface& here = space_.around.surfaces[surface];
+    const LayerModel& layer = space_.around.layers[here.layer];
+    for (; level < layer.level; ++level) hits_[level] = noIndex;
+    reached_[level] = track;
+    surfaces_[level] = surface;
+
+    const u32 first = pending_;
+    const bool isInside = abs(track.state.z) + sqrt(track.state.zz) < here.cylinder.halfLength;
+    const Branch miss{noIndex, parent.score + (isInside ? layer.missScore : 0.F), static_cast<u8>(level),
+                      parent.hitCount, static_cast<u8>(parent.gaps + (isInside ? 1 : 0))};
+    listHits(track, layer, here.cylinder.radius, parent, first);
+    offer(miss, first);
+  }
+
+  DL_FN void listHits(const LayerTrack& track, const LayerModel& layer, f32 radius, const Branch& parent, u32 first) {
+    const HitIndex& index = space_.index;
+    const Meeting meeting(carrier_, track, layer, radius, origin_);
+    const f32 maxChi2 = space_.settings.maxChi2;
+    const f32 sigmas = sqrt(maxChi2);
+    const f32 reachInTime = min(sigmas, 4.F) * sqrt(meeting.timeVariance());
+    const u32 firstSlice = layer.sliceAt(meeting.arrival() - space_.around.instantsIn(reachInTime + layer.window));
+    const u32 lastSlice =
+        min(layer.sliceAt(meeting.arrival() + space_.around.instantsIn(reachInTime)), firstSlice + mostSlices);
+    const auto turn = static_cast<u32>(toInt(meeting.reachAround(sigmas) * (azimuthsPerRadian / radius)));
+    const f32 reachInZ = meeting.reachInZ(sigmas);
+    const f32 spot =
+        2.F * halfTurn * sqrt(meeting.variance().d * meeting.variance().z) / (meeting.cosine() * layer.area);
+    const auto peakAmong = [&](u32 count) DL_LAMBDA {
+      return layer.hitScore - logarithm(clamp(spot * toFloat(asSigned(count)), 1e-12F, 1e12F));
+    };
+    // Each hit of a window competes only with that window's, since z tells the windows apart.
+    const u32 all = index.countIn(firstSlice, lastSlice);
+    f32 highest = 0;
+    for (u32 slice = firstSlice; slice <= lastSlice; ++slice) {
+      const u32 count = index.countIn(slice, slice);
+      if (count == 0) continue;
+      const f32 peak = peakAmong(layer.window > 0 ? count : all);
+      highest = max(highest, peak);
+      index.forEachHit(slice, meeting.azimuth() - turn, meeting.azimuth() + turn, mostHitsSeen, [&](u32 at) DL_LAMBDA {
+        const LayerHit hit = index.hits[at];
+        if (!(abs(hit.z - track.state.z) < reachInZ)) return;
+        const HitResidual residual = meeting.residualOf(hit);
+        const f32 chi2 = meeting.chi2InSpace(residual) + meeting.chi2InTime(hit, residual);
+        if (!(chi2 < maxChi2) || space_.isTaken[at] != 0) return;
+        // Student's t, for hard scatters, a wrong mass and the TPC's tails.
+        const f32 cost = (0.5F * tailDegrees + 1.F) * logarithm(1.F + chi2 * (1.F / tailDegrees));
+        offer({at, parent.score + peak - cost, static_cast<u8>(layer.level), static_cast<u8>(parent.hitCount + 1),
+               parent.gaps},
+              first);
+      });
+    }
+    f32& known = peaks_[layer.level];
+    known = known == unknownPeak ? highest : max(known, highest);
+  }
+
+  /// Keeps the branches from `first` on sorted, the best on top. Where there is no room, the worst gives way.
+  DL_FN void offer(const Branch& branch, u32 first) {
+    if (branch.score < hopelessScore) return;
+    if (pending_ == min(first + mostBranches, stackSize)) {
+      if (pending_ == first || branch.score <= stack_[first].score) return;
+      --pending_;
+      for (u32 at = first; at < pending_; ++at) stack_[at] = stack_[at + 1];
+    }
+    u32 at = pending_++;
+    for (; at > first && stack_[at - 1].score >= branch.score; --at) stack_[at] = stack_[at - 1];
+    stack_[at] = branch;
+  }
+
+  /// The next branch that could still win, if each further layer gave the most that it has been seen to offer.
+  DL_FN bool takeBranch(Branch& branch) {
+    while (pending_ > 0) {
+      branch = stack_[--pending_];
+      f32 hope = branch.score;
+      for (u32 level = branch.level + 1U; level < space_.levels; ++level) hope += peaks_[level];
+      if (hope > best_.score) return true;
+    }
+    return false;
+  }
+
+  const SearchSpace& space_;
+  Carrier carrier_;
+  i64 origin_;
+  Path best_;
+  bool ranOut_ = false;
+  u32 pending_ = 0;
+  Branch stack_[stackSize];
+  // By level, along the path at hand:
+  LayerTrack reached_[maxLayersPerSide];
+  u32 surfaces_[maxLayersPerSide];
+  u32 hits_[maxLayersPerSide];
+  f32 peaks_[maxLayersPerSide];
+};
+
+}  // namespace driftline

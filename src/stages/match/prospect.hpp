@@ -1,0 +1,73 @@
+// What matching knows of each TPC track besides its states.
+#pragma once
+
+#include "physics/species.hpp"
+#include "physics/timing.hpp"
+#include "stages/match/layer_track.hpp"
+
+namespace driftline {
+
+struct Prospect {
+  i64 origin;   ///< the TPC track's own t0, in instants
+  Delay delay;  ///< the best that is known
+  Delay doubt;  ///< what holds even if the track was given to the wrong collision; `delay` once a layer has spoken
+  f32 innerDriftSign, outerDriftSign;
+  u32 species;
+  u32 isOpen;  ///< whether the side at hand is still to be searched
+  DetectorMask found;
+  u32 isWanted;
+};
+
+/// The likeliest by dE/dx, given how common each is.
+DL_FN u32 likeliestSpecies(const Ionisation& ionisation) {
+  u32 likeliest = pionSpecies;
+  f32 lowest = 0;
+  for (u32 species = 0; species < speciesCount; ++species) {
+    const f32 cost = square(ionisation.sigmas[species]) + rarityOf(species);
+    if (species > 0 && cost >= lowest) continue;
+    likeliest = species;
+    lowest = cost;
+  }
+  return ionisation.sigmas[likeliest] == unknownSigmas ? pionSpecies : likeliest;
+}
+
+struct ListProspects {
+  Conditions conditions;
+  Span<const Cluster> clusters;
+  HitListsView lists;
+  Span<const TrackEstimate> estimates;
+  Span<const Track> tracks;
+  f32 vertexSpread;
+  Span<Prospect> prospects;
+
+  /// From the luminous region if the track points at the beam, and else from the drift volume's ends.
+  DL_FN Delay doubtOf(const Track& track, const Leeway& leeway, f32 driftSign) const {
+    const f32 anywhere = square(0.3F * (leeway.latest - leeway.earliest)) + square(2.F * conditions.medium.binLength);
+    const f32 pointing = square(vertexSpread) + track.beam.covariance[2] + 4.F * square(track.beam.y);
+    if ((track.status & statusHasBeamState) != 0 && pointing < anywhere) {
+      return {clamp(-driftSign * track.beam.z, leeway.earliest, leeway.latest), pointing};
+    }
+    return {0.5F * (leeway.earliest + leeway.latest), anywhere};
+  }
+
+  DL_FN void operator()(u32 item) const {
+    const TrackEstimate& estimate = estimates[item];
+    const Track& track = tracks[item];
+    const TrackEnds ends = endsOf(conditions.geometry, clusters, lists, item);
+    Prospect prospect{};
+    if (conditions.continuous != 0) {
+      prospect.origin =
+          (unwrappedTime(estimate.timeZero, ends.inner) - asSigned(conditions.triggerTime)) * instantsPerTick;
+      prospect.delay = {0.F, square(estimate.timeError) + square(0.2F * conditions.medium.binLength)};
+      prospect.doubt = doubtOf(track, leewayOf(conditions.geometry, estimate, ends), ends.inner.driftSign);
+    }
+    prospect.innerDriftSign = ends.inner.driftSign;
+    prospect.outerDriftSign = ends.outer.driftSign;
+    prospect.species = likeliestSpecies(track.ionisation);
+    prospect.found = DetectorMask::of(DetectorId::tpc);
+    prospect.isWanted = track.leg == 0 && (track.status & statusRunsInwards) == 0 ? 1 : 0;
+    prospects[item] = prospect;
+  }
+};
+
+}  // namespace driftline

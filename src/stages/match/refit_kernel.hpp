@@ -1,0 +1,211 @@
+// Fits a global track through its hits and all material: outwards for the time of flight, inwards for the state at the
+// beam. The TPC enters as the states that its own fit gave.
+#pragma once
+
+#include "physics/plane_state.hpp"
+#include "stages/match/anchor.hpp"
+#include "stages/match/beam_point.hpp"
+#include "stages/match/flight.hpp"
+#include "stages/match/follow_kernels.hpp"
+
+namespace driftline {
+
+class Refit {
+ public:
+  /// `hits` has one for each layer.
+  DL_FN Refit(const Surroundings& around, Span<const LayerHit> sorted, const u32* hits, const Prospect& prospect)
+      : around_(around), carrier_{around, massOf(prospect.species)}, sorted_(sorted), hits_(hits), prospect_(prospect) {
+    flight.species = prospect.species;
+  }
+
+  /// From the TPC's outer end. Leaves the flight up to the last hit on a timing layer, if there is one.
+  DL_FN void outwards(const TrackEstimate& estimate) {
+    LayerTrack track = layerTrackFrom(estimate.outer, prospect_.outerDriftSign, prospect_.delay);
+    Flight way = flight;
+    addWayThroughTpc(estimate, way);
+    const u32 end = endOfHits();
+    for (u32 surface = surfaceBeyond(around_, track.state); surface < end; ++surface) {
+      const Surface& here = around_.surfaces[surface];
+      const auto addStep = [&](const TrackState<f32>& state, f32 length, f32 /*bend*/)
+                               DL_LAMBDA { addWay(way, state, length); };
+      if (!carrier_.moveTo(track, here.cylinder.radius, addStep)) return;
+      if (const u32 hit = hitOn(here); hit != noIndex) {
+        const Meeting meeting = meet(track, here);
+        take(track, meeting, hit);
+        if (around_.layers[here.layer].detector == DetectorId::tof) land(way, track.state, here, sorted_[hit]);
+      }
+      carrier_.cross(track, here, Side::outer);
+    }
+  }
+
+  /// The TPC's inner state, improved by the outer hits. This takes the TPC's gas to scatter the track after it was
+  /// measured, which is harmless only for stiff tracks; but the others have nothing to gain.
+  DL_FN TrackState<f32> smoothedInner(const TrackEstimate& estimate) const {
+    constexpr f32 lowestPt = 1.5F;
+    const u32 end = endOfHits();
+    if (end == 0 || abs(estimate.inner.qOverPt) * lowestPt > 1.F || estimate.crossesCathode != 0) return estimate.inner;
+    LayerTrack track = layerTrackFrom(estimate.inner, prospect_.innerDriftSign, prospect_.delay);
+    Anchor anchor(estimate.inner);
+    for (u32 surface = surfaceBeyond(around_, track.state); surface < end; ++surface) {
+      const Surface& here = around_.surfaces[surface];
+      const auto follow = [&](const TrackState<f32>& state, f32 length, f32 bend)
+                              DL_LAMBDA { anchor.follow(state, length, bend); };
+      if (!carrier_.moveTo(track, here.cylinder.radius, follow)) break;
+      if (const u32 hit = hitOn(here); hit != noIndex) {
+        const Meeting meeting = meet(track, here);
+        const HitResidual residual = meeting.residualOf(sorted_[hit]);
+        if (square(residual.d) < 12.F * meeting.variance().d) {
+          anchor.update(track.state, residual.d, 1.F / meeting.variance().d);
+          meeting.update(track, residual);
+        }
+      }
+      carrier_.cross(track, here, Side::outer);
+    }
+    return isSound(anchor.state()) ? anchor.state() : estimate.inner;
+  }
+
+  /// To the closest approach to the z axis.
+  DL_FN LayerTrack inwards(const TrackState<f32>& inner, Delay delay) {
+    LayerTrack track = layerTrackFrom(inner, prospect_.innerDriftSign, delay);
+    const auto addStep = [&](const TrackState<f32>& state, f32 length, f32 /*bend*/) DL_LAMBDA {
+      if (flight.length > 0) addWay(flight, state, -length);
+    };
+    for (u32 surface = surfaceBeyond(around_, inner); surface-- > 0;) {
+      const Surface& here = around_.surfaces[surface];
+      if (!carrier_.moveTo(track, here.cylinder.radius, addStep)) break;
+      if (const u32 hit = hitOn(here); hit != noIndex) take(track, meet(track, here), hit);
+      carrier_.cross(track, here, Side::inner);
+    }
+    const Cartesian<f32> field = carrier_.fieldFor(track.state, 0.F);
+    const f32 length = lengthToClosest(track.state, 0.F, 0.F, bendIn(field, track.state));
+    carrier_.step(track, length, field);
+    addStep(track.state, length, 0.F);
+    return track;
+  }
+
+  Flight flight{};
+  f32 chi2 = 0;
+
+ private:
+  DL_FN u32 hitOn(const Surface& surface) const { return surface.layer == noIndex ? noIndex : hits_[surface.layer]; }
+
+  /// One past the outermost surface with a hit, if that is outside the TPC; else 0.
+  DL_FN u32 endOfHits() const {
+    u32 end = around_.surfaces.size();
+    while (end > 0 && hitOn(around_.surfaces[end - 1]) == noIndex) --end;
+    return end > 0 && around_.layers[around_.surfaces[end - 1].layer].side() == Side::outer ? end : 0;
+  }
+
+  DL_FN Meeting meet(const LayerTrack& track, const Surface& surface) const {
+    return {carrier_, track, around_.layers[surface.layer], surface.cylinder.radius, prospect_.origin};
+  }
+
+  DL_FN void take(LayerTrack& track, const Meeting& meeting, u32 hit) {
+    const HitResidual residual = meeting.residualOf(sorted_[hit]);
+    chi2 += meeting.chi2InSpace(residual);
+    meeting.update(track, residual);
+  }
+
+  DL_FN void addWay(Flight& way, const TrackState<f32>& state, f32 length) const {
+    way.add(length * sqrt(1.F + square(state.tanLambda)), carrier_.inverseP2(state));
+  }
+
+  /// The arc over the chord between the TPC's ends.
+  DL_FN void addWayThroughTpc(const TrackEstimate& estimate, Flight& way) const {
+    const TrackState<f32>& inner = estimate.inner;
+    const TrackState<f32>& outer = estimate.outer;
+    const f32 chord = sqrt(square(outer.x - inner.x) + square(outer.y - inner.y));
+    const f32 halfAngle = 0.5F * angleOf(inner.directionX * outer.directionX + inner.directionY * outer.directionY,
+                                         inner.directionX * outer.directionY - inner.directionY * outer.directionX);
+    const f32 arc = chord / arcFactors(halfAngle).ahead;
+    addWay(way, inner, 0.5F * arc);
+    addWay(way, outer, 0.5F * arc);
+  }
+
+  /// `state` has taken the hit, which has moved it off the cylinder.
+  DL_FN void land(const Flight& way, const TrackState<f32>& state, const Surface& surface, const LayerHit& hit) {
+    const f32 radius = radiusOf(state);
+    const f32 cosine2 = max(square((state.x * state.directionX + state.y * state.directionY) / radius), 0.01F);
+    flight = way;
+    addWay(flight, state, (surface.cylinder.radius - radius) / sqrt(cosine2));
+    flight.arrival = hit.time;
+    const f32 slowness2 = square(flight.times[flight.species] / flight.length);
+    const f32 lengthVariance =
+        (state.dd * (1.F - cosine2) / cosine2) * (1.F + square(state.tanLambda)) + square(5e-4F * flight.length);
+    flight.variance =
+        around_.layers[surface.layer].timeVariance / square(around_.driftPerLight) + slowness2 * lengthVariance;
+  }
+
+  const Surroundings& around_;
+  Carrier carrier_;
+  Span<const LayerHit> sorted_;
+  const u32* hits_;
+  const Prospect& prospect_;
+};
+
+struct RefitGlobalTracks {
+  Surroundings around;
+  Span<const LayerHit> sorted;
+  Span<const u32> inputIndex;
+  Span<const TrackEstimate> estimates;
+  Span<const Prospect> prospects;
+  Span<const u32> tpcTracks;
+  SourceMask sources;
+  HitTable table;     ///< loses the hits of detectors that are not in the track's source
+  HitTable reported;  ///< by global track, and with the input's indices
+  Span<GlobalTrack> tracks;
+  Span<BeamPoint> points;
+  Span<Flight> flights;
+
+  /// Returns whether any of the hits that are kept measures time.
+  DL_FN bool keepHits(u32 item, GlobalTrack& track) const {
+    bool isTimed = false;
+    for (u32 layer = 0; layer < table.layers; ++layer) {
+      u32& hit = table.at(track.id.index(), layer);
+      if (!includes(track.id.source(), around.layers[layer].detector)) hit = noIndex;
+      reported.at(item, layer) = hit == noIndex ? noIndex : inputIndex[hit];
+      if (hit == noIndex) continue;
+      ++track.layerHits;
+      isTimed = isTimed || around.layers[layer].timeVariance > 0;
+    }
+    return isTimed;
+  }
+
+  DL_FN void operator()(u32 item) const {
+    const u32 tpcTrack = tpcTracks[item];
+    const TrackEstimate& estimate = estimates[tpcTrack];
+    const Prospect prospect = prospects[tpcTrack];
+    GlobalTrack track{};
+    track.id = GlobalTrackId(tpcTrack, richestSource(sources, prospect.found));
+    const bool isTimed = keepHits(item, track);
+
+    // A delay that came from the inner hits' z is found from them anew, lest they count twice.
+    Delay delay = prospect.delay;
+    if (!isTimed && includes(track.id.source(), DetectorId::its) && delay.variance > 0) delay.variance += 4.F;
+    Refit refit(around, sorted, &table.at(tpcTrack, 0), prospect);
+    refit.outwards(estimate);
+    LayerTrack beam = refit.inwards(refit.smoothedInner(estimate), delay);
+    if (!isSound(beam.state) || !isFinite(refit.chi2 + refit.flight.times[speciesCount - 1] + beam.delay.mean)) {
+      beam = layerTrackFrom(estimate.inner, prospect.innerDriftSign, prospect.delay);
+      refit.flight = {};
+      refit.chi2 = -1.F;
+    }
+    const TrackState<f32>& state = beam.state;
+    refit.flight.momentumError = sqrt(min(state.qq / (square(state.qOverPt) + 1e-12F) + square(0.004F), 1.F));
+
+    track.t0 = prospect.origin + around.instantsIn(beam.delay.mean);
+    track.t0Error = sqrt(beam.delay.variance) / around.medium.binLength;
+    track.atBeam = onPlane(state, state.directionX, state.directionY, 0.F);
+    track.vertex = noIndex;
+    track.chi2 = refit.chi2;
+    track.mass = massOf(prospect.species);
+    track.length = refit.flight.length;
+    for (f32& sigmas : track.sigmas) sigmas = unknownSigmas;
+    tracks[item] = track;
+    flights[item] = refit.flight;
+    points[item] = {track.t0,         beam.delay.variance, state.x,  state.y,  state.z, state.directionX,
+                    state.directionY, state.tanLambda,     state.dd, state.zz, noIndex};
+  }
+};
+
+}  // namespace driftline

@@ -1,0 +1,104 @@
+#include "stages/match/surface_tables.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "detector/coordinates.hpp"
+#include "support/error.hpp"
+
+namespace driftline {
+namespace {
+
+/// No cluster has a later time.
+constexpr double latestBin = 0x1p32 / unitsPerTimeBin;
+
+DetectorId roleOf(const Layer& layer, const GeometryTables& rows) {
+  if (layer.cylinder.radius < 0.5 * (rows.innerDepth + rows.outerDepth)) return DetectorId::its;
+  const bool resolvesFlight =
+      layer.windowUs == 0 && layer.sigmaTimeUs > 0 && layer.sigmaTimeUs * lightCmPerUs < 0.1 * layer.cylinder.radius;
+  return resolvesFlight ? DetectorId::tof : DetectorId::trd;
+}
+
+/// A slice is a readout window, or a small part of the drift time; more, where that would outnumber the hits.
+void cutIntoSlices(const Frame& frame, const Layer& layer, LayerModel& model) {
+  const Detector& detector = frame.detector;
+  const double driftBins = detector.driftLength / driftPerBin(detector);
+  const double unit = std::max(layer.windowUs > 0 ? layer.windowUs / detector.timeBin : driftBins / 32, 1e-3);
+  const double first = -(std::ceil(driftBins / unit) + 1.5) * unit;  // keeps windows' starts off the borders
+  const double span = std::min(static_cast<double>(frame.timeBins), latestBin) - first;
+  const std::size_t most = 4096 + frame.layerHits.size() / detector.layers.size();
+  const double width = unit * std::ceil(span / unit / static_cast<double>(most));
+  const bool hasTime = layer.windowUs > 0 || layer.sigmaTimeUs > 0;
+  model.sliceOrigin = std::llround(first * instantsPerBin);
+  model.sliceWidth = std::llround(width * instantsPerBin);
+  model.slices = hasTime ? static_cast<u32>(std::ceil(span / width)) : 1;
+}
+
+LayerModel modelOf(const Frame& frame, const Layer& layer, const GeometryTables& rows) {
+  const double velocity = frame.detector.driftVelocity;
+  const double radius = layer.cylinder.radius;
+  // Even a perfect layer loses a hit to a hard scatter or to another track now and then.
+  const auto efficiency = static_cast<f32>(std::clamp(layer.efficiency, 0.01, 0.98));
+  constexpr double finest = 1e-4;  // cm; what single precision holds of a position
+  LayerModel model{};
+  model.detector = roleOf(layer, rows);
+  model.rPhiVariance = static_cast<f32>(square(std::max(layer.sigmaRPhi, finest)));
+  model.zVariance = static_cast<f32>(square(std::max(layer.sigmaZ, finest)));
+  model.window = static_cast<f32>(layer.windowUs * velocity);
+  model.timeVariance = layer.windowUs > 0 ? 0 : static_cast<f32>(square(layer.sigmaTimeUs * velocity));
+  model.hitScore = logarithm(efficiency);
+  model.missScore = logarithm(1 - efficiency);
+  // Hits from a collision thin out beyond two radii from it.
+  model.area = static_cast<f32>(4 * std::numbers::pi * radius * std::min(layer.cylinder.halfLength, 2 * radius));
+  cutIntoSlices(frame, layer, model);
+  return model;
+}
+
+Surface surfaceOf(const MaterialCylinder& cylinder, u32 layer) {
+  return {
+      {static_cast<f32>(cylinder.radius), static_cast<f32>(cylinder.halfLength), static_cast<f32>(cylinder.xOverX0)},
+      layer};
+}
+
+template <class Surfaces>
+void numberLevels(Surfaces first, Surfaces end, Side side, std::vector<LayerModel>& layers) {
+  u32 levels = 0;
+  for (; first != end; ++first) {
+    if (first->layer != noIndex && layers[first->layer].side() == side) layers[first->layer].level = levels++;
+  }
+  if (levels > maxLayersPerSide) {
+    throw Error(fmt::format("the detector has {} layers {} the TPC; matching allows {}", levels,
+                            side == Side::inner ? "inside" : "outside", maxLayersPerSide));
+  }
+}
+
+}  // namespace
+
+SurfaceTables tabulateSurfaces(const Frame& frame, const GeometryTables& rows, DetectorMask detectors) {
+  SurfaceTables tables;
+  for (const MaterialCylinder& material : frame.detector.materials) {
+    tables.surfaces.push_back(surfaceOf(material, noIndex));
+  }
+  for (const Layer& layer : frame.detector.layers) {
+    LayerModel model = modelOf(frame, layer, rows);
+    model.firstSlice = tables.slices;
+    tables.slices += model.slices;
+    const bool isAsked = includes(detectors, model.detector);
+    if (isAsked && model.side() == Side::inner) {
+      const f32 sigma = sqrt(model.zVariance);
+      tables.finestInnerZ = includes(tables.asked, DetectorId::its) ? min(tables.finestInnerZ, sigma) : sigma;
+    }
+    if (isAsked) tables.asked.insert(static_cast<u32>(model.detector));
+    tables.surfaces.push_back(surfaceOf(layer.cylinder, isAsked ? static_cast<u32>(tables.layers.size()) : noIndex));
+    tables.layers.push_back(model);
+  }
+  std::ranges::stable_sort(tables.surfaces, {}, [](const Surface& surface) { return surface.cylinder.radius; });
+  numberLevels(tables.surfaces.rbegin(), tables.surfaces.rend(), Side::inner, tables.layers);
+  numberLevels(tables.surfaces.begin(), tables.surfaces.end(), Side::outer, tables.layers);
+  return tables;
+}
+
+}  // namespace driftline
