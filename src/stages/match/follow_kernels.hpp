@@ -31,30 +31,37 @@ struct FollowLayers {
   Span<u64> bids;
   Span<u32> cutShort;
 
+  /// The first round takes only the easy cases, whose hits then no longer clutter the searches of the others.
+  DL_FN bool isQuick() const { return round == 0; }
+
   DL_FN void search(PathSearch& paths, const TrackEstimate& estimate, const Prospect& prospect) const {
     const bool inwards = space.side == Side::inner;
     TrackState<f32> start = inwards ? estimate.inner : estimate.outer;
     const f32 driftSign = inwards ? prospect.innerDriftSign : prospect.outerDriftSign;
-    // The second try allows for a wrong collision and for errors that the TPC's fit did not know of.
-    for (u32 attempt = 0; attempt < 2; ++attempt) {
-      scaleErrors(start, attempt == 0 ? 1.5F : 6.F);
+    // A second try allows for a wrong collision and, inwards, for errors that the TPC's fit did not know of.
+    const bool mayRetry = !isQuick() && (inwards || prospect.doubt.variance > 4.F * prospect.delay.variance);
+    for (u32 attempt = 0; attempt < (mayRetry ? 2 : 1) && !paths.best().isConvincing(); ++attempt) {
+      scaleErrors(start, attempt == 0 ? 1.5F : (inwards ? 4.F : 1.F));
       paths.run(layerTrackFrom(start, driftSign, attempt == 0 ? prospect.delay : prospect.doubt),
                 attempt == 0 ? 0.F : -2.F);
-      if (paths.best().hitCount > 0 && 2 * paths.best().gaps <= paths.best().hitCount) return;
     }
   }
 
   DL_FN void operator()(u32 track) const {
     Prospect& prospect = prospects[track];
-    if ((round == 0 ? prospect.isWanted : prospect.isOpen) == 0) return;
-    PathSearch paths(space, massOf(prospect.species), prospect.origin);
+    if (round == 0) prospect.isOpen = prospect.isWanted[static_cast<u32>(space.side)];
+    if (prospect.isOpen == 0) return;
+    PathSearch paths(space, massOf(prospect.species), prospect.origin,
+                     isQuick() ? 3 * space.levels : space.settings.maxSteps);
     search(paths, estimates[track], prospect);
-    if (paths.ranOutOfSteps() && round == 0) addGlobal(cutShort.data(), 1U);
-    const Path& path = paths.best();
-    prospect.isOpen = path.hitCount > 0 ? 1 : 0;
+    Path& path = paths.best();
+    if (isQuick() && (paths.ranOutOfSteps() || !path.isConvincing())) path.hitCount = 0;
+    if (space.side == Side::outer && path.hitCount > 0) path.cutAtKink(space.levels, space.settings.kinkChi2);
+    if (paths.ranOutOfSteps() && round == 1) addGlobal(cutShort.data(), 1U);
+    prospect.isOpen = path.hitCount > 0 || isQuick() ? 1 : 0;
     const auto rank = static_cast<u32>(toInt(clamp(path.score + 1024.F, 0.F, 4095.F) * 4096.F));
     const u64 bid = u64{round << 24U | rank} << 32U | ~track;
-    if (path.hitCount > 0) offers[track] = {bid, path.delay};
+    offers[track] = {bid, path.hitCount > 0 ? path.delay : prospect.delay};
     for (u32 surface = 0; surface < space.around.surfaces.size(); ++surface) {
       const u32 layer = space.around.surfaces[surface].layer;
       if (layer == noIndex || space.around.layers[layer].side() != space.side) continue;
@@ -85,7 +92,7 @@ struct SettleBids {
       const u32 hit = table.at(track, layer);
       if (hit != noIndex && layers[layer].side() == side) ++(bids[hit] == offer.bid ? won : lost);
     }
-    if (lost > 0 && isLastRound == 0) return;
+    if (won + lost == 0 || (lost > 0 && isLastRound == 0)) return;
     prospect.isOpen = 0;
     const bool keeps = won > 2 * lost;
     if (keeps) prospect.delay = prospect.doubt = offer.delay;

@@ -85,8 +85,12 @@ std::vector<Setting> describe(MatchSettings& s) {
       {"match.max_chi2", &s.maxChi2, 1, 1000, "", "a layer's hit further from the track is not considered"},
       {"match.min_inner_score", &s.minInnerScore, -10, 1000, "", "log-likelihood ratio that the inner hits must reach"},
       {"match.min_outer_score", &s.minOuterScore, -10, 1000, "", "log-likelihood ratio that the outer hits must reach"},
+      {"match.kink_chi2", &s.kinkChi2, 0, 1e6, "",
+       "excess over a run of outer hits that marks a decay and ends the track"},
+      {"match.min_timing_lead", &s.minTimingLead, 0, 100, "",
+       "log-likelihood by which a timing layer's hit must beat the next"},
       {"match.max_steps", &s.maxSteps, maxLayersPerSide, 1e5, "", "hypotheses followed in one search"},
-      {"match.rounds", &s.rounds, 1, 100, "", "searches of a track that keeps losing hits to others"},
+      {"match.rounds", &s.rounds, 2, 100, "", "searches of a track that keeps losing hits to others"},
       {"match.min_vertex_tracks", &s.minVertexTracks, 2, 1e6, "", "global tracks that make a vertex"},
   };
 }
@@ -96,7 +100,8 @@ void matchLayers(Queue& queue, const Frame& frame, const DeviceConditions& condi
   const u32 count = tpc.tracks.size();
   requireIdsFor(count);
   const SourceMask sources = settings.sources & matchedSources();
-  const SurfaceTables tables = tabulateSurfaces(frame, conditions.tables(), detectorsOf(sources));
+  const GeometryTables& rows = conditions.tables();
+  const SurfaceTables tables = tabulateSurfaces(frame, rows, detectorsOf(sources));
   const auto layerCount = static_cast<u32>(tables.layers.size());
   const auto surfaces = queue.upload(tables.surfaces);
   const auto layers = queue.upload(tables.layers);
@@ -109,7 +114,7 @@ void matchLayers(Queue& queue, const Frame& frame, const DeviceConditions& condi
   const auto hits = queue.allocateFilled<u32>(std::size_t{count} * layerCount, 0xFF);
   const HitTable table{hits, layerCount};
   queue.run(count, ListProspects{conditions.view(), tpc.clusters, tpc.lists, tpc.estimates, tpc.tracks,
-                                 tpc.vertexSpread, prospects});
+                                 tpc.vertexSpread, 0.8F * rows.innerDepth + 0.2F * rows.outerDepth, prospects});
   const auto cutShort = followBothSides(queue, tables, around, index, tpc.estimates, settings, prospects, table);
   const auto isGlobal = queue.allocate<u8>(count);
   queue.run(count, MarkGlobalTracks{prospects, sources, isGlobal});

@@ -15,6 +15,27 @@ struct Path {
   u32 gaps;  ///< layers that the track should have fired and did not; 2 for all those after an early end
   Delay delay;
   u32 hits[maxLayersPerSide];  ///< by level; noIndex for none
+  f32 chi2s[maxLayersPerSide];
+
+  DL_FN bool isConvincing() const { return hitCount > 0 && 2 * gaps <= hitCount; }
+
+  /// Drops the hits from the first run that fits badly as a whole. Behind a decay or an interaction they are a
+  /// daughter's, which goes on nearly where the track would have.
+  DL_FN void cutAtKink(u32 levels, f32 limit) {
+    constexpr f32 allowance = 3.5F;  // for each hit
+    f32 excess = 0;
+    u32 runStart = 0;
+    for (u32 level = 0; level < levels && excess <= limit; ++level) {
+      if (hits[level] == noIndex) continue;
+      if (excess == 0) runStart = level;
+      excess = max(excess + chi2s[level] - allowance, 0.F);
+    }
+    if (excess <= limit) return;
+    for (u32 level = runStart; level < levels; ++level) {
+      hitCount -= hits[level] != noIndex ? 1 : 0;
+      hits[level] = noIndex;
+    }
+  }
 };
 
 struct SearchSpace {
@@ -28,28 +49,28 @@ struct SearchSpace {
 
 class PathSearch {
  public:
-  DL_FN PathSearch(const SearchSpace& space, f32 mass, i64 origin)
-      : space_(space), carrier_{space.around, mass}, origin_(origin) {
+  DL_FN PathSearch(const SearchSpace& space, f32 mass, i64 origin, u32 maxSteps)
+      : space_(space), carrier_{space.around, mass}, origin_(origin), maxSteps_(maxSteps) {
     best_.score = space.side == Side::inner ? space.settings.minInnerScore : space.settings.minOuterScore;
     best_.hitCount = 0;
     best_.gaps = space.levels;
   }
 
   /// Without hits unless a path has beaten the lowest score allowed.
-  DL_FN const Path& best() const { return best_; }
+  DL_FN Path& best() { return best_; }
   DL_FN bool ranOutOfSteps() const { return ranOut_; }
 
   /// May be called again with another start, which then competes with what was found.
   DL_FN void run(LayerTrack track, f32 score) {
     for (u32 level = 0; level < space_.levels; ++level) peaks_[level] = unknownPeak;
     pending_ = 0;
-    Branch branch{noIndex, score, 0, 0, 0};
+    Branch branch{noIndex, score, 0.F, 0, 0, 0};
     u32 surface = surfaceBeyond(space_.around, track.state) - (space_.side == Side::inner ? 1 : 0);
     u32 level = 0;
     for (u32 steps = 0;; ++steps) {
       grow(track, surface, level, branch);
       if (!takeBranch(branch)) return;
-      if (steps == space_.settings.maxSteps) break;
+      if (steps == maxSteps_) break;
       level = branch.level;
       track = reached_[level];
       const Surface& here = space_.around.surfaces[surfaces_[level]];
@@ -59,6 +80,7 @@ class PathSearch {
       }
       carrier_.cross(track, here, space_.side);
       surface = after(surfaces_[level]);
+      chi2s_[level] = branch.chi2;
       hits_[level++] = branch.hit;
     }
     ranOut_ = true;
@@ -69,6 +91,7 @@ class PathSearch {
   struct Branch {
     u32 hit;
     f32 score;
+    f32 chi2;
     u8 level, hitCount, gaps;
   };
 
@@ -77,7 +100,7 @@ class PathSearch {
   static constexpr u32 mostSlices = 64;      ///< looked into from one state
   static constexpr u32 mostHitsSeen = 1024;  ///< in one slice
   static constexpr f32 unknownPeak = 1e3F;
-  static constexpr f32 hopelessScore = -12.F;
+  static constexpr f32 hopelessScore = -10.F;
   static constexpr f32 endScore = -3.F;  ///< the particle was born, decayed or stopped before the next layer
   static constexpr f32 tailDegrees = 10.F;
 
@@ -110,7 +133,10 @@ class PathSearch {
       best_.hitCount = parent.hitCount;
       best_.gaps = parent.gaps + (goesOn ? 2U : 0U);
       best_.delay = track.delay;
-      for (u32 at = 0; at < space_.levels; ++at) best_.hits[at] = at < level ? hits_[at] : noIndex;
+      for (u32 at = 0; at < space_.levels; ++at) {
+        best_.hits[at] = at < level ? hits_[at] : noIndex;
+        if (best_.hits[at] != noIndex) best_.chi2s[at] = chi2s_[at];
+      }
     }
     if (!goesOn) return;
     const Surface& here = space_.around.surfaces[surface];
@@ -121,9 +147,14 @@ class PathSearch {
 
     const u32 first = pending_;
     const bool isInside = abs(track.state.z) + sqrt(track.state.zz) < here.cylinder.halfLength;
-    const Branch miss{noIndex, parent.score + (isInside ? layer.missScore : 0.F), static_cast<u8>(level),
+    const Branch miss{noIndex,         parent.score + (isInside ? layer.missScore : 0.F), 0.F, static_cast<u8>(level),
                       parent.hitCount, static_cast<u8>(parent.gaps + (isInside ? 1 : 0))};
     listHits(track, layer, here.cylinder.radius, parent, first);
+    // No later layer can settle a close race on a timing layer, and a wrong time is worse than none.
+    if (layer.detector == DetectorId::tof && pending_ >= first + 2 &&
+        stack_[pending_ - 1].score < stack_[pending_ - 2].score + space_.settings.minTimingLead) {
+      pending_ = first;
+    }
     offer(miss, first);
   }
 
@@ -159,7 +190,7 @@ class PathSearch {
         if (!(chi2 < maxChi2) || space_.isTaken[at] != 0) return;
         // Student's t, for hard scatters, a wrong mass and the TPC's tails.
         const f32 cost = (0.5F * tailDegrees + 1.F) * logarithm(1.F + chi2 * (1.F / tailDegrees));
-        offer({at, parent.score + peak - cost, static_cast<u8>(layer.level), static_cast<u8>(parent.hitCount + 1),
+        offer({at, parent.score + peak - cost, chi2, static_cast<u8>(layer.level), static_cast<u8>(parent.hitCount + 1),
                parent.gaps},
               first);
       });
@@ -195,6 +226,7 @@ class PathSearch {
   const SearchSpace& space_;
   Carrier carrier_;
   i64 origin_;
+  u32 maxSteps_;
   Path best_;
   bool ranOut_ = false;
   u32 pending_ = 0;
@@ -203,6 +235,7 @@ class PathSearch {
   LayerTrack reached_[maxLayersPerSide];
   u32 surfaces_[maxLayersPerSide];
   u32 hits_[maxLayersPerSide];
+  f32 chi2s_[maxLayersPerSide];
   f32 peaks_[maxLayersPerSide];
 };
 

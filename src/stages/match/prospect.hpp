@@ -15,7 +15,7 @@ struct Prospect {
   u32 species;
   u32 isOpen;  ///< whether the side at hand is still to be searched
   DetectorMask found;
-  u32 isWanted;
+  u8 isWanted[2];  ///< by Side
 };
 
 /// The likeliest by dE/dx, given how common each is.
@@ -38,6 +38,7 @@ struct ListProspects {
   Span<const TrackEstimate> estimates;
   Span<const Track> tracks;
   f32 vertexSpread;
+  f32 lateStart;  ///< a radius well inside the pad rows
   Span<Prospect> prospects;
 
   /// From the luminous region if the track points at the beam, and else from the drift volume's ends.
@@ -48,6 +49,12 @@ struct ListProspects {
       return {clamp(-driftSign * track.beam.z, leeway.earliest, leeway.latest), pointing};
     }
     return {0.5F * (leeway.earliest + leeway.latest), anywhere};
+  }
+
+  /// A track from the beam may lose its first rows in a gap between modules; one that misses the beam has no excuse.
+  DL_FN bool isBornInGas(const Track& track, const TrackState<f32>& inner) const {
+    return radiusOf(inner) > lateStart &&
+           square(track.beam.y) > square(0.02F * lateStart) + 16.F * track.beam.covariance[0];
   }
 
   DL_FN void operator()(u32 item) const {
@@ -65,7 +72,9 @@ struct ListProspects {
     prospect.outerDriftSign = ends.outer.driftSign;
     prospect.species = likeliestSpecies(track.ionisation);
     prospect.found = DetectorMask::of(DetectorId::tpc);
-    prospect.isWanted = track.leg == 0 && (track.status & statusRunsInwards) == 0 ? 1 : 0;
+    const bool isFirstLeg = track.leg == 0 && (track.status & statusRunsInwards) == 0;
+    prospect.isWanted[static_cast<u32>(Side::inner)] = isFirstLeg && !isBornInGas(track, estimate.inner) ? 1 : 0;
+    prospect.isWanted[static_cast<u32>(Side::outer)] = isFirstLeg ? 1 : 0;
     prospects[item] = prospect;
   }
 };
