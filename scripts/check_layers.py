@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fails if a folder includes one that comes after it, or a stage includes another stage."""
+"""Fails if a folder includes one that comes after it, a stage includes another, or two types share a name."""
 
 import re
 import sys
@@ -22,6 +22,8 @@ LAYERS = [
     "simulation",
 ]
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]')
+# With two of a name, the linker keeps either one's Buffer<T> or constructor for both, without a word.
+TYPE_DEFINITION = re.compile(r"^(?:struct|class|enum class|enum) (?:alignas\(.*\) )?(\w+)(?: final)? (?:\{|:)")
 
 
 def objection(source: tuple[str, ...], included: tuple[str, ...]) -> str | None:
@@ -38,6 +40,7 @@ def objection(source: tuple[str, ...], included: tuple[str, ...]) -> str | None:
 
 
 def violations(root: Path) -> Iterator[str]:
+    definitions: dict[str, Path] = {}
     for path in sorted(path for path in root.rglob("*") if path.is_file()):
         source = path.relative_to(root).parts
         if source[0] not in LAYERS:
@@ -47,6 +50,9 @@ def violations(root: Path) -> Iterator[str]:
             match = INCLUDE.match(line)
             if match and (reason := objection(source, Path(match[1]).parts)):
                 yield f"{path}:{number}: {match[1]}: {reason}"
+            match = TYPE_DEFINITION.match(line) if path.suffix == ".hpp" else None
+            if match and definitions.setdefault(match[1], path) != path:
+                yield f"{path}:{number}: {match[1]} is also defined in {definitions[match[1]]}"
 
 
 if __name__ == "__main__":

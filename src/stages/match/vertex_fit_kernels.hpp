@@ -9,7 +9,7 @@
 namespace driftline {
 
 /// Relative to the seed. All zeros stand for the seed itself.
-struct VertexSums {
+struct VertexFitSums {
   FixedSum xx, xy, yy, x, y;
   WeightedMean z, time;
   u32 tracks;
@@ -49,9 +49,9 @@ struct SumVertices {
   Surroundings around;
   Span<const BeamPoint> points;
   Span<const Vertex> seeds;
-  Span<const VertexSums> before;
+  Span<const VertexFitSums> before;
   f32 slack, timeSlack;  ///< cm
-  Span<VertexSums> sums;
+  Span<VertexFitSums> sums;
 
   DL_FN void operator()(u32 track) const {
     const BeamPoint& point = points[track];
@@ -63,7 +63,7 @@ struct SumVertices {
     const f32 trust = trustIn(residual.chi2);
     const f32 weight = trust / (point.dd + square(slack));
     const f32 left = point.y * point.directionX - point.x * point.directionY;
-    VertexSums& sum = sums[point.vertex];
+    VertexFitSums& sum = sums[point.vertex];
     sum.xx.add(weight * square(point.directionY));
     sum.xy.add(-weight * point.directionX * point.directionY);
     sum.yy.add(weight * square(point.directionX));
@@ -79,7 +79,7 @@ struct SumVertices {
 
 struct SolveVertices {
   Surroundings around;
-  Span<const VertexSums> sums;
+  Span<const VertexFitSums> sums;
   u32 continuous;
   Span<Vertex> vertices;  ///< come as seeds
 

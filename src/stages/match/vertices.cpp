@@ -44,7 +44,7 @@ Buffer<Vertex> findVertices(Queue& queue, const Surroundings& around, bool conti
 
   constexpr std::array slacks{2.F, 0.5F, 0.1F, 0.01F};  // in cells
   const u32 count = vertices.size();
-  const auto sums = queue.allocateFilled<VertexSums>(count * (slacks.size() + 1), 0);
+  const auto sums = queue.allocateFilled<VertexFitSums>(count * (slacks.size() + 1), 0);
   u32 first = 0;
   for (const f32 slack : slacks) {
     queue.run(points.size(), SumVertices{around, points, vertices, sums.view().slice(first, count), slack * grid.cellZ,
