@@ -62,7 +62,7 @@ void assemble(Queue& queue, const ClusterRecord& record, const std::vector<Buffe
     queue.download(piece, words);
     words += piece.size();
   }
-  layout.seal(place, 1U);
+  layout.seal(place, queue.info().threads);
   std::ranges::copy(ending, place.data() + recordSize);
 }
 
@@ -89,19 +89,19 @@ ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClust
 
   if (settings.verify) {
     try {
-      const Record written = ArchiveIndex(file).frame(0, 1U);
+      const Record written = ArchiveIndex(file).frame(0, queue.info().threads);
       requireSameClusters(queue, asClusterRecord(written).coded, ordered, compressed);
     } catch (const Error& error) {
       throw Error(fmt::format("the archive failed its verification: {}", error.what()));
     }
   }
   const Rejected& rejected = compressed.rejected;
-  return {compressed.header.clusters, rejected.onTracks, rejected.onSpirals, rejected.unattached,
+  return {compressed.header.clusters, rejected.onTracks, 0, rejected.unattached,
           std::move(compressed.hits)};
 }
 
 void readArchive(Queue& queue, std::span<const u8> file, u64 frameNumber, Frame& frame) {
-  const Record record = ArchiveIndex(file).frame(frameNumber, 1U);
+  const Record record = ArchiveIndex(file).frame(frameNumber, queue.info().threads);
   try {
     const ClusterRecord view = asClusterRecord(record);
     decompressClusters(queue, view.coded, frame.clusters);

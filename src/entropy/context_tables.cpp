@@ -83,6 +83,8 @@ class TreeLearner {
     i64 splitCost = 0;
     if (depth == field_.depth) {
       std::copy_n(&field_.counts[std::size_t{node - (1U << depth)} * alphabetSize], alphabetSize, counts.begin());
+      sampleSize_ = std::accumulate(counts.begin(), counts.end(), sampleSize_);
+      if (sampleSize_ > maxSampleSize) throw Error("tables cannot be learnt from more than 33,554,432 symbols a field");
     } else {
       splitCost = prune(2 * node, depth + 1, counts) + prune(2 * node + 1, depth + 1, counts);
     }
@@ -98,7 +100,7 @@ class TreeLearner {
       ++used;
     }
     // Besides being stored, a table fits its sample better than the rest, by about a bit and a half a symbol.
-    cost += ((24 + 4 * used) << costFraction) / weight_ + (weight_ > 1 ? (3 * used) << (costFraction - 1) : 0);
+    cost += ((24 + 4 * used) << costFraction) / weight_ + (weight_ > 1 ? (4 * used) << (costFraction - 1) : 0);
     if (depth == field_.depth || cost <= splitCost) return cost;
     splits_[node] = 1;
     return splitCost;
@@ -147,6 +149,7 @@ class TreeLearner {
   BitWriter& out_;
   const FieldHistograms& field_;
   i64 weight_;
+  u64 sampleSize_ = 0;
   std::vector<u8> splits_;
   Roots before_{};
 };

@@ -22,6 +22,9 @@ struct FieldHistograms {
   u32 depth = 0;
 };
 
+/// Keeps the sums of counts, and the stored roots, in range.
+constexpr u32 maxSampleSize = 1U << 25U;
+
 /// The stored form of the best tables for a sample that stands for `weight` times as many symbols.
 std::vector<u8> learnTables(std::span<const FieldHistograms> fields, u32 weight);
 

@@ -34,8 +34,8 @@ DL_FN U codeBits(Coder& coder, U value, U count) {
   return result;
 }
 
-/// How one number is coded. A signed number takes 31 bins on either side of zero, and escapes beyond them. An unsigned
-/// one takes all 64, which must reach its largest value.
+/// How one number is coded. A signed number takes 31 bins on either side of zero, and escapes to 16 or 32 plain bits
+/// beyond them. An unsigned one takes all 64, which must reach its largest value.
 template <class F>
 struct NumberShape {
   MaskOf<F> isSigned;
@@ -48,20 +48,22 @@ template <class F, class Coder>
 DL_FN IndexOf<F> codeNumber(Coder& coder, u32 field, IndexOf<F> context, NumberShape<F> shape, IndexOf<F> value) {
   using U = IndexOf<F>;
   constexpr u32 signedBins = 31;
+  constexpr u32 shortEscape = 2 * signedBins;
   U flip = select(shape.isSigned, asUnsigned(asSigned(value) >> 31), U(0U));
   U bin = binOf((value ^ flip) >> shape.plainBits, shape.precision);
-  const U signedSymbol = select(bin < signedBins, (bin ^ flip) + signedBins, U(escapeSymbol));
+  const U escape = select((value + 0x8000U) >> 16U == 0U, U(shortEscape), U(escapeSymbol));
+  const U signedSymbol = select(bin < signedBins, (bin ^ flip) + signedBins, escape);
   const U symbol = coder.symbol(field, context, select(shape.isSigned, signedSymbol, bin));
   if constexpr (Coder::reads) {
     flip = select(shape.isSigned, asUnsigned(asSigned(symbol - signedBins) >> 31), U(0U));
     bin = select(shape.isSigned, (symbol - signedBins) ^ flip, symbol);
   }
   const auto escaped = shape.isSigned && bin >= signedBins;
-  flip = select(escaped, U(0U), flip);
-  const U count = select(escaped, U(32U), binWidthBits(bin, shape.precision) + shape.plainBits);
-  const U rest = codeBits(coder, value ^ flip, count);
+  const U count =
+      select(escaped, (symbol - (shortEscape - 1)) * 16U, binWidthBits(bin, shape.precision) + shape.plainBits);
+  const U rest = codeBits(coder, select(escaped, value + 0x8000U, value ^ flip), count);
   if constexpr (!Coder::reads) return value;
-  return select(escaped, rest, ((binStart(bin, shape.precision) << shape.plainBits) | rest) ^ flip);
+  return select(escaped, rest - 0x8000U, ((binStart(bin, shape.precision) << shape.plainBits) | rest) ^ flip);
 }
 
 template <class U>

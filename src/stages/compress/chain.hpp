@@ -1,5 +1,6 @@
-// Every cluster is coded as part of exactly one *chain*: a head, and any number of followers in rising canonical order
-// within one module. Chains are coded in the canonical order of their heads.
+// Every cluster is coded as part of exactly one *chain*, within one module: a head, then followers in rising rows. Each
+// of them may have *satellites*, the further clusters that an inclined track leaves in the same row. Chains are coded
+// in the canonical order of their heads.
 #pragma once
 
 #include "portable/types.hpp"
@@ -7,10 +8,9 @@
 namespace driftline {
 
 constexpr u32 singleChain = 0;  ///< a head alone
-constexpr u32 columnChain = 1;  ///< along the drift within one row: where a tight spiral keeps returning
-constexpr u32 curlChain = 2;    ///< across rows, found among the clusters that no track has
-constexpr u32 trackChain = 3;   ///< across rows, along a track
-constexpr u32 chainKinds = 4;
+constexpr u32 curlChain = 1;    ///< found among the clusters that no track has
+constexpr u32 trackChain = 2;
+constexpr u32 chainKinds = 3;
 
 /// A follower is at most this many rows after the cluster before it.
 constexpr u32 maxRowStep = 15;
@@ -19,7 +19,7 @@ constexpr u32 maxRowStep = 15;
 // cluster's role above its own index. Roles are never 0, so no link looks like the number of a track.
 constexpr u32 indexBits = 29;
 constexpr u32 noSuccessor = (1U << indexBits) - 1;
-constexpr u32 followerRole = 1;
+constexpr u32 followerRole = 1;  ///< also for satellites
 constexpr u32 rejectedRole = 2;
 constexpr u32 firstHeadRole = 4;  ///< plus the kind of chain
 constexpr u32 looseLink = firstHeadRole << indexBits | noSuccessor;

@@ -2,7 +2,9 @@
 
 #include "compute/algorithms.hpp"
 #include "portable/groups.hpp"
+#include "stages/compress/gap_kernels.hpp"
 #include "stages/compress/loose_link_kernels.hpp"
+#include "stages/compress/satellite_kernels.hpp"
 
 namespace driftline {
 namespace {
@@ -14,9 +16,8 @@ Buffer<u32> clustersWhere(Queue& queue, Span<const u32> links) {
   return compact(queue, marks);
 }
 
-void findChains(Queue& queue, Span<const Cluster> clusters, Span<const CodecRow> rows, u32 kind, u32 shortest,
-                Span<u32> links) {
-  const auto loose = clustersWhere<MarkLoose>(queue, links);
+void linkCurls(Queue& queue, Span<const Cluster> clusters, Span<const CodecRow> rows, Span<const u32> loose,
+               Span<u32> links) {
   const u32 count = loose.size();
   const auto points = queue.allocate<LoosePoint>(count);
   const auto rowStart = queue.allocate<u32>(rows.size() + 1);
@@ -26,29 +27,37 @@ void findChains(Queue& queue, Span<const Cluster> clusters, Span<const CodecRow>
   const auto forward = queue.allocateFilled<u32>(count, 0xFF);
   const auto backward = queue.allocateFilled<u32>(count, 0xFF);
   const LinkBids bids{forward, backward};
-  if (kind == columnChain) {
-    queue.run(count, BidAlongDrift{points, rowStart, bids});
-  } else {
-    queue.run(groupsOf(count, BidAcrossRows::run), BidAcrossRows{points, rowStart, rows, bids});
-  }
-  queue.run(count, AcceptLinks{bids, loose, kind, shortest, links});
+  queue.run(groupsOf(count, BidAcrossRows::run), BidAcrossRows{points, rowStart, rows, bids});
+  queue.run(count, AcceptLinks{bids, points, loose, 4, links});
+}
+
+void linkSatellites(Queue& queue, const RowSearch& search, Span<const u32> loose, Span<u32> links) {
+  const auto toParent = queue.allocateFilled<i8>(links.size(), 0);
+  const auto isParent = queue.allocateFilled<u8>(links.size(), 0);
+  queue.run(loose.size(), ChooseParents{loose, search, links, toParent, isParent});
+  const auto parents = compact(queue, isParent);
+  queue.run(parents.size(), InsertSatellites{parents, toParent, links});
 }
 
 }  // namespace
 
-Buffer<u32> linkTracks(Queue& queue, Span<const Cluster> clusters, Span<const CodecRow> rows, ListView lists) {
-  auto links = queue.allocate<u32>(clusters.size());
-  queue.run(clusters.size(), ClearLinks{links});
+void linkTracks(Queue& queue, const RowSearch& search, ListView lists, Span<u32> links) {
   const u32 tracks = lists.offset.empty() ? 0 : lists.offset.size() - 1;
+  const auto hasGapAfter = queue.allocateFilled<u8>(links.size(), 0);
   queue.run(tracks, ClaimClusters{lists, links});
-  queue.run(tracks, LinkTracks{lists, clusters, rows, links});
-  return links;
+  queue.run(tracks, LinkTracks{lists, search.clusters, search.rows, links, hasGapAfter});
+
+  const auto gaps = compact(queue, hasGapAfter);
+  const auto fillers = queue.allocate<u32>(gaps.size());
+  queue.run(gaps.size(), ChooseFillers{gaps, search, links, fillers});
+  queue.run(gaps.size(), ClaimFillers{fillers, links});
+  queue.run(gaps.size(), InsertFillers{gaps, fillers, links});
 }
 
-void linkLooseClusters(Queue& queue, Span<const Cluster> clusters, Span<const CodecRow> rows, Span<u32> links) {
-  if (0) findChains(queue, clusters, rows, curlChain, 0, links);
-  if (4) findChains(queue, clusters, rows, columnChain, 4, links);
-  if (3) findChains(queue, clusters, rows, curlChain, 3, links);
+void linkLooseClusters(Queue& queue, const RowSearch& search, Span<u32> links) {
+  const auto loose = clustersWhere<MarkLoose>(queue, links);
+  linkCurls(queue, search.clusters, search.rows, loose, links);
+  linkSatellites(queue, search, loose, links);
 }
 
 Buffer<u32> codingOrder(Queue& queue, Span<const u32> links) {

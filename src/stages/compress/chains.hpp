@@ -3,13 +3,15 @@
 
 #include "compute/queue.hpp"
 #include "stages/compress/track_link_kernels.hpp"
+#include "stages/compress/vicinity.hpp"
 
 namespace driftline {
 
-/// Clusters that no list links to another stay loose.
-Buffer<u32> linkTracks(Queue& queue, Span<const Cluster> clusters, Span<const CodecRow> rows, ListView lists);
+/// Every link must be loose or rejected. Clusters that no list links to another stay loose.
+void linkTracks(Queue& queue, const RowSearch& search, ListView lists, Span<u32> links);
 
-void linkLooseClusters(Queue& queue, Span<const Cluster> clusters, Span<const CodecRow> rows, Span<u32> links);
+/// Into curls, and as satellites.
+void linkLooseClusters(Queue& queue, const RowSearch& search, Span<u32> links);
 
 /// Chain after chain.
 Buffer<u32> codingOrder(Queue& queue, Span<const u32> links);

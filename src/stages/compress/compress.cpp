@@ -4,6 +4,7 @@
 #include "stages/compress/content.hpp"
 #include "stages/compress/encode_streams.hpp"
 #include "stages/compress/model_buffers.hpp"
+#include "stages/compress/reject.hpp"
 #include "stages/compress/stored_geometry.hpp"
 #include "support/error.hpp"
 
@@ -19,10 +20,17 @@ CompressedClusters compressClusters(Queue& queue, const Frame& frame, const Orde
   const std::vector<CodecRow> hostRows = expandGeometry(compressed.geometry);
   const auto rows = queue.share(hostRows);
   const Span<const Cluster> clusters = ordered.clusters;
+  const RowSearch search{clusters, ordered.rowStart, rows};
   const ListView lists{tracks.lists.offset, tracks.lists.hits};
 
-  Buffer<u32> links = linkTracks(queue, clusters, rows, settings.trackModel ? lists : ListView{});
-  if (settings.chains) linkLooseClusters(queue, clusters, rows, links);
+  auto links = queue.allocate<u32>(clusters.size());
+  if (settings.reject == rejectNone) {
+    queue.run(links.size(), ClearLinks{links});
+  } else {
+    compressed.rejected = rejectClusters(queue, search, tracks, frame.bz, settings, links);
+  }
+  if (settings.trackModel) linkTracks(queue, search, lists, links);
+  if (settings.chains) linkLooseClusters(queue, search, links);
   const Buffer<u32> order = codingOrder(queue, links);
 
   const bool dropsSome = order.size() < clusters.size();

@@ -15,7 +15,6 @@ namespace driftline {
 
 struct Rejected {
   u32 onTracks = 0;    ///< on or beside slow tracks and further legs
-  u32 onSpirals = 0;   ///< on or beside spirals too tight to be tracks
   u32 unattached = 0;  ///< near no good track; strategy b only
 };
 
@@ -42,7 +41,7 @@ void requireSameClusters(Queue& queue, const CodedFrame& coded, const OrderedClu
 
 /// Where the streams' bits go.
 struct BitBudget {
-  static constexpr std::array<std::string_view, 4> classNames{"single", "column", "curl", "track"};
+  static constexpr std::array<std::string_view, 4> classNames{"single", "curl", "track", "beside"};
   static constexpr std::array<std::string_view, 8> fieldNames{"link", "flags",     "q_tot",      "pad",
                                                               "time", "sigma_pad", "sigma_time", "q_max"};
   struct Class {

@@ -17,6 +17,7 @@ struct CompressSettings {
   bool truncate = false;
   u32 reject = rejectNone;
   f32 rejectBelowPt = 0.05F;
+  f32 adjacentReach = 4;
   bool trackModel = true;
   bool chains = true;
   bool differences = true;
@@ -30,8 +31,11 @@ inline std::vector<Setting> describe(CompressSettings& s) {
       {"compress.truncate", &s.truncate, 0, 1, "", "keep 4 significant bits of charges and 3 of widths"},
       {"compress.reject", &s.reject, 0, 2, "", "0 keeps every cluster, 1 is strategy a, 2 is strategy b"},
       {"compress.reject_below_pt", &s.rejectBelowPt, 0, 10, "GeV/c at 0.5 T", "rejection removes slower tracks"},
+      {"compress.adjacent_reach", &s.adjacentReach, 0, 16, "pads or time bins",
+       "rejection treats a cluster this near a track as part of it"},
       {"compress.track_model", &s.trackModel, 0, 1, "", "code the clusters of tracks along them"},
-      {"compress.chains", &s.chains, 0, 1, "", "look for spirals and short pieces among the other clusters"},
+      {"compress.chains", &s.chains, 0, 1, "",
+       "chain pieces of spirals, and attach fragments to the chains beside them"},
       {"compress.differences", &s.differences, 0, 1, "", "code the rest against their neighbours in the row"},
       {"compress.stream_length", &s.streamLength, minStreamLength, maxStreamLength, "clusters",
        "shorter streams give a GPU more to do at once, and cost about 10 bytes each"},

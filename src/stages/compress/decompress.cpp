@@ -55,8 +55,9 @@ Buffer<Cluster> decodeStreams(Queue& queue, const CodedFrame& coded, const Layou
     throw Error(fmt::format("stream {} does not decode to valid clusters", bad));
   }
   const ContentSummary content = summariseContent(queue, {clusters, {}, false});
-  if (content.checksum != coded.header.contentChecksum || content.latestTime != coded.header.latestTime) {
-    throw Error("the decoded clusters do not match their checksum");
+  if (content.checksum != coded.header.contentChecksum) {
+    throw Error(fmt::format("its clusters should have the checksum {:016x}, but have {:016x}",
+                            coded.header.contentChecksum, content.checksum));
   }
   return clusters;
 }
@@ -151,7 +152,7 @@ void requireSameClusters(Queue& queue, const CodedFrame& coded, const OrderedClu
 }
 
 BitBudget measureBits(const CodedFrame& coded, u32 stride) {
-  static_assert(BitBudget::fieldNames.size() == fieldCount && BitBudget::classNames.size() == chainKinds);
+  static_assert(BitBudget::fieldNames.size() == fieldCount && BitBudget::classNames.size() == chainKinds + 1);
   const Layout layout(coded);
   const ContextTables hostTables = expandTables(coded.tables, fieldCount);
   const CodeTables tables{onHost(hostTables.tableOfContext), onHost(hostTables.starts)};
@@ -164,9 +165,10 @@ BitBudget measureBits(const CodedFrame& coded, u32 stride) {
     for (u32 left = std::min(header.streamLength, header.clusters - stream * header.streamLength); left > 0; --left) {
       reader.spent = {};
       model.code(reader, 0, {});
-      BitBudget::Class& ofKind = budget.classes[model.kind()];
+      const u32 group = model.state().lastGroup;
+      BitBudget::Class& ofKind = budget.classes[group == satelliteGroup ? chainKinds : model.state().kind];
       ofKind.clusters += 1;
-      ofKind.chains += model.wasHead() ? 1 : 0;
+      ofKind.chains += group < firstFollowerGroup ? 1 : 0;
       for (u32 field = 0; field < fieldCount; ++field) ofKind.bits[field] += reader.spent[field];
     }
   }

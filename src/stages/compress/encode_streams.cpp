@@ -44,7 +44,7 @@ std::vector<u8> learnFromSample(Queue& queue, const StreamSource& source, u32 st
 /// A batch needs 52 bytes of scratch memory a cluster. A CPU is best served by what stays in its cache, and a GPU by
 /// as many streams as it can have. The bytes that come out do not depend on it.
 u32 streamsPerBatch(const Queue& queue, u32 streams, u32 streamLength) {
-  const u32 hostClusters = 1U << 18U;
+  const u32 hostClusters = queue.info().threads << 18U;
   const u32 most = (queue.info().backend == "cpu" ? hostClusters : 28'000'000) / streamLength;
   return inWholeGroups(groupsOf(streams, std::max(1U, groupsOf(streams, most))));
 }

@@ -1,15 +1,19 @@
 #pragma once
 
 #include "stages/compress/content_kernels.hpp"
+#include "stages/compress/gap_kernels.hpp"
 #include "stages/compress/loose_link_kernels.hpp"
+#include "stages/compress/reject_kernels.hpp"
+#include "stages/compress/satellite_kernels.hpp"
 #include "stages/compress/stream_kernels.hpp"
 #include "stages/compress/track_link_kernels.hpp"
 
 // clang-format off
 #define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
-  ITEM(ClearLinks) ITEM(ClaimClusters) ITEM(LinkTracks) \
-  ITEM(MarkLoose) ITEM(GatherLoose) ITEM(FindLooseRows) ITEM(BidAcrossRows) ITEM(BidAlongDrift) ITEM(AcceptLinks) \
-  ITEM(MarkHeads) ITEM(MeasureChains) ITEM(ListChains) \
+  ITEM(MarkVerdicts) ITEM(ApplyVerdicts) ITEM(ClearLinks) ITEM(ClaimClusters) ITEM(LinkTracks) \
+  ITEM(ChooseFillers) ITEM(ClaimFillers) ITEM(InsertFillers) \
+  ITEM(MarkLoose) ITEM(GatherLoose) ITEM(FindLooseRows) ITEM(BidAcrossRows) ITEM(AcceptLinks) \
+  ITEM(ChooseParents) ITEM(InsertSatellites) ITEM(MarkHeads) ITEM(MeasureChains) ITEM(ListChains) \
   LANES(CountSymbols) LANES(EncodeStreams) LANES(CollectStreams) LANES(DecodeStreams) \
   ITEM(SumContent) ITEM(MarkKept) ITEM(RenumberHits) ITEM(CompareRestored) \
   ITEM(MakeShortSortKeys) ITEM(MakeLongSortKeys) ITEM(SortShortTies) ITEM(SortLongTies) ITEM(SplitIntoColumns)

@@ -6,6 +6,7 @@
 
 #include "event/cluster.hpp"
 #include "portable/atomics.hpp"
+#include "portable/partition_point.hpp"
 #include "portable/scalar.hpp"
 #include "portable/span.hpp"
 #include "stages/compress/chain.hpp"
@@ -40,24 +41,12 @@ struct GatherLoose {
   }
 };
 
-/// The first of `low` up to `high` for which `isBefore` is false.
-template <class IsBefore>
-DL_FN u32 firstNotBefore(u32 low, u32 high, IsBefore isBefore) {
-  while (low < high) {
-    const u32 middle = low + (high - low) / 2;
-    const bool before = isBefore(middle);
-    low = before ? middle + 1 : low;
-    high = before ? high : middle;
-  }
-  return low;
-}
-
 struct FindLooseRows {
   Span<const LoosePoint> points;
   Span<u32> rowStart;
 
   DL_FN void operator()(u32 row) const {
-    rowStart[row] = firstNotBefore(0, points.size(), [&](u32 at) DL_LAMBDA { return points[at].row < row; });
+    rowStart[row] = partitionPoint(0, points.size(), [&](u32 at) DL_LAMBDA { return points[at].row < row; });
   }
 };
 
@@ -65,7 +54,6 @@ struct FindLooseRows {
 struct LinkBids {
   static constexpr u32 distanceBits = 22;
   static constexpr u32 distanceMask = (1U << distanceBits) - 1;
-  static constexpr i32 costLimit = 1023;
 
   Span<u32> forward;
   Span<u32> backward;
@@ -105,14 +93,17 @@ struct Neighbours {
   }
 };
 
-/// `costOf` takes the two steps across and the two in time.
-template <class Cost>
-DL_FN void bidForBestTriplet(u32 middle, const Neighbours& before, const Neighbours& after, i32 limit, Cost costOf,
-                             LinkBids bids) {
+/// Of a triplet, from its two steps across the pads and its two in time.
+DL_FN i32 curlCost(i32 y0, i32 y1, i32 t0, i32 t1) {
+  return (abs(y1 - y0) * 24 + abs(t1 - t0) * 16 + abs(y0 + y1) * 2 + abs(t0 + t1) * 3 / 2) >> 4;
+}
+
+DL_FN void bidForBestTriplet(u32 middle, const Neighbours& before, const Neighbours& after, LinkBids bids) {
+  const i32 limit = 180;
   i32 best = limit << 6;
   for (u32 i = 0; i < before.count; ++i) {
     for (u32 j = 0; j < after.count; ++j) {
-      const i32 cost = costOf(before.across[i], after.across[j], before.time[i], after.time[j]);
+      const i32 cost = curlCost(before.across[i], after.across[j], before.time[i], after.time[j]);
       best = min(best, cost << 6 | asSigned(i << 3U | j));
     }
   }
@@ -142,17 +133,14 @@ struct BidAcrossRows {
       if (point.row != row) {
         row = point.row;
         const auto isEarly = [&](u32 other) DL_LAMBDA { return points[other].time < earliest; };
-        below = firstNotBefore(rowStart[row - 1], rowStart[row], isEarly);
-        above = firstNotBefore(rowStart[row + 1], rowStart[row + 2], isEarly);
+        below = partitionPoint(rowStart[row - 1], rowStart[row], isEarly);
+        above = partitionPoint(rowStart[row + 1], rowStart[row + 2], isEarly);
       }
       Neighbours before;
       Neighbours after;
       collect(point, earliest, -1, below, rowStart[row], before);
       collect(point, earliest, 1, above, rowStart[row + 2], after);
-      const auto costOf = [](i32 y0, i32 y1, i32 t0, i32 t1) DL_LAMBDA {
-        return (abs(y1 - y0) * 20 + abs(t1 - t0) * 16 + abs(y0 + y1) * 1 + abs(t0 + t1) * 1 / 2) >> 4;
-      };
-      bidForBestTriplet(at, before, after, 200, costOf, bids);
+      bidForBestTriplet(at, before, after, bids);
     }
   }
 
@@ -168,48 +156,45 @@ struct BidAcrossRows {
   }
 };
 
-/// Triplets in one row, at one place and evenly spaced in time.
-struct BidAlongDrift {
-  Span<const LoosePoint> points;
-  Span<const u32> rowStart;
-  LinkBids bids;
-
-  DL_FN void operator()(u32 at) const {
-    const LoosePoint point = points[at];
-    Neighbours before;
-    Neighbours after;
-    const auto consider = [&](u32 other, i32 sign, Neighbours& found) DL_LAMBDA {
-      const LoosePoint there = points[other];
-      const i32 across = there.across - point.across;
-      const u32 time = asUnsigned(sign) * (there.time - point.time);
-      found.addIf(abs(across) < 64 && time < 8000U, other, sign * across, asSigned(time));
-    };
-    for (u32 step = 1; step <= min(at - rowStart[point.row], 24U); ++step) consider(at - step, -1, before);
-    if (before.count == 0) return;
-    for (u32 step = 1; step <= min(rowStart[point.row + 1U] - at - 1, 24U); ++step) consider(at + step, 1, after);
-    const auto costOf = [](i32 y0, i32 y1, i32 t0, i32 t1) DL_LAMBDA {
-      return ((abs(y0) + abs(y1)) * 24 + abs(t1 - t0) * 8 + ((t0 + t1) * 4 >> 4)) >> 4;
-    };
-    bidForBestTriplet(at, before, after, 300, costOf, bids);
-  }
-};
-
-/// Keeps chains of `shortest` clusters or more. Shorter ones cost more than their clusters alone.
+/// Cuts the chains that the bids make wherever two links from different triplets meet unevenly, and keeps the pieces of
+/// `shortest` clusters or more. Shorter ones cost more than their clusters alone.
 struct AcceptLinks {
   LinkBids bids;
+  Span<const LoosePoint> points;
   Span<const u32> loose;
-  u32 kind;
   u32 shortest;
   Span<u32> links;
 
   DL_FN void operator()(u32 head) const {
     if (bids.after(head) == noIndex || bids.before(head) != noIndex) return;
-    u32 length = 0;
-    for (u32 at = head; at != noIndex && length < shortest; at = bids.after(at)) ++length;
-    if (length < shortest) return;
-    for (u32 at = head, role = firstHeadRole + kind; at != noIndex; role = followerRole) {
+    u32 first = head;
+    u32 length = 1;
+    u32 before = head;
+    for (u32 at = head; at != noIndex;) {
       const u32 next = bids.after(at);
-      links[loose[at]] = withRole(role, next == noIndex ? noSuccessor : loose[next]);
+      if (next != noIndex && (length == 1 || isEven(points[before], points[at], points[next]))) {
+        ++length;
+      } else {
+        if (length >= shortest) keep(first, length);
+        first = next;
+        length = 1;
+      }
+      before = at;
+      at = next;
+    }
+  }
+
+ private:
+  DL_FN bool isEven(LoosePoint a, LoosePoint b, LoosePoint c) const {
+    const i32 y0 = b.across - a.across, y1 = c.across - b.across;
+    const i32 t0 = asSigned(b.time - a.time), t1 = asSigned(c.time - b.time);
+    return curlCost(y0, y1, t0, t1) < 250;
+  }
+
+  DL_FN void keep(u32 at, u32 length) const {
+    for (u32 role = firstHeadRole + curlChain; length > 0; --length, role = followerRole) {
+      const u32 next = bids.after(at);
+      links[loose[at]] = withRole(role, length == 1 ? noSuccessor : loose[next]);
       at = next;
     }
   }

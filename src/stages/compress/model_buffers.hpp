@@ -10,7 +10,7 @@ namespace driftline {
 inline const std::vector<FilterGains>& filterGains() {
   static const std::vector<FilterGains> gains = [] {
     std::vector<FilterGains> all;
-    for (u32 place = 0; place < gainRows * (maxMemory + 1); ++place) all.push_back(gainsAt(place));
+    for (u32 place = 0; place < gainCount; ++place) all.push_back(gainsAt(place));
     return all;
   }();
   return gains;

@@ -12,13 +12,13 @@ namespace driftline {
 /// In 1/2048, 1/16384, 1/16384 and 1/256.
 struct alignas(16) FilterGains {
   i32 value, slope, curve;
-  i32 mean;  ///< for running means of other fields
+  i32 mean;  ///< for running means
 };
 
-constexpr u32 maxMemory = 63;
+constexpr u32 memories = 64;
 
-/// The rows of the table of gains, each of `maxMemory + 1`: one for each kind of chain across the pads, then in time.
-constexpr u32 gainRows = 2 * chainKinds;
+/// The table of gains has a row of `memories` for: curls across the pads, curls in time, tracks across, tracks in time.
+constexpr u32 gainCount = 4 * memories;
 
 /// Least squares over `n` equally spaced points: a line's gains while they are few, and a parabola's from `turnover`.
 DL_FN FilterGains gainsFor(i64 n, i64 turnover) {
@@ -30,21 +30,27 @@ DL_FN FilterGains gainsFor(i64 n, i64 turnover) {
                             (256 * n * (n + 1) * (n + 2)));
   };
   return {blend(2048, 4 * n - 2, 9 * n * n - 9 * n + 6), blend(16384, 6, 36 * n - 18), blend(16384, 0, 60),
-          static_cast<i32>(max(256 / n, static_cast<i64>(24)))};
+          static_cast<i32>(256 / n)};
 }
 
 DL_FN FilterGains gainsAt(u32 place) {
-  const u32 row = place / (maxMemory + 1);
-  const u32 kind = row % chainKinds;
-  const i64 acrossPads = kind == trackChain ? 8 : kind == curlChain ? 4 : 60;
-  const i64 inTime = kind == trackChain ? 60 : kind == curlChain ? 12 : 20;
-  return gainsFor(place % (maxMemory + 1), row < chainKinds ? acrossPads : inTime);
+  const i64 turnovers[] = {3, 8, 10, 80};
+  return gainsFor(place % memories, turnovers[place / memories]);
 }
 
 template <class I>
 DL_FN I limited(I value, i32 bits) {
   return clamp(value, I(-(1 << bits)), I((1 << bits) - 1));
 }
+
+/// What both axes need to take in a follower.
+template <class F>
+struct FilterStep {
+  MaskOf<F> follows;
+  IntOf<F> inverseDistance;  ///< 1/64 of a step a pitch
+  IntOf<F> trust;            ///< sixteenths
+  IntOf<F> longestMemory;
+};
 
 /// One coordinate, in units of 1/4096 pitch across the pads and 1/2048 bin in time.
 template <class F>
@@ -73,31 +79,25 @@ struct AxisFilter {
     slope = limited(slope + slopeChange, 20);
   }
 
-  /// `residual` is in 1/64 pad or bin, `unit` is 64 of those in the filter's units, and `trust` is in sixteenths.
-  DL_FN I update(I residual, I unit, I inverseDistance, I trust, I longestMemory, Span<const FilterGains> gains,
-                 IndexOf<F> gainRow) {
+  /// `residual` is in 1/64 pad or bin, and `unit` is a whole one in the filter's units.
+  DL_FN void update(const FilterStep<F>& step, I residual, I unit, Span<const FilterGains> gains, IndexOf<F> gainRow) {
     const auto settled = memory >= 4;
-    const I reach = select(settled, (spread * 12 >> 6) + 2, I(1 << 13));
-    const I clipped = clamp(residual, -reach, reach);
-    const I error = clipped * unit >> 6;
-    const I trusted = limited(select(settled, error * trust >> 4, error), 19);
+    const I reach = select(settled, (spread * 36 >> 6) + 2, I(1 << 11));
+    const I clipped = select(step.follows, clamp(residual, -reach, reach), I(0));
+    const I error = limited((clipped * unit >> 6) * select(settled, step.trust, I(16)) >> 4, 19);
 
-    memory = min(memory + 1, longestMemory);
-    const FourWords<F> gain = gatherWords(gains, gainRow * (maxMemory + 1) + asUnsigned(memory));
-    const I perPitch = limited(trusted * inverseDistance >> 6, 16);
-    value += trusted * asSigned(gain.word0) >> 11;
+    memory = select(step.follows, min(memory + 1, step.longestMemory), memory);
+    const FourWords<F> gain = gatherWords(gains, gainRow * memories + asUnsigned(memory));
+    const I perPitch = limited(error * step.inverseDistance >> 6, 16);
+    value += error * asSigned(gain.word0) >> 11;
     slope = limited(slope + (perPitch * asSigned(gain.word1) >> 10), 20);
-    curve = limited(curve + (limited(perPitch * inverseDistance >> 6, 16) * asSigned(gain.word2) >> 6), 20);
+    curve = limited(curve + (limited(perPitch * step.inverseDistance >> 6, 16) * asSigned(gain.word2) >> 6), 20);
 
-    const I meanGain = asSigned(gain.word3);
-    const I counted = select(settled, clipped, I(0)) * 16;
-    spread =
-        min(spread + select(memory > 2, (min(abs(clipped), I(96)) * 16 - spread) * min(meanGain, I(96)) >> 8, I(0)),
-            I(4095));
-    bias += (counted - bias) * 64 >> 8;
+    const I spreadGain = select(step.follows && memory > 2, clamp(asSigned(gain.word3), I(24), I(32)), I(0));
+    spread += (min(abs(clipped), I(112)) * 16 - spread) * spreadGain >> 8;
+    bias += select(step.follows && settled, (clipped * 16 - bias) * 88 >> 8, I(0));
     // Residuals that keep to one side mean that the path has changed: forget its beginning.
-    memory = select(abs(bias) * 16 > spread * 14, max(memory - (memory * 4 >> 4) - 1, min(memory, I(5))), memory);
-    return meanGain;
+    memory -= select(step.follows && settled && abs(bias) * 16 > spread * 17, (memory * 4 >> 4) + 1, I(0));
   }
 };
 
@@ -106,7 +106,7 @@ struct PathFilter {
   using I = IntOf<F>;
 
   AxisFilter<F> across;
-  AxisFilter<F> time;  ///< from the last cluster's time
+  AxisFilter<F> time;  ///< from the time of the last head or follower
 
   /// On a circle, y''' = 3 g y'' and t'' = g t', where g = y' y'' / (1 + y'^2).
   DL_FN void advance(I distance) {
@@ -119,11 +119,11 @@ struct PathFilter {
   }
 
   /// Charge that lies off the middle of a row moves a cluster along the track, and so in both coordinates at once.
-  /// Takes 1/64 pad, and gives 1/64 bin.
-  DL_FN I timeShiftFor(I padResidual) const {
+  /// Takes 1/4096 pitch, and gives 1/64 bin.
+  DL_FN I timeShiftFor(I acrossResidual) const {
     const I slope = across.slope >> 8;
-    const I ratio = divide(slope * (time.slope >> 8), (slope * slope >> 6) + 2048);
-    return limited(ratio, 8) * limited(padResidual, 6) * 12 >> 10;
+    const I ratio = divide(slope * (time.slope >> 8), (slope * slope >> 6) + max(1, 352));
+    return limited(ratio, 9) * limited(acrossResidual, 14) * 32 >> 16;
   }
 };
 

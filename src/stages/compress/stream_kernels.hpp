@@ -28,12 +28,11 @@ struct StreamSource {
     U entry = entryAt(0);
     U nextEntry = entryAt(1);
     FourWords<F> words = gatherWords(clusters, indexOf(entry));
-    U kind = singleChain;
     for (u32 step = 0; step < steps; ++step) {
       const ClusterLanes<F> cluster = model.truncated ? truncated(unpack(words)) : unpack(words);
       const auto follows = roleOf(entry) == followerRole;
-      if (step == 0) kind = select(follows, kindBefore<F>(first), kind);
-      kind = select(follows, kind, roleOf(entry) - firstHeadRole);
+      // A chain that the start of a stream has cut is most likely a track.
+      const U kind = select(follows, U(trackChain), roleOf(entry) - firstHeadRole);
       entry = nextEntry;
       words = gatherWords(clusters, indexOf(entry));
       nextEntry = entryAt(step + 2);
@@ -44,21 +43,6 @@ struct StreamSource {
       coding.code(coder, select(isHead, coding.headLink(cluster, kind, differences), coding.followerLink(cluster)),
                   cluster);
     }
-  }
-
- private:
-  /// For a chain that the start of a stream has cut.
-  template <class F>
-  DL_FN IndexOf<F> kindBefore(IndexOf<F> first) const {
-    using U = IndexOf<F>;
-    U at = min(first, U(order.size() - 1));
-    const U lowest = max(at, U(streamLength)) - streamLength;
-    U role = roleOf(gather(order, at));
-    while (any(role == followerRole && at > lowest)) {
-      at -= select(role == followerRole && at > lowest, U(1U), U(0U));
-      role = roleOf(gather(order, at));
-    }
-    return select(role == followerRole, U(columnChain), role - firstHeadRole);
   }
 };
 
@@ -132,7 +116,7 @@ struct DecodeStreams {
     StreamReader<F> reader(tables, payload, gather(offsets, stream), gather(offsets, stream + 1U));
     ClusterModel<F> coding(model);
     MaskOf<F> bad = false;
-    for (U at = first; any(at < end); at += 1U) {
+    for (U at = first; any(at < end && !bad); at += 1U) {
       const ClusterLanes<F> cluster = coding.code(reader, U(0U), {0U, 0U, 0U, 0U, 0U, 0U, 0U, 0U});
       bad = bad || (at < end && !coding.isValid()) || (at + 1U == end && !reader.endedWell());
       scatterWords(at < end, clusters, at, pack(cluster));

@@ -29,48 +29,39 @@ struct ClaimClusters {
 
   DL_FN void operator()(u32 track) const {
     for (u32 at = lists.offset[track]; at < lists.offset[track + 1]; ++at) {
-      minGlobal(&links[lists.hits[at]], track);
+      u32& link = links[lists.hits[at]];
+      if (link != rejectedLink) minGlobal(&link, track);
     }
   }
 };
 
-/// Cuts a track into runs that keep to one module and one direction. Only a cluster's owner writes its link, and
-/// neither value that another track may see there is that track's number.
+/// Cuts a track into runs of rising rows within one module. Only a cluster's owner writes its link, and neither value
+/// that another track may see there is that track's number.
 struct LinkTracks {
   ListView lists;
   Span<const Cluster> clusters;
   Span<const CodecRow> rows;
   Span<u32> links;
+  Span<u8> hasGapAfter;
 
   DL_FN void operator()(u32 track) const {
     u32 last = noIndex;
-    u32 lastLink = looseLink;
-    i32 lastRow = 0;
-    i32 direction = 0;
+    u32 lastRow = 0;
+    u32 lastRole = 0;
     for (u32 at = lists.offset[track]; at < lists.offset[track + 1]; ++at) {
       const u32 hit = lists.hits[at];
       if (links[hit] != track) continue;
-      const i32 row = clusters[hit].row;
-      const i32 step = row - lastRow;
-      if (last != noIndex && step == 0) {
-        links[hit] = looseLink;
-        continue;
-      }
-      const bool joins = last != noIndex && step * direction >= 0 && asUnsigned(abs(step)) <= maxRowStep &&
-                         rows[asUnsigned(row)].module == rows[asUnsigned(lastRow)].module;
-      u32 link = looseLink;
-      if (joins && step > 0) {
-        links[last] = withRole(direction == 0 ? firstHeadRole + trackChain : followerRole, hit);
-        link = withRole(followerRole, noSuccessor);
-      } else if (joins) {
-        links[last] = withRole(followerRole, indexOf(lastLink));
-        link = withRole(firstHeadRole + trackChain, last);
-      }
-      links[hit] = link;
-      direction = joins ? step : 0;
+      const u32 row = clusters[hit].row;
+      const bool inModule = last != noIndex && rows[row].module == rows[lastRow].module;
+      const bool follows = inModule && row > lastRow && row - lastRow <= maxRowStep;
+      links[hit] = follows ? withRole(followerRole, noSuccessor) : looseLink;
+      // Fragments in rows that the track has passed are left to become satellites.
+      if (inModule && row <= lastRow) continue;
+      if (follows) links[last] = withRole(lastRole, hit);
+      if (follows && row - lastRow > 1) hasGapAfter[last] = 1;
       last = hit;
-      lastLink = link;
       lastRow = row;
+      lastRole = follows ? followerRole : firstHeadRole + trackChain;
     }
   }
 };

@@ -1,0 +1,56 @@
+// Loose clusters that lie beside a chained one in its row become its satellites.
+#pragma once
+
+#include "stages/compress/chain.hpp"
+#include "stages/compress/vicinity.hpp"
+
+namespace driftline {
+
+struct ChooseParents {
+  Span<const u32> loose;
+  RowSearch search;
+  Span<const u32> links;
+  Span<i8> toParent;  ///< in canonical order; 0 for none
+  Span<u8> isParent;  ///< all writers write 1
+
+  DL_FN void operator()(u32 item) const {
+    const u32 at = loose[item];
+    if (links[at] != looseLink) return;
+    u32 parent = at;
+    u32 least = noIndex;
+    u32 nearestLoose = 464 * 464;
+    search.visitNear(search.clusters[at], at, 464, [&](u32 other, u32 squareDistance) DL_LAMBDA {
+      const u32 link = links[other];
+      if (link == looseLink && other != at) nearestLoose = min(nearestLoose, squareDistance);
+      if (link == looseLink || link == rejectedLink || squareDistance >= least) return;
+      least = squareDistance;
+      parent = other;
+    });
+    // Among other loose clusters, as in a spiral, a single is cheap, and must be nearer to gain.
+    const bool isSplit = (search.clusters[parent].flags & (flagSplitPad | flagSplitTime)) != 0;
+    if (least > 14000 + nearestLoose * 4 / 16 + (isSplit ? 2000 : 0)) return;
+    toParent[at] = static_cast<i8>(parent - at);
+    isParent[parent] = 1;
+  }
+};
+
+/// Puts a parent's satellites, in canonical order, between it and its successor.
+struct InsertSatellites {
+  Span<const u32> parents;
+  Span<const i8> toParent;
+  Span<u32> links;
+
+  DL_FN void operator()(u32 item) const {
+    const u32 parent = parents[item];
+    u32 next = indexOf(links[parent]);
+    for (i32 step = asSigned(mostScanned); step >= -asSigned(mostScanned); --step) {
+      const u32 other = parent + asUnsigned(step);
+      if (other >= links.size() || toParent[other] != -step || step == 0) continue;
+      links[other] = withRole(followerRole, next);
+      next = other;
+    }
+    links[parent] = withRole(roleOf(links[parent]), next);
+  }
+};
+
+}  // namespace driftline
