@@ -12,7 +12,7 @@
 namespace driftline {
 
 constexpr u32 alphabetSize = 64;
-constexpr u32 probabilityBits = 14;
+constexpr u32 probabilityBits = 15;
 constexpr u32 probabilityScale = 1U << probabilityBits;
 constexpr u32 lowestRansState = 1U << 16;
 constexpr u32 contextBits = 13;

@@ -60,6 +60,8 @@ class ClusterModel {
     state_.satelliteRate =
         select(step.head, I(0),
                state_.satelliteRate + ((select(step.satellite, I(255), I(0)) - state_.satelliteRate) * 2 >> 4));
+    state_.lastSigmaPad = asSigned(cluster.sigmaPad);
+    state_.lastSigmaTime = asSigned(cluster.sigmaTime);
     state_.lastGroup = step.group;
     state_.lastFlags = cluster.flags;
     state_.lastCharge = step.charge;

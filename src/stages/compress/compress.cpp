@@ -6,15 +6,17 @@
 #include "stages/compress/model_buffers.hpp"
 #include "stages/compress/reject.hpp"
 #include "stages/compress/stored_geometry.hpp"
-#include "support/error.hpp"
 
 namespace driftline {
 
 CompressedClusters compressClusters(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
                                     const FittedTracks& tracks, const CompressSettings& settings) {
-  if (settings.streamLength < minStreamLength || settings.streamLength > maxStreamLength) {
-    throw UsageError("compress.stream_length is out of range");
-  }
+  // Whoever gives up precision wants the smallest file, and will wait a little longer for it.
+  const u32 usualLength = settings.truncate ? 2048 : 512;
+  const u32 sampleSize = settings.truncate ? 2'700'000 : 1'000'000;
+  const u32 streamLength =
+      settings.streamLength == 0 ? usualLength : clamp(settings.streamLength, minStreamLength, maxStreamLength);
+
   CompressedClusters compressed;
   compressed.geometry = storeGeometry(frame.detector);
   const std::vector<CodecRow> hostRows = expandGeometry(compressed.geometry);
@@ -36,7 +38,7 @@ CompressedClusters compressClusters(Queue& queue, const Frame& frame, const Orde
   const bool dropsSome = order.size() < clusters.size();
   const StoredClusters stored{clusters, dropsSome ? links.view() : Span<const u32>{}, settings.truncate};
   const ContentSummary content = summariseContent(queue, stored);
-  compressed.header = {order.size(), settings.streamLength, content.latestTime, settings.truncate, content.checksum};
+  compressed.header = {order.size(), streamLength, content.latestTime, settings.truncate, content.checksum};
   if (dropsSome || settings.truncate) {
     compressed.hits = queue.allocate<u32>(lists.hits.size());
     queue.run(lists.hits.size(), RenumberHits{stored, countKeptBefore(queue, stored), lists.hits, compressed.hits});
@@ -45,8 +47,8 @@ CompressedClusters compressClusters(Queue& queue, const Frame& frame, const Orde
   links = {};
 
   const auto gains = queue.share(filterGains());
-  encodeStreams(queue, {{rows, gains, settings.truncate}, clusters, order, settings.streamLength, settings.differences},
-                compressed);
+  encodeStreams(queue, {{rows, gains, settings.truncate}, clusters, order, streamLength, settings.differences},
+                sampleSize, compressed);
   return compressed;
 }
 

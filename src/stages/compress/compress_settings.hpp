@@ -17,11 +17,11 @@ struct CompressSettings {
   bool truncate = false;
   u32 reject = rejectNone;
   f32 rejectBelowPt = 0.05F;
-  f32 adjacentReach = 4;
+  f32 adjacentReach = 2;
   bool trackModel = true;
   bool chains = true;
   bool differences = true;
-  u32 streamLength = 1024;
+  u32 streamLength = 0;
   /// Decode what was written, and compare. It does not change the archive, so `describe` leaves it out.
   bool verify = false;
 };
@@ -32,13 +32,14 @@ inline std::vector<Setting> describe(CompressSettings& s) {
       {"compress.reject", &s.reject, 0, 2, "", "0 keeps every cluster, 1 is strategy a, 2 is strategy b"},
       {"compress.reject_below_pt", &s.rejectBelowPt, 0, 10, "GeV/c at 0.5 T", "rejection removes slower tracks"},
       {"compress.adjacent_reach", &s.adjacentReach, 0, 16, "pads or time bins",
-       "rejection treats a cluster this near a track as part of it"},
+       "rejection keeps what is this near a good track, and removes what is within twice that of another"},
       {"compress.track_model", &s.trackModel, 0, 1, "", "code the clusters of tracks along them"},
       {"compress.chains", &s.chains, 0, 1, "",
        "chain pieces of spirals, and attach fragments to the chains beside them"},
       {"compress.differences", &s.differences, 0, 1, "", "code the rest against their neighbours in the row"},
-      {"compress.stream_length", &s.streamLength, minStreamLength, maxStreamLength, "clusters",
-       "shorter streams give a GPU more to do at once, and cost about 10 bytes each"},
+      {"compress.stream_length", &s.streamLength, 0, maxStreamLength, "clusters",
+       "shorter streams give a GPU more to do at once, and cost about 15 bytes each; 0 takes 512, or 2,048 if "
+       "truncated"},
   };
 }
 

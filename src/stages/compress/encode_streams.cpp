@@ -14,8 +14,8 @@ constexpr u32 streamsPerGroup = 32;
 
 u32 inWholeGroups(u32 streams) { return groupsOf(streams, streamsPerGroup) * streamsPerGroup; }
 
-std::vector<u8> learnFromSample(Queue& queue, const StreamSource& source, u32 streams) {
-  const u32 stride = std::max(1U, source.order.size() / 1300000);
+std::vector<u8> learnFromSample(Queue& queue, const StreamSource& source, u32 streams, u32 sampleSize) {
+  const u32 stride = std::max(1U, source.order.size() / sampleSize);
   const u32 sampled = source.order.size() / stride;
   // A small sample could not fill many tables, and clearing and reading their histograms would take most of its time.
   const u32 deepest = std::max<u32>(std::bit_width(sampled), 5) - 5;
@@ -51,9 +51,9 @@ u32 streamsPerBatch(const Queue& queue, u32 streams, u32 streamLength) {
 
 }  // namespace
 
-void encodeStreams(Queue& queue, const StreamSource& source, CompressedClusters& compressed) {
+void encodeStreams(Queue& queue, const StreamSource& source, u32 sampleSize, CompressedClusters& compressed) {
   const u32 streams = groupsOf(source.order.size(), source.streamLength);
-  compressed.tables = learnFromSample(queue, source, streams);
+  compressed.tables = learnFromSample(queue, source, streams, sampleSize);
   const TableBuffers tables(queue, compressed.tables);
 
   const u32 batch = streamsPerBatch(queue, streams, source.streamLength);

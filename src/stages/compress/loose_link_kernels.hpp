@@ -99,7 +99,7 @@ DL_FN i32 curlCost(i32 y0, i32 y1, i32 t0, i32 t1) {
 }
 
 DL_FN void bidForBestTriplet(u32 middle, const Neighbours& before, const Neighbours& after, LinkBids bids) {
-  const i32 limit = 180;
+  const i32 limit = 210;
   i32 best = limit << 6;
   for (u32 i = 0; i < before.count; ++i) {
     for (u32 j = 0; j < after.count; ++j) {

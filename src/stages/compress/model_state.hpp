@@ -58,6 +58,8 @@ struct ModelState {
   U lastGroup = 0U;
   U lastFlags = 0U;
   I lastCharge = 0;
+  I lastSigmaPad = 0;
+  I lastSigmaTime = 0;
   I padResidual = 0;
   I timeResidual = 0;
 
@@ -109,6 +111,13 @@ DL_FN auto digitOf(I value, i32 lowest, i32 stepBits, i32 width) {
 template <class F>
 DL_FN IndexOf<F> oneIf(MaskOf<F> set) {
   return select(set, IndexOf<F>(1U), IndexOf<F>(0U));
+}
+
+/// Whether a chain runs more along the pads (3) or more along the drift (0).
+template <class F>
+DL_FN IndexOf<F> leanOf(const PathFilter<F>& path) {
+  const IntOf<F> across = abs(path.across.slope), time = abs(path.time.slope);
+  return oneIf<F>(across * 5 > time * 2) + oneIf<F>(across * 4 > time * 4) + oneIf<F>(across > 49152);
 }
 
 /// From the middle of its pad or bin: 0 to 32.

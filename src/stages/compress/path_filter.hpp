@@ -82,7 +82,7 @@ struct AxisFilter {
   /// `residual` is in 1/64 pad or bin, and `unit` is a whole one in the filter's units.
   DL_FN void update(const FilterStep<F>& step, I residual, I unit, Span<const FilterGains> gains, IndexOf<F> gainRow) {
     const auto settled = memory >= 4;
-    const I reach = select(settled, (spread * 36 >> 6) + 2, I(1 << 11));
+    const I reach = select(settled, (spread * 68 >> 6) + 2, I(1 << 11));
     const I clipped = select(step.follows, clamp(residual, -reach, reach), I(0));
     const I error = limited((clipped * unit >> 6) * select(settled, step.trust, I(16)) >> 4, 19);
 
@@ -122,7 +122,7 @@ struct PathFilter {
   /// Takes 1/4096 pitch, and gives 1/64 bin.
   DL_FN I timeShiftFor(I acrossResidual) const {
     const I slope = across.slope >> 8;
-    const I ratio = divide(slope * (time.slope >> 8), (slope * slope >> 6) + max(1, 352));
+    const I ratio = divide(slope * (time.slope >> 8), (slope * slope >> 6) + 352);
     return limited(ratio, 9) * limited(acrossResidual, 14) * 32 >> 16;
   }
 };

@@ -7,12 +7,6 @@
 
 namespace driftline {
 
-/// 0 to 7, in half octaves.
-template <class I>
-DL_FN auto slopeDigit(I slope) {
-  return min(binOf(asUnsigned(abs(slope) >> 15), decltype(asUnsigned(slope))(1U)), decltype(asUnsigned(slope))(7U));
-}
-
 template <class F>
 DL_FN IndexOf<F> linkContext(const ModelState<F>& state) {
   using U = IndexOf<F>;
@@ -124,11 +118,12 @@ DL_FN void codePad(Coder& coder, const ModelState<F>& state, const ModelStep<F>&
                          .then(state.lastFlags & 3U, 2)
                          .then(digitOf(state.headGap, 160, 5, 3), 3)
                          .bits;
-  const U ofSatellite = start.then(digitOf(state.padResidual, -64, 5, 2), 2)
-                            .then(slopeDigit(state.path.across.slope) >> 1U, 2)
-                            .then(state.lastGroup == satelliteGroup)
+  const U ofSatellite = start.then(leanOf(state.path), 2)
                             .then(split, 2)
-                            .then(slopeDigit(state.path.time.slope) >> 1U, 2)
+                            .then(digitOf(state.padResidual, -32, 4, 2), 2)
+                            .then(state.lastSigmaPad > 21)
+                            .then(state.lastGroup == satelliteGroup)
+                            .then((state.anchorPad & 32U) != 0U)
                             .bits;
   const I spread = state.path.across.spread + (abs(state.path.across.slope) * 22 >> 13) +
                    (max(state.meanCharge - step.charge, I(0)) * 4 >> 4);
@@ -162,19 +157,20 @@ DL_FN IndexOf<F> codeTime(Coder& coder, const ModelState<F>& state, const ModelS
                             select(step.place > laterInRow, U(3U), state.kind));
   const U ofHead = start.then(nearness, 2)
                        .then(gap >> 2U, 2)
-                       .then(split != 0U)
+                       .then(split, 2)
                        .then((state.lastFlags & 3U) != 0U)
-                       .then(gap & 3U, 2)
-                       .then(step.place == besideLastHead)
+                       .then(gap >> 1U & 1U, 1)
+                       .then(state.lastSigmaTime > 24)
                        .bits;
   // With its sign, the satellite's pad tells which way along the track it lies.
   const I along = select((path.across.slope ^ path.time.slope) < 0, -padResidual, padResidual);
   const U ofSatellite = start.then(digitOf(along, -256, 6, 3), 3)
-                            .then(digitOf(state.timeResidual, -64, 5, 2), 2)
-                            .then(slopeDigit(path.time.slope) >> 1U, 2)
+                            .then(digitOf(abs(path.time.slope), 0, 15, 2), 2)
                             .then(split, 2)
+                            .then(state.timeResidual < 0)
+                            .then(state.lastSigmaTime > 24)
                             .bits;
-  const I spread = path.time.spread + (abs(path.time.slope) * 21 >> 13) +
+  const I spread = path.time.spread + (abs(path.time.slope) * 13 >> 13) +
                    (max(state.meanCharge - step.charge, I(0)) * 4 >> 4) + (abs(padResidual) * 4 >> 2);
   const U scale = spreadDigit<F>(spread);
   const U ofFollower = start.then(scale >> 1U, 3)
@@ -210,9 +206,9 @@ DL_FN void codePosition(Coder& coder, const ModelInputs& inputs, ModelState<F>& 
   PathFilter<F>& path = state.path;
   const auto onTrack = state.kind == trackChain;
   const I trust =
-      select((cluster.flags & 7U) != 0U, I(16), I(22)) - min(abs(step.charge - state.meanCharge) * 4 >> 8, I(8));
+      select((cluster.flags & 7U) != 0U, I(19), I(22)) - min(abs(step.charge - state.meanCharge) * 4 >> 8, I(8));
   const FilterStep<F> taken{step.follows, divide(I(4096), max(step.distance, I(4))), trust,
-                            select(onTrack, I(55), I(8))};
+                            select(onTrack, I(63), I(8))};
   const U gainRow = oneIf<F>(onTrack) * 2U;
   const I timeStep = select(step.follows, limited(asSigned(cluster.time - state.anchorTime), 18), I(0));
   path.across.update(taken, padResidual, step.padWidth, inputs.gains, gainRow);

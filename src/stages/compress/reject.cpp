@@ -17,10 +17,13 @@ Rejected rejectClusters(Queue& queue, const RowSearch& search, const FittedTrack
 
   const auto verdicts = queue.allocateFilled<u8>(links.size(), unattachedVerdict);
   for (const u8 verdict : {besideUnwantedVerdict, besideWantedVerdict, onUnwantedVerdict, onWantedVerdict}) {
-    queue.run(
-        tracks.tracks.size(),
-        MarkVerdicts{
-            {tracks.lists.offset, tracks.lists.hits}, tracks.tracks, search, largestQOverPt, reach, verdict, verdicts});
+    queue.run(tracks.tracks.size(), MarkVerdicts{{tracks.lists.offset, tracks.lists.hits},
+                                                 tracks.tracks,
+                                                 search,
+                                                 largestQOverPt,
+                                                 verdict == besideUnwantedVerdict ? 2 * reach : reach,
+                                                 verdict,
+                                                 verdicts});
   }
   const auto removed = queue.allocateFilled<u32>(2, 0);
   queue.run(groupsOf(links.size(), ApplyVerdicts::run),

@@ -22,7 +22,8 @@ DL_FN void codeFlags(Coder& coder, const ModelState<F>& state, ModelStep<F>& ste
   const IntOf<F> toEdge = min(step.expectedPad, step.lastPad - step.expectedPad);
   const U edge = select(step.group == freeHeadGroup, state.kind,
                         oneIf<F>(toEdge < 68) + oneIf<F>(toEdge < 112) + oneIf<F>(toEdge < 320));
-  const U width = digitOf(state.meanSigmaPad, 136, 5, 3);
+  const U width = select(step.satellite, leanOf(state.path) * 2U + oneIf<F>(state.lastSigmaPad > 21),
+                         digitOf(state.meanSigmaPad, 136, 5, 3));
   const U rate = digitOf(state.splitRate, 0, 6, 2);
   const U context = familyOf(step)
                         .then(edge, 2)
@@ -47,7 +48,10 @@ DL_FN void codeTotalCharge(Coder& coder, bool truncated, const ModelState<F>& st
                            ClusterLanes<F>& cluster) {
   using U = IndexOf<F>;
   const U type = select((cluster.flags & flagSingle) != 0U, U(3U), (cluster.flags & 1U) + (cluster.flags >> 1U & 1U));
-  const U usual = digitOf(state.meanCharge + ((state.lastCharge - state.meanCharge) * 3 >> 4), 448, 4, 5);
+  const U usual =
+      digitOf(state.meanCharge +
+                  ((state.lastCharge - state.meanCharge) * select(step.satellite, IntOf<F>(12), IntOf<F>(3)) >> 4),
+              448, 4, 5);
   const U context = familyOf(step)
                         .then(type, 2)
                         .then(usual >> 1U, 4)
@@ -129,7 +133,7 @@ template <class U>
 DL_FN auto middleShare(U width, U position) {
   const auto sigma = asSigned(min(width, U(56U)));
   const auto off = offCentre(position);
-  return max(256 - ((4 * sigma * sigma + (off * off * 16 >> 4)) >> 4), 187 - (sigma * 44 >> 4) - (off * off * 0 >> 10));
+  return max(256 - ((4 * sigma * sigma + off * off) >> 4), 187 - (sigma * 44 >> 4));
 }
 
 template <class F, class Coder>

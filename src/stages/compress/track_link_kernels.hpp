@@ -45,24 +45,41 @@ struct LinkTracks {
   Span<u8> hasGapAfter;
 
   DL_FN void operator()(u32 track) const {
-    u32 last = noIndex;
-    u32 lastRow = 0;
-    u32 lastRole = 0;
+    Run run;
+    u32 strongest = noIndex;
+    Cluster held{};
     for (u32 at = lists.offset[track]; at < lists.offset[track + 1]; ++at) {
       const u32 hit = lists.hits[at];
       if (links[hit] != track) continue;
-      const u32 row = clusters[hit].row;
-      const bool inModule = last != noIndex && rows[row].module == rows[lastRow].module;
-      const bool follows = inModule && row > lastRow && row - lastRow <= maxRowStep;
-      links[hit] = follows ? withRole(followerRole, noSuccessor) : looseLink;
-      // Fragments in rows that the track has passed are left to become satellites.
-      if (inModule && row <= lastRow) continue;
-      if (follows) links[last] = withRole(lastRole, hit);
-      if (follows && row - lastRow > 1) hasGapAfter[last] = 1;
-      last = hit;
-      lastRow = row;
-      lastRole = follows ? followerRole : firstHeadRole + trackChain;
+      links[hit] = looseLink;
+      const Cluster cluster = clusters[hit];
+      const bool isNewRow =
+          strongest == noIndex || cluster.row > held.row || rows[cluster.row].module != rows[held.row].module;
+      if (isNewRow && strongest != noIndex) extend(run, strongest, held.row);
+      // Of the fragments in one row, the others are left to become satellites.
+      if (isNewRow || (cluster.row == held.row && cluster.qTot > held.qTot)) {
+        strongest = hit;
+        held = cluster;
+      }
     }
+    if (strongest != noIndex) extend(run, strongest, held.row);
+  }
+
+ private:
+  struct Run {
+    u32 last = noIndex;
+    u32 row = 0;
+    u32 role = 0;
+  };
+
+  DL_FN void extend(Run& run, u32 hit, u32 row) const {
+    const bool follows = run.last != noIndex && row - run.row - 1 < min(15U, u32{rows[run.row].rowsAfter});
+    if (follows) {
+      links[run.last] = withRole(run.role, hit);
+      links[hit] = withRole(followerRole, noSuccessor);
+      if (row - run.row > 1) hasGapAfter[run.last] = 1;
+    }
+    run = {hit, row, follows ? followerRole : firstHeadRole + trackChain};
   }
 };
 
