@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <cstring>
 #include <span>
 #include <vector>
 
@@ -18,9 +19,8 @@ class BitWriter {
   /// `value` has at most `count` bits, and `count` is at most 32.
   void bits(u32 value, u32 count) {
     pending_ |= u64{value} << pendingBits_;
-    for (pendingBits_ += count; pendingBits_ >= 8; pendingBits_ -= 8, pending_ >>= 8U) {
-      bytes_.push_back(static_cast<u8>(pending_));
-    }
+    pendingBits_ += count;
+    if (pendingBits_ >= 32) flush(4);
   }
 
   /// Exponential Golomb code, for values below 2^30.
@@ -32,11 +32,16 @@ class BitWriter {
   }
 
   std::vector<u8> finish() && {
-    bits(0, 7);
+    flush((pendingBits_ + 7) / 8);
     return std::move(bytes_);
   }
 
  private:
+  void flush(u32 bytes) {
+    for (u32 i = 0; i < bytes; ++i, pending_ >>= 8U) bytes_.push_back(static_cast<u8>(pending_));
+    pendingBits_ %= 32;
+  }
+
   std::vector<u8> bytes_;
   u64 pending_ = 0;
   u32 pendingBits_ = 0;
@@ -48,33 +53,42 @@ class BitReader {
   explicit BitReader(std::span<const u8> bytes) : bytes_(bytes) {}
 
   u32 bits(u32 count) {
-    for (; pendingBits_ < count; pendingBits_ += 8) {
-      if (next_ == bytes_.size()) throw Error("a table ends too soon");
-      pending_ |= u64{bytes_[next_++]} << pendingBits_;
-    }
-    const u32 value = static_cast<u32>(pending_ & ((u64{1} << count) - 1));
-    pending_ >>= count;
-    pendingBits_ -= count;
-    return value;
+    const u64 value = ahead() & ((u64{1} << count) - 1);
+    skip(count);
+    return static_cast<u32>(value);
   }
 
   u32 golomb(u32 order) {
-    u32 width = order;
-    while (bits(1) == 0) {
-      if (++width > 30) throw Error("a table holds a number that is too large");
-    }
-    return (1U << width) + bits(width) - (1U << order);
+    const u32 zeros = std::countr_zero(ahead() | u64{1} << 31U);
+    skip(zeros + 1);
+    if (order + zeros > 30) throw Error("a table holds a number that is too large");
+    return (1U << (order + zeros)) + bits(order + zeros) - (1U << order);
   }
 
   void expectEnd() const {
-    if (next_ != bytes_.size() || pending_ != 0) throw Error("a table is longer than its content");
+    if ((used_ + 7) / 8 != bytes_.size() || ahead() != 0) throw Error("a table is longer than its content");
   }
 
  private:
+  /// At least 57 bits; zeros after the end.
+  u64 ahead() const {
+    const std::span<const u8> rest = bytes_.subspan(used_ / 8);
+    u64 word = 0;
+    if (rest.size() >= sizeof word) {
+      std::memcpy(&word, rest.data(), sizeof word);
+    } else {
+      for (std::size_t i = 0; i < rest.size(); ++i) word |= u64{rest[i]} << 8 * i;
+    }
+    return word >> used_ % 8;
+  }
+
+  void skip(u32 count) {
+    if (count > 8 * bytes_.size() - used_) throw Error("a table ends too soon");
+    used_ += count;
+  }
+
   std::span<const u8> bytes_;
-  std::size_t next_ = 0;
-  u64 pending_ = 0;
-  u32 pendingBits_ = 0;
+  std::size_t used_ = 0;
 };
 
 }  // namespace driftline

@@ -1,34 +1,57 @@
-// Probability tables for many contexts, learnt from histograms and cheap to store.
+// Probability tables for many contexts, in a form that is cheap to store.
 //
-// A field's contexts are the leaves of a binary tree over their bits, highest first. The tree is cut back wherever a
-// table of its own would cost more than it saves, so a small event gets a few tables and a large frame thousands.
+// A field's contexts are the leaves of a binary tree over their bits, highest first. Where the tree stops short, all
+// contexts below share a table.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "entropy/rans.hpp"
+#include "compute/queue.hpp"
+#include "entropy/learning_kernels.hpp"
 
 namespace driftline {
 
-/// CodeTables in host memory.
-struct ContextTables {
-  std::vector<u16> tableOfContext;
-  std::vector<Thresholds> starts;
+struct Roots {
+  u16 at[alphabetSize];
 };
 
-struct FieldHistograms {
-  std::span<const u32> counts;  ///< `alphabetSize` for each of 2^depth groups of contexts
-  u32 depth = 0;
+/// The trees' leaves, field by field and by rising context.
+struct TreeLeaves {
+  std::vector<u8> depths;
+  std::vector<Roots> roots;
 };
 
-/// Keeps the sums of counts, and the stored roots, in range.
-constexpr u32 maxSampleSize = 1U << 25U;
-
-/// The stored form of the best tables for a sample that stands for `weight` times as many symbols.
-std::vector<u8> learnTables(std::span<const FieldHistograms> fields, u32 weight);
+std::vector<u8> storeTables(const TreeLeaves& leaves);
 
 /// Throws unless `stored` describes tables for exactly so many fields.
-ContextTables expandTables(std::span<const u8> stored, u32 fields);
+TreeLeaves parseTables(std::span<const u8> stored, u32 fields);
+
+/// Every symbol gets some share, so that tables from a sample can code anything.
+class ContextTables {
+ public:
+  explicit ContextTables(const TreeLeaves& leaves);
+
+  /// For code on the host.
+  CodeTables view() const;
+
+ private:
+  friend class DeviceTables;
+
+  std::vector<u16> tableOfContext_;
+  std::vector<EightStarts> coarse_, fine_;
+};
+
+class DeviceTables {
+ public:
+  DeviceTables(Queue& queue, const TreeLeaves& leaves);
+
+  CodeTables view() const { return {tableOfContext_, coarse_, fine_}; }
+
+ private:
+  ContextTables onHost_;
+  Buffer<const u16> tableOfContext_;
+  Buffer<const EightStarts> coarse_, fine_;
+};
 
 }  // namespace driftline

@@ -17,24 +17,57 @@ constexpr u32 probabilityScale = 1U << probabilityBits;
 constexpr u32 lowestRansState = 1U << 16;
 constexpr u32 contextBits = 13;
 
-/// The tables of all fields. Each table lists where each symbol's share of `probabilityScale` starts.
+/// Where eight symbols' shares of `probabilityScale` start.
+struct alignas(16) EightStarts {
+  u16 at[8];
+};
+
+/// A symbol and its share.
+template <class U>
+struct Share {
+  U symbol, start, end;
+};
+
+/// The tables of all fields, in two levels, so that two loads find a symbol.
 struct CodeTables {
   Span<const u16> tableOfContext;  ///< indexed by `field << contextBits | context`
-  Span<const Thresholds> starts;   ///< with one more at the end, so that a last symbol's successor can be loaded
+  Span<const EightStarts> coarse;  ///< for each table, of every eighth symbol
+  Span<const EightStarts> fine;    ///< eight for each table, and one more that starts with 0
 
+  /// The table's first place among the starts of all tables.
   template <class U>
-  DL_FN U tableFor(u32 field, U context) const {
-    return gatherShort(tableOfContext, context + (field << contextBits));
+  DL_FN U tableFor(U fieldAndContext) const {
+    return gatherShort(tableOfContext, fieldAndContext) * alphabetSize;
   }
 
-  /// The symbol's start in the low half, and its frequency in the high.
   template <class U>
-  DL_FN U share(U table, U symbol) const {
-    const Span<const u16> all(starts.data()->at, starts.size() * alphabetSize);
-    const U start = gatherShort(all, table * alphabetSize + symbol);
-    // After a table's last symbol comes the next table's 0, which equals the scale under the mask.
-    const U end = gatherShort(all, table * alphabetSize + symbol + 1U);
-    return start | (((end - start) & (probabilityScale - 1U)) << 16U);
+  DL_FN Share<U> shareOf(U table, U symbol) const {
+    const Span<const u16> starts(fine.data()->at, fine.size() * 8);
+    // After a table's last symbol comes the next table's 0.
+    const U end = gatherShort(starts, table + symbol + 1U);
+    return {symbol, gatherShort(starts, table + symbol), ((end - 1U) & (probabilityScale - 1U)) + 1U};
+  }
+
+  template <class U>
+  DL_FN Share<U> shareAround(U table, U slot) const {
+    const Share<U> group = search(gatherWords(coarse, table >> 6U), U(probabilityScale), slot);
+    Share<U> share = search(gatherWords(fine, (table >> 3U) + group.symbol), group.end, slot);
+    share.symbol += group.symbol * 8U;
+    return share;
+  }
+
+ private:
+  template <class Words, class U>
+  static DL_FN Share<U> search(const Words& starts, U end, U slot) {
+    const auto reaches = [&](U start) DL_LAMBDA { return asSigned(slot) >= asSigned(start); };
+    const auto four = reaches(starts.word2 & 0xFFFFU);
+    const U middle = select(four, starts.word3, starts.word1);
+    const auto two = reaches(middle & 0xFFFFU);
+    const U pair = select(two, middle, select(four, starts.word2, starts.word0));
+    const U afterPair = select(two, select(four, end, starts.word2), middle) & 0xFFFFU;
+    const auto one = reaches(pair >> 16U);
+    return {select(four, U(4U), U(0U)) + select(two, U(2U), U(0U)) + select(one, U(1U), U(0U)),
+            select(one, pair >> 16U, pair & 0xFFFFU), select(one, afterPair, pair >> 16U)};
   }
 };
 
@@ -44,20 +77,23 @@ DL_FN U lowBitsOf(U value, U count) {
   return value & ((U(1U) << count) - 1U);
 }
 
-/// Fills histograms, in which each field's contexts are shortened by dropping low bits.
+/// A histogram for each field and for each group of contexts that agree in all but their `droppedBits` lowest bits.
+struct HistogramView {
+  Span<u32> counts;
+  u32 droppedBits;
+};
+
 template <class F>
 struct SymbolCounter {
   using U = IndexOf<F>;
   static constexpr bool reads = false;
 
-  Span<u32> histograms;
-  const u32* firstHistogram;  ///< by field
-  const u32* droppedBits;     ///< by field
+  HistogramView histograms;
   MaskOf<F> live;
 
   DL_FN U symbol(u32 field, U context, U symbol) const {
-    const U place = ((context >> droppedBits[field]) + firstHistogram[field]) * alphabetSize + symbol;
-    forEachLane(live, [&](u32 lane) DL_LAMBDA { addGlobal(&histograms[laneOf(place, lane)], 1U); });
+    const U place = ((context + (field << contextBits)) >> histograms.droppedBits) * alphabetSize + symbol;
+    forEachLane(live, [&](u32 lane) DL_LAMBDA { addGlobal(&histograms.counts[laneOf(place, lane)], 1U); });
     return symbol;
   }
   DL_FN U bits(U value, U /*count*/) const { return value; }
@@ -74,7 +110,7 @@ DL_FN u32 firstInterleaved(u32 stream, u32 itemsPerStream) {
 
 /// Scratch memory for a number of streams that is rounded up to a multiple of 32.
 struct WriterScratch {
-  Span<u32> shares;  ///< first the symbols' shares, then, from the top down, the rANS words that they become
+  Span<u32> shares;  ///< first the symbols and their contexts, then, from the top down, the rANS words that they become
   Span<u16> plainWords;
   u32 sharesPerStream;  ///< two more than the symbols, for the final state
   u32 plainPerStream;   ///< one more than the words
@@ -96,9 +132,8 @@ class StreamWriter {
         firstPlain_(firstInterleaved<F>(firstStream, scratch.plainPerStream) + Lanes<F>::numbers()) {}
 
   DL_FN U symbol(u32 field, U context, U symbol) {
-    // A share of the whole scale leaves the state as it is.
-    const U share = select(live, tables_.share(tables_.tableFor(field, context), symbol), U(probabilityScale << 16U));
-    storeLanes(scratch_.shares, firstShare_ + symbols_++ * interleave, share);
+    const U note = select(live, (context + (field << contextBits)) * alphabetSize + symbol, U(noSymbol));
+    storeLanes(scratch_.shares, firstShare_ + symbols_++ * interleave, note);
     return symbol;
   }
 
@@ -113,16 +148,22 @@ class StreamWriter {
   DL_FN void finish() {
     flushWhere(pendingBits_ > 0U);
     U state = lowestRansState;
-    for (u32 at = symbols_; at-- > 0;) {
-      const U share = Lanes<F>::load(Span<const u32>(scratch_.shares), firstShare_ + at * interleave);
-      const U frequency = share >> 16U;
-      const auto full = (state >> (32U - probabilityBits)) >= frequency;
-      emitWhere(full, state);
-      state = select(full, state >> 16U, state);
-      // The state may need all 32 bits, and `divide` is signed.
-      U quotient = asUnsigned(divide(asSigned(state >> 1U), asSigned(frequency))) << 1U;
-      quotient += select(state - quotient * frequency >= frequency, U(1U), U(0U));
-      state += quotient * (probabilityScale - frequency) + (share & 0xFFFFU);
+    for (u32 end = symbols_; end > 0; end -= min(end, atOnce)) {
+      // No load depends on the state, so several symbols wait for memory together.
+      Share<U> shares[atOnce];
+      DL_UNROLL
+      for (u32 i = 0; i < atOnce; ++i) {
+        const U note =
+            Lanes<F>::load(Span<const u32>(scratch_.shares), firstShare_ + (end - min(end, i + 1)) * interleave);
+        const U table = tables_.tableFor((note ^ (note & noSymbol)) >> 6U);
+        shares[i] = tables_.shareOf(table, note & (alphabetSize - 1));
+        // A share of the whole scale leaves the state as it is.
+        const auto isNone = note == noSymbol || MaskOf<F>(i >= end);
+        shares[i].start = select(isNone, U(0U), shares[i].start);
+        shares[i].end = select(isNone, U(probabilityScale), shares[i].end);
+      }
+      DL_UNROLL
+      for (const Share<U>& share : shares) state = pushed(state, share.start, share.end - share.start);
     }
     emitWhere(true, state);
     emitWhere(true, state >> 16U);
@@ -135,14 +176,35 @@ class StreamWriter {
   static DL_FN void collect(WriterScratch scratch, u32 stream, u32 plainWords, Span<u16> to) {
     const u32 plain = firstInterleaved<F>(stream, scratch.plainPerStream);
     const u32 top = firstInterleaved<F>(stream, scratch.sharesPerStream) + (scratch.sharesPerStream - 1) * interleave;
-    for (u32 i = 0; i < plainWords; ++i) to[i] = scratch.plainWords[plain + i * interleave];
-    for (u32 i = plainWords; i < to.size(); ++i) {
-      to[i] = static_cast<u16>(scratch.shares[top - (i - plainWords) * interleave]);
-    }
+    copyStrided(&scratch.plainWords[plain], interleave, to.slice(0, plainWords));
+    copyStrided(&scratch.shares[top], -i64{interleave}, to.slice(plainWords, to.size() - plainWords));
   }
 
  private:
   static constexpr u32 interleave = interleaveOf<F>;
+  static constexpr u32 atOnce = 8;
+  static constexpr u32 noSymbol = 1U << 31U;
+
+  DL_FN U pushed(U state, U start, U frequency) {
+    const auto full = asSigned(state >> (32U - probabilityBits)) >= asSigned(frequency);
+    emitWhere(full, state);
+    state = select(full, state >> 16U, state);
+    // The state may need all 32 bits, and `divide` is signed.
+    U quotient = asUnsigned(divide(asSigned(state >> 1U), asSigned(frequency))) << 1U;
+    quotient += select(asSigned(state - quotient * frequency) >= asSigned(frequency), U(1U), U(0U));
+    return state + quotient * (probabilityScale - frequency) + start;
+  }
+
+  template <class T>
+  static DL_FN void copyStrided(const T* from, i64 stride, Span<u16> to) {
+    for (u32 first = 0; first < to.size(); first += atOnce) {
+      T words[atOnce];
+      DL_UNROLL
+      for (u32 i = 0; i < atOnce; ++i) words[i] = from[min(first + i, to.size() - 1) * stride];
+      DL_UNROLL
+      for (u32 i = 0; i < atOnce; ++i) to[min(first + i, to.size() - 1)] = static_cast<u16>(words[i]);
+    }
+  }
 
   DL_FN void flushWhere(MaskOf<F> mask) {
     scatterAtLeast(mask, scratch_.plainWords, firstPlain_ + plainWords_ * interleave, pending_);
@@ -151,7 +213,7 @@ class StreamWriter {
     pendingBits_ = select(mask, pendingBits_ - 16U, pendingBits_);
   }
 
-  // A symbol gives at most one word, so words never overtake the shares that are still to be read.
+  // A symbol gives at most one word, so words never overtake the symbols that are still to be read.
   DL_FN void emitWhere(MaskOf<F> mask, U word) {
     const U place = (scratch_.sharesPerStream - 1U - ransWords_) * interleave + firstShare_ + Lanes<F>::numbers();
     scatterAtLeast(mask, scratch_.shares, place, word);
@@ -183,16 +245,14 @@ class StreamReader {
   }
 
   DL_FN U symbol(u32 field, U context, U /*symbol*/) {
-    const U table = tables_.tableFor(field, context);
     const U slot = state_ & (probabilityScale - 1U);
     const U next = wordAt(back_ - 1U);
-    const U symbol = findThreshold(tables_.starts, table, slot);
-    const U share = tables_.share(table, symbol);
-    state_ = (share >> 16U) * (state_ >> probabilityBits) + slot - (share & 0xFFFFU);
+    const Share<U> share = tables_.shareAround(tables_.tableFor(context + (field << contextBits)), slot);
+    state_ = (share.end - share.start) * (state_ >> probabilityBits) + slot - share.start;
     const auto low = (state_ >> 16U) == 0U;
     state_ = select(low, (state_ << 16U) | next, state_);
     back_ -= select(low, U(1U), U(0U));
-    return symbol;
+    return share.symbol;
   }
 
   DL_FN U bits(U /*value*/, U count) {

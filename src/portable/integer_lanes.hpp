@@ -27,20 +27,6 @@ DL_FN void scatterWords(bool mask, Span<T> items, u32 index, const FourWords<f32
 /// Stores one value a lane, consecutively.
 DL_FN void storeLanes(Span<u32> column, u32 first, u32 value) { column[first] = value; }
 
-/// 64 rising numbers below 2^15, of which the first is 0.
-struct alignas(128) Thresholds {
-  u16 at[64];
-};
-
-/// The last place whose threshold is at most `value`.
-DL_FN u32 findThreshold(Span<const Thresholds> lists, u32 list, u32 value) {
-  const Thresholds& thresholds = lists[list];
-  u32 place = 0;
-  DL_UNROLL
-  for (u32 step = 32; step != 0; step /= 2) place += thresholds.at[place + step] <= value ? step : 0U;
-  return place;
-}
-
 #if defined(DL_WITH_PACKS)
 
 /// Doubles hold any such quotient closely enough to truncate it exactly.
@@ -81,22 +67,6 @@ DL_FN void scatterWords(PackMask mask, Span<T> items, Indices index, const FourW
 
 DL_FN void storeLanes(Span<u32> column, u32 first, Indices value) {
   __builtin_memcpy(column.data() + first, &value, sizeof value);
-}
-
-DL_FN Indices findThreshold(Span<const Thresholds> lists, Indices list, Indices value) {
-  const auto countAbove = [&](u32 lane) DL_LAMBDA {
-    const auto* sixteen = reinterpret_cast<const __m256i*>(lists[laneOf(list, lane)].at);
-    const __m256i wanted = _mm256_set1_epi16(static_cast<i16>(laneOf(value, lane)));
-    const auto above = [&](u32 part) DL_LAMBDA {
-      const __m256i low = _mm256_cmpgt_epi16(_mm256_loadu_si256(sixteen + part), wanted);
-      const __m256i high = _mm256_cmpgt_epi16(_mm256_loadu_si256(sixteen + part + 1), wanted);
-      return static_cast<u32>(
-          __builtin_popcount(static_cast<u32>(_mm256_movemask_epi8(_mm256_packs_epi16(low, high)))));
-    };
-    return above(0) + above(2);
-  };
-  return 63U - Indices(Indices::Vector{countAbove(0), countAbove(1), countAbove(2), countAbove(3), countAbove(4),
-                                       countAbove(5), countAbove(6), countAbove(7)});
 }
 
 #endif

@@ -1,6 +1,6 @@
-#include "entropy/context_tables.hpp"
-
+#include "backends/backends.hpp"
 #include "entropy/bit_io.hpp"
+#include "entropy/table_learning.hpp"
 #include "support/errors.hpp"
 
 namespace driftline {
@@ -8,41 +8,43 @@ namespace {
 
 constexpr u32 lastContext = (1U << contextBits) - 1;
 
-/// One field with two groups of contexts, which show only symbol 3 and only symbol 40.
-ContextTables tablesFor(u32 countOfEach) {
-  std::vector<u32> counts(std::size_t{2} * alphabetSize);
-  counts[3] = counts[alphabetSize + 40] = countOfEach;
-  const FieldHistograms field{counts, 1};
-  return expandTables(learnTables({&field, 1}, 1), 1);
+/// Learnt, stored and read again, for one field whose first context shows only symbol 3, and its last only symbol 40.
+TreeLeaves leavesFor(u32 countOfEach) {
+  const std::unique_ptr<Queue> queue = openQueue("cpu", 1);
+  const SymbolHistograms histograms(*queue, 1, u64{2} * countOfEach);
+  std::vector<u32> counts(histograms.view().counts.size());
+  counts[3] = counts[counts.size() - alphabetSize + 40] = countOfEach;
+  queue->upload(counts.data(), histograms.view().counts);
+  return parseTables(storeTables(histograms.learn(1)), 1);
 }
 
 u32 frequencyOf(const ContextTables& tables, u32 context, u32 symbol) {
-  const CodeTables view{{tables.tableOfContext.data(), lastContext + 1}, {tables.starts.data(), static_cast<u32>(tables.starts.size())}};
-  return view.share(view.tableFor(0, context), symbol) >> 16U;
+  const Share<u32> share = tables.view().shareOf(tables.view().tableFor(context), symbol);
+  return share.end - share.start;
 }
 
 TEST(ContextTables, ContextsGetTheirOwnTablesOnlyWhereThatPays) {
-  const ContextTables few = tablesFor(4);
-  EXPECT_EQ(few.tableOfContext[0], few.tableOfContext[lastContext]);
-  const ContextTables many = tablesFor(100'000);
+  EXPECT_EQ(leavesFor(4).roots.size(), 1U);
+  EXPECT_EQ(leavesFor(100'000).roots.size(), 2U);
+  const ContextTables many(leavesFor(100'000));
   EXPECT_GT(frequencyOf(many, 0, 3), 0.99 * probabilityScale);
   EXPECT_GT(frequencyOf(many, lastContext, 40), 0.99 * probabilityScale);
 }
 
 TEST(ContextTables, EverySymbolKeepsAShareHoweverSkewedTheSample) {
-  for (const u32 count : {0U, 1U, maxSampleSize / 2}) {
-    const ContextTables tables = tablesFor(count);
-    u32 sum = 0;
+  for (const u32 count : {0U, 1U, u32{maxSampleSize / 2}}) {
+    const ContextTables tables(leavesFor(count));
+    std::vector<u32> slots(alphabetSize);
+    for (u32 slot = 0; slot < probabilityScale; ++slot) ++slots.at(tables.view().shareAround(0U, slot).symbol);
     for (u32 symbol = 0; symbol < alphabetSize; ++symbol) {
-      EXPECT_GT(frequencyOf(tables, 0, symbol), 0U);
-      sum += frequencyOf(tables, 0, symbol);
+      EXPECT_GT(slots[symbol], 0U);
+      EXPECT_EQ(slots[symbol], frequencyOf(tables, 0, symbol));
     }
-    EXPECT_EQ(sum, probabilityScale);
   }
 }
 
 TEST(ContextTables, CountsThatWouldWrapAreRefusedWithTheLimit) {
-  expectToContain(errorOf([] { tablesFor(0x80000000U); }), "33,554,432");
+  expectToContain(errorOf([] { leavesFor(0x80000000U); }), "33,554,432");
 }
 
 TEST(BitIo, NumbersComeBackAndTheEndIsAnError) {

@@ -50,16 +50,15 @@ class ClusterModel {
 
  private:
   DL_FN void remember(const ModelStep<F>& step, const ClusterLanes<F>& cluster) {
-    const I gain = select(step.satellite, I(0), divide(I(256), asSigned(min(max(state_.length, U(1U)), U(6)))));
+    const I gain = select(step.satellite, I(0), divide(I(256), asSigned(min(max(state_.length, U(1U)), U(6U)))));
     const auto follow = [&](I& mean, I value) DL_LAMBDA { mean += (value - mean) * gain >> 8; };
     const I reach = select(state_.length > 3U, I(192), I(4096));
     follow(state_.meanCharge, clamp(step.charge, state_.meanCharge - reach, state_.meanCharge + reach));
     follow(state_.meanSigmaPad, asSigned(cluster.sigmaPad) * 16);
     follow(state_.meanSigmaTime, asSigned(cluster.sigmaTime) * 16);
-    state_.splitRate += (select((cluster.flags & 3U) != 0U, I(255), I(0)) - state_.splitRate) * 4 >> 4;
-    state_.satelliteRate =
-        select(step.head, I(0),
-               state_.satelliteRate + ((select(step.satellite, I(255), I(0)) - state_.satelliteRate) * 2 >> 4));
+    state_.splitRate += (select((cluster.flags & 3U) != 0U, I(255), I(0)) - state_.splitRate) >> 2;
+    state_.satelliteRate = select(
+        step.head, I(0), state_.satelliteRate + ((select(step.satellite, I(255), I(0)) - state_.satelliteRate) >> 3));
     state_.lastSigmaPad = asSigned(cluster.sigmaPad);
     state_.lastSigmaTime = asSigned(cluster.sigmaTime);
     state_.lastGroup = step.group;

@@ -3,7 +3,7 @@
 #include "stages/compress/chains.hpp"
 #include "stages/compress/content.hpp"
 #include "stages/compress/encode_streams.hpp"
-#include "stages/compress/model_buffers.hpp"
+#include "stages/compress/filter_gains.hpp"
 #include "stages/compress/reject.hpp"
 #include "stages/compress/stored_geometry.hpp"
 

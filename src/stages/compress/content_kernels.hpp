@@ -19,8 +19,8 @@ DL_FN u64 hashOf(const ClusterLanes<f32>& cluster) {
 }
 
 /// Sums are spread over this many counters, and each item adds up this many clusters.
-constexpr u32 partialSums = 64;
-constexpr u32 clustersPerSum = 16;
+constexpr u32 partialSums = 512;
+constexpr u32 clustersPerSum = 32;
 
 /// The clusters as the archive will restore them.
 struct StoredClusters {
@@ -47,8 +47,8 @@ struct SumContent {
       sum += hashOf(stored[at]);
       latest = max(latest, stored[at].time);
     }
-    addGlobal(&sums[item / 32 % partialSums], sum);
-    maxGlobal(&latestTime[item / 32 % partialSums], u64{latest});
+    addGlobal(&sums[item % partialSums], sum);
+    maxGlobal(&latestTime[item % partialSums], u64{latest});
   }
 };
 

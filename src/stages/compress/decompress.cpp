@@ -2,9 +2,10 @@
 
 #include <cmath>
 
+#include "entropy/context_tables.hpp"
 #include "stages/compress/compress.hpp"
 #include "stages/compress/content.hpp"
-#include "stages/compress/model_buffers.hpp"
+#include "stages/compress/filter_gains.hpp"
 #include "stages/compress/stored_geometry.hpp"
 #include "stages/compress/stream_kernels.hpp"
 #include "stages/compress/stream_sizes.hpp"
@@ -37,7 +38,7 @@ struct Layout {
 };
 
 Buffer<Cluster> decodeStreams(Queue& queue, const CodedFrame& coded, const Layout& layout) {
-  const TableBuffers tables(queue, coded.tables);
+  const DeviceTables tables(queue, parseTables(coded.tables, fieldCount));
   const auto rows = queue.share(layout.rows);
   const auto gains = queue.share(filterGains());
   const auto offsets = queue.share(layout.offsets);
@@ -92,7 +93,8 @@ class MeteredReader {
   u32 symbol(u32 field, u32 context, u32 /*symbol*/) {
     const u32 symbol = reader_.symbol(field, context, 0);
     field_ = field;
-    spent[field] += probabilityBits - std::log2(tables_.share(tables_.tableFor(field, context), symbol) >> 16U);
+    const Share<u32> share = tables_.shareOf(tables_.tableFor(field << contextBits | context), symbol);
+    spent[field] += probabilityBits - std::log2(share.end - share.start);
     return symbol;
   }
 
@@ -154,8 +156,8 @@ void requireSameClusters(Queue& queue, const CodedFrame& coded, const OrderedClu
 BitBudget measureBits(const CodedFrame& coded, u32 stride) {
   static_assert(BitBudget::fieldNames.size() == fieldCount && BitBudget::classNames.size() == chainKinds + 1);
   const Layout layout(coded);
-  const ContextTables hostTables = expandTables(coded.tables, fieldCount);
-  const CodeTables tables{onHost(hostTables.tableOfContext), onHost(hostTables.starts)};
+  const ContextTables hostTables(parseTables(coded.tables, fieldCount));
+  const CodeTables tables = hostTables.view();
   const CodingHeader& header = coded.header;
 
   BitBudget budget;

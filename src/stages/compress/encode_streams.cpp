@@ -1,10 +1,9 @@
 #include "stages/compress/encode_streams.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 
-#include "stages/compress/model_buffers.hpp"
+#include "entropy/table_learning.hpp"
 #include "stages/compress/stream_sizes.hpp"
 
 namespace driftline {
@@ -14,37 +13,18 @@ constexpr u32 streamsPerGroup = 32;
 
 u32 inWholeGroups(u32 streams) { return groupsOf(streams, streamsPerGroup) * streamsPerGroup; }
 
-std::vector<u8> learnFromSample(Queue& queue, const StreamSource& source, u32 streams, u32 sampleSize) {
+TreeLeaves learnFromSample(Queue& queue, const StreamSource& source, u32 streams, u32 sampleSize) {
   const u32 stride = std::max(1U, source.order.size() / sampleSize);
-  const u32 sampled = source.order.size() / stride;
-  // A small sample could not fill many tables, and clearing and reading their histograms would take most of its time.
-  const u32 deepest = std::max<u32>(std::bit_width(sampled), 5) - 5;
-
-  CountSymbols count{.source = source, .stride = stride};
-  u32 histograms = 0;
-  for (u32 field = 0; field < fieldCount; ++field) {
-    const u32 depth = std::min(contextBits, deepest);
-    count.firstHistogram[field] = histograms;
-    count.droppedBits[field] = contextBits - depth;
-    histograms += 1U << depth;
-  }
-  const auto onDevice = queue.allocateFilled<u32>(std::size_t{histograms} * alphabetSize, 0);
-  count.histograms = onDevice;
-  queue.run(groupsOf(streams, stride), count);
-
-  const std::vector<u32> counts = queue.download(onDevice);
-  std::vector<FieldHistograms> fields;
-  for (u32 field = 0; field < fieldCount; ++field) {
-    fields.push_back({std::span(counts).subspan(std::size_t{count.firstHistogram[field]} * alphabetSize),
-                      contextBits - count.droppedBits[field]});
-  }
-  return learnTables(fields, stride);
+  const u32 sampled = groupsOf(streams, stride);
+  const SymbolHistograms histograms(queue, fieldCount, std::min(source.order.size(), sampled * source.streamLength));
+  queue.run(sampled, CountSymbols{source, stride, histograms.view()});
+  return histograms.learn(stride);
 }
 
 /// A batch needs 52 bytes of scratch memory a cluster. A CPU is best served by what stays in its cache, and a GPU by
 /// as many streams as it can have. The bytes that come out do not depend on it.
 u32 streamsPerBatch(const Queue& queue, u32 streams, u32 streamLength) {
-  const u32 hostClusters = queue.info().threads << 18U;
+  const u32 hostClusters = queue.info().threads << 17U;
   const u32 most = (queue.info().backend == "cpu" ? hostClusters : 28'000'000) / streamLength;
   return inWholeGroups(groupsOf(streams, std::max(1U, groupsOf(streams, most))));
 }
@@ -53,8 +33,8 @@ u32 streamsPerBatch(const Queue& queue, u32 streams, u32 streamLength) {
 
 void encodeStreams(Queue& queue, const StreamSource& source, u32 sampleSize, CompressedClusters& compressed) {
   const u32 streams = groupsOf(source.order.size(), source.streamLength);
-  compressed.tables = learnFromSample(queue, source, streams, sampleSize);
-  const TableBuffers tables(queue, compressed.tables);
+  const TreeLeaves leaves = learnFromSample(queue, source, streams, sampleSize);
+  const DeviceTables tables(queue, leaves);
 
   const u32 batch = streamsPerBatch(queue, streams, source.streamLength);
   const u32 sharesPerStream = source.streamLength * fieldCount + 2;
@@ -65,11 +45,14 @@ void encodeStreams(Queue& queue, const StreamSource& source, u32 sampleSize, Com
   const auto plainWords = queue.allocate<u32>(batch);
   const auto words = queue.allocate<u32>(batch + 1);
 
+  if (streams == 0) compressed.tables = storeTables(leaves);
   std::vector<u32> sizes(streams);
   u64 totalWords = 0;
   for (u32 first = 0; first < streams; first += batch) {
     const u32 count = std::min(batch, streams - first);
     queue.run(count, EncodeStreams{source, tables.view(), first, scratch, plainWords, words});
+    // The host has nothing else to do while a GPU works.
+    if (first == 0) compressed.tables = storeTables(leaves);
     queue.download(words.span().slice(0, count), &sizes[first]);
     std::vector<u32> offsets(count + 1);
     std::partial_sum(&sizes[first], &sizes[first] + count, offsets.begin() + 1);

@@ -7,7 +7,7 @@
 namespace driftline {
 
 /// Each cluster is one symbol of each field, in this order.
-enum Field : u32 {
+enum ClusterField : u32 {
   linkField,
   flagsField,
   qTotField,
@@ -113,11 +113,11 @@ DL_FN IndexOf<F> oneIf(MaskOf<F> set) {
   return select(set, IndexOf<F>(1U), IndexOf<F>(0U));
 }
 
-/// Whether a chain runs more along the pads (3) or more along the drift (0).
+/// 0 for a chain that leans along the drift, up to 3 for one that leans far along the pads.
 template <class F>
 DL_FN IndexOf<F> leanOf(const PathFilter<F>& path) {
   const IntOf<F> across = abs(path.across.slope), time = abs(path.time.slope);
-  return oneIf<F>(across * 5 > time * 2) + oneIf<F>(across * 4 > time * 4) + oneIf<F>(across > 49152);
+  return oneIf<F>(across * 5 > time * 2) + oneIf<F>(across > time) + oneIf<F>(across > 49152);
 }
 
 /// From the middle of its pad or bin: 0 to 32.

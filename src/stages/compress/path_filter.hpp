@@ -82,7 +82,7 @@ struct AxisFilter {
   /// `residual` is in 1/64 pad or bin, and `unit` is a whole one in the filter's units.
   DL_FN void update(const FilterStep<F>& step, I residual, I unit, Span<const FilterGains> gains, IndexOf<F> gainRow) {
     const auto settled = memory >= 4;
-    const I reach = select(settled, (spread * 68 >> 6) + 2, I(1 << 11));
+    const I reach = select(settled, (spread * 17 >> 4) + 2, I(1 << 11));
     const I clipped = select(step.follows, clamp(residual, -reach, reach), I(0));
     const I error = limited((clipped * unit >> 6) * select(settled, step.trust, I(16)) >> 4, 19);
 
@@ -95,9 +95,9 @@ struct AxisFilter {
 
     const I spreadGain = select(step.follows && memory > 2, clamp(asSigned(gain.word3), I(24), I(32)), I(0));
     spread += (min(abs(clipped), I(112)) * 16 - spread) * spreadGain >> 8;
-    bias += select(step.follows && settled, (clipped * 16 - bias) * 88 >> 8, I(0));
+    bias += select(step.follows && settled, (clipped * 16 - bias) * 11 >> 5, I(0));
     // Residuals that keep to one side mean that the path has changed: forget its beginning.
-    memory -= select(step.follows && settled && abs(bias) * 16 > spread * 17, (memory * 4 >> 4) + 1, I(0));
+    memory -= select(step.follows && settled && abs(bias) * 16 > spread * 17, (memory >> 2) + 1, I(0));
   }
 };
 
@@ -123,7 +123,7 @@ struct PathFilter {
   DL_FN I timeShiftFor(I acrossResidual) const {
     const I slope = across.slope >> 8;
     const I ratio = divide(slope * (time.slope >> 8), (slope * slope >> 6) + 352);
-    return limited(ratio, 9) * limited(acrossResidual, 14) * 32 >> 16;
+    return limited(ratio, 9) * limited(acrossResidual, 14) >> 11;
   }
 };
 

@@ -71,7 +71,7 @@ DL_FN ModelStep<F> codeLink(Coder& coder, const ModelInputs& inputs, ModelState<
       select(step.satellite, state.anchorPad, select(step.place == besideLastHead, state.headPad, state.olderHeadPad));
   step.expectedPad = clamp(select(step.follows, followed, asSigned(beside)), I(0), step.lastPad);
 
-  const U age = min(state.length - 2U, U(2U)) + oneIf<F>(state.length > 5) + oneIf<F>(state.length > 8);
+  const U age = min(state.length - 2U, U(2U)) + oneIf<F>(state.length > 5U) + oneIf<F>(state.length > 8U);
   step.group = select(step.head, oneIf<F>(step.place < laterInRow),
                       select(step.satellite, U(satelliteGroup), age + firstFollowerGroup));
   return step;
@@ -98,7 +98,7 @@ DL_FN IndexOf<F> spreadDigit(IntOf<F> spread) {
 template <class F>
 DL_FN IndexOf<F> plainBitsFor(const ModelStep<F>& step) {
   using U = IndexOf<F>;
-  return select(step.group <= firstFollowerGroup, U(4U), select(step.group == firstFollowerGroup + 1U, U(3U), U(1)));
+  return select(step.group <= firstFollowerGroup, U(4U), select(step.group == firstFollowerGroup + 1U, U(3U), U(1U)));
 }
 
 template <class F, class Coder>
@@ -125,8 +125,8 @@ DL_FN void codePad(Coder& coder, const ModelState<F>& state, const ModelStep<F>&
                             .then(state.lastGroup == satelliteGroup)
                             .then((state.anchorPad & 32U) != 0U)
                             .bits;
-  const I spread = state.path.across.spread + (abs(state.path.across.slope) * 22 >> 13) +
-                   (max(state.meanCharge - step.charge, I(0)) * 4 >> 4);
+  const I spread = state.path.across.spread + (abs(state.path.across.slope) * 11 >> 12) +
+                   (max(state.meanCharge - step.charge, I(0)) >> 2);
   const U scale = spreadDigit<F>(spread);
   const U ofFollower = start.then(scale >> 1U, 3)
                            .then(select(edge, U(3U), select(split == 3U, U(1U), split)), 2)
@@ -171,7 +171,7 @@ DL_FN IndexOf<F> codeTime(Coder& coder, const ModelState<F>& state, const ModelS
                             .then(state.lastSigmaTime > 24)
                             .bits;
   const I spread = path.time.spread + (abs(path.time.slope) * 13 >> 13) +
-                   (max(state.meanCharge - step.charge, I(0)) * 4 >> 4) + (abs(padResidual) * 4 >> 2);
+                   (max(state.meanCharge - step.charge, I(0)) >> 2) + abs(padResidual);
   const U scale = spreadDigit<F>(spread);
   const U ofFollower = start.then(scale >> 1U, 3)
                            .then(split >= 2U)
@@ -182,7 +182,7 @@ DL_FN IndexOf<F> codeTime(Coder& coder, const ModelState<F>& state, const ModelS
                            .bits;
   const U context = select(step.head, ofHead, select(step.satellite, ofSatellite, ofFollower));
 
-  const I shift = select(state.length > 2, path.timeShiftFor(padResidual * step.padWidth >> 6), I(0));
+  const I shift = select(state.length > 2U, path.timeShiftFor(padResidual * step.padWidth >> 6), I(0));
   const U followed = state.anchorTime + asUnsigned(select(step.follows, (path.time.value >> 5) + shift, I(0)));
   const U expected = select(step.head, select(step.place <= laterInRow, state.headTime, U(0U)), followed);
   const NumberShape<F> shape{!step.head, select(step.head, U(1U), U(2U)), select(step.head, U(0U), plainBitsFor(step))};
@@ -206,7 +206,7 @@ DL_FN void codePosition(Coder& coder, const ModelInputs& inputs, ModelState<F>& 
   PathFilter<F>& path = state.path;
   const auto onTrack = state.kind == trackChain;
   const I trust =
-      select((cluster.flags & 7U) != 0U, I(19), I(22)) - min(abs(step.charge - state.meanCharge) * 4 >> 8, I(8));
+      select((cluster.flags & 7U) != 0U, I(19), I(22)) - min(abs(step.charge - state.meanCharge) >> 6, I(8));
   const FilterStep<F> taken{step.follows, divide(I(4096), max(step.distance, I(4))), trust,
                             select(onTrack, I(63), I(8))};
   const U gainRow = oneIf<F>(onTrack) * 2U;
@@ -224,7 +224,7 @@ DL_FN void codePosition(Coder& coder, const ModelInputs& inputs, ModelState<F>& 
   state.ending = select(step.rowsAfter == 0U, U(3U), oneIf<F>(room < -48) + oneIf<F>(room < 0));
 
   const I gap = asSigned(binOf(cluster.time - state.headTime, U(1U))) * 16;
-  state.headGap += select(step.head && step.place <= laterInRow, (gap - state.headGap) * 96 >> 8, I(0));
+  state.headGap += select(step.head && step.place <= laterInRow, (gap - state.headGap) * 3 >> 3, I(0));
   state.olderHeadPad = select(step.head && step.place != besideLastHead, state.headPad, state.olderHeadPad);
   state.headPad = select(step.head, pad, state.headPad);
   state.headTime = select(step.head, cluster.time, state.headTime);

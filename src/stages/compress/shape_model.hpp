@@ -12,6 +12,7 @@ DL_FN Context<F> familyOf(const ModelStep<F>& step) {
   return Context<F>{}.then(min(step.group, IndexOf<F>(firstFollowerGroup)), 2);
 }
 
+/// For a cluster on a single pad or bin, bits 4 and 5 of the symbol say which.
 template <class F, class Coder>
 DL_FN void codeFlags(Coder& coder, const ModelState<F>& state, ModelStep<F>& step, ClusterLanes<F>& cluster) {
   using U = IndexOf<F>;
@@ -36,11 +37,13 @@ DL_FN void codeFlags(Coder& coder, const ModelState<F>& state, ModelStep<F>& ste
                         .then(state.meanSigmaTime > 352)
                         .bits;
   const auto coded =
-      codeSymbolOrByte(coder, flagsField, context, select(cluster.flags < 16U, symbol, U(escapeSymbol)), cluster.flags);
+      codeSymbolOrByte(coder, flagsField, context,
+                       select(cluster.flags < select(single, U(16U), U(64U)), symbol, U(escapeSymbol)), cluster.flags);
   const auto escaped = coded.symbol == escapeSymbol;
-  cluster.flags = select(escaped, coded.byte, coded.symbol & 15U);
-  step.padCentred = !escaped && (coded.symbol & 16U) != 0U;
-  step.timeCentred = !escaped && (coded.symbol & 32U) != 0U;
+  const auto mayBeCentred = !escaped && (coded.symbol & flagSingle) != 0U;
+  cluster.flags = select(escaped, coded.byte, select(mayBeCentred, coded.symbol & 15U, coded.symbol));
+  step.padCentred = mayBeCentred && (coded.symbol & 16U) != 0U;
+  step.timeCentred = mayBeCentred && (coded.symbol & 32U) != 0U;
 }
 
 template <class F, class Coder>
@@ -55,7 +58,7 @@ DL_FN void codeTotalCharge(Coder& coder, bool truncated, const ModelState<F>& st
   const U context = familyOf(step)
                         .then(type, 2)
                         .then(usual >> 1U, 4)
-                        .then(step.group > 5)
+                        .then(step.group > 5U)
                         .then(usual & 1U, 1)
                         .then((cluster.flags & flagEdge) != 0U)
                         .then(digitOf(state.meanSigmaPad + state.meanSigmaTime, 512, 7, 2), 2)
@@ -105,20 +108,20 @@ DL_FN void codeWidths(Coder& coder, bool truncated, const ModelState<F>& state, 
   };
   // Without a history, the cluster before still says a little.
   const auto usualOf = [&](I mean, i32 typical) DL_LAMBDA {
-    return select(known, mean, typical + ((mean - typical) * select(step.group == freeHeadGroup, I(0), I(4)) >> 4));
+    return select(known, mean, select(step.group == freeHeadGroup, I(typical), typical + ((mean - typical) >> 2)));
   };
 
   const U offPad = asUnsigned(min(offCentre(cluster.pad), I(31)));
-  const I usualPad = usualOf(state.meanSigmaPad, 320) + (weakness * 6 >> 4) +
-                     select(step.follows, min(abs(state.padResidual), I(48)) * 6 >> 3, I(0));
+  const I usualPad = usualOf(state.meanSigmaPad, 320) + (weakness * 3 >> 3) +
+                     select(step.follows, min(abs(state.padResidual), I(48)) * 3 >> 2, I(0));
   cluster.sigmaPad =
       codeWidth(coder, truncated, sigmaPadField,
                 contextFor(step.padCentred, cluster.flags & 1U, offPad, usualPad - 216).then(offPad & 1U, 1).bits,
                 cluster.sigmaPad);
 
   const I usualTime = usualOf(state.meanSigmaTime, 368) + (weakness * 5 >> 4) +
-                      select(step.follows, min(abs(state.timeResidual), I(48)) * 4 >> 3, I(0)) +
-                      ((asSigned(min(cluster.sigmaPad, U(63U))) * 16 - usualPad) * 1 >> 4);
+                      select(step.follows, min(abs(state.timeResidual), I(48)) >> 1, I(0)) +
+                      ((asSigned(min(cluster.sigmaPad, U(63U))) * 16 - usualPad) >> 4);
   cluster.sigmaTime = codeWidth(
       coder, truncated, sigmaTimeField,
       contextFor(step.timeCentred, cluster.flags >> 1U & 1U, ((cluster.time + 32U) & 63U) >> 1U, usualTime - 240)

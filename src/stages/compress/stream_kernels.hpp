@@ -36,6 +36,7 @@ struct StreamSource {
       entry = nextEntry;
       words = gatherWords(clusters, indexOf(entry));
       nextEntry = entryAt(step + 2);
+      if constexpr (Lanes<F>::count > 1) prefetch(clusters, indexOf(nextEntry));
 
       coder.live = first + step < order.size();
       // A lane that has ended repeats a cluster, which is valid only as a head.
@@ -50,14 +51,12 @@ struct StreamSource {
 struct CountSymbols {
   StreamSource source;
   u32 stride;
-  u32 firstHistogram[fieldCount];
-  u32 droppedBits[fieldCount];
-  Span<u32> histograms;
+  HistogramView histograms;
 
   template <class F>
   DL_FN void run(u32 item) const {
     if (item % Lanes<F>::count != 0) return;
-    SymbolCounter<F> counter{histograms, firstHistogram, droppedBits, true};
+    SymbolCounter<F> counter{histograms, true};
     source.feed<F>(counter, (Lanes<F>::numbers() + item) * stride);
   }
 };

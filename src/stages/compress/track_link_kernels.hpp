@@ -3,8 +3,7 @@
 
 #include "event/cluster.hpp"
 #include "portable/atomics.hpp"
-#include "portable/scalar.hpp"
-#include "portable/span.hpp"
+#include "portable/lanes.hpp"
 #include "stages/compress/chain.hpp"
 #include "stages/compress/row_geometry.hpp"
 
@@ -15,6 +14,9 @@ struct ClearLinks {
 
   DL_FN void operator()(u32 cluster) const { links[cluster] = looseLink; }
 };
+
+/// How far along a list its clusters are fetched early.
+constexpr u32 hitsAhead = 24;
 
 /// HitLists for kernels.
 struct ListView {
@@ -29,6 +31,7 @@ struct ClaimClusters {
 
   DL_FN void operator()(u32 track) const {
     for (u32 at = lists.offset[track]; at < lists.offset[track + 1]; ++at) {
+      prefetch(links, lists.hits[min(at + hitsAhead, lists.hits.size() - 1)]);
       u32& link = links[lists.hits[at]];
       if (link != rejectedLink) minGlobal(&link, track);
     }
@@ -49,6 +52,9 @@ struct LinkTracks {
     u32 strongest = noIndex;
     Cluster held{};
     for (u32 at = lists.offset[track]; at < lists.offset[track + 1]; ++at) {
+      const u32 later = lists.hits[min(at + hitsAhead, lists.hits.size() - 1)];
+      prefetch(links, later);
+      prefetch(clusters, later);
       const u32 hit = lists.hits[at];
       if (links[hit] != track) continue;
       links[hit] = looseLink;

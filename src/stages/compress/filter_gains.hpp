@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "stages/compress/path_filter.hpp"
+
+namespace driftline {
+
+inline const std::vector<FilterGains>& filterGains() {
+  static const std::vector<FilterGains> gains = [] {
+    std::vector<FilterGains> all;
+    for (u32 place = 0; place < gainCount; ++place) all.push_back(gainsAt(place));
+    return all;
+  }();
+  return gains;
+}
+
+}  // namespace driftline
