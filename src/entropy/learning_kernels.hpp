@@ -27,6 +27,7 @@ struct PruneLevel {
   Span<const u32> logarithms;  ///< of 1 + i / 1024
   u32 firstNode;
   u32 weight;
+  u32 toll;
   Span<u32> counts;
   Span<TreeNode> nodes;
 
@@ -69,7 +70,7 @@ struct PruneLevel {
     }
     // Besides being stored, a table fits its sample better than the rest, by a bit or two for each symbol that it uses.
     const i64 misfit = weight > 1 ? 2 * used : 0;
-    return cost + ((24 + 4 * used) << costFraction) / weight + (misfit << costFraction);
+    return cost + ((24 + 4 * used) << costFraction) / weight + ((misfit + toll) << costFraction);
   }
 
   DL_FN i64 nLogN(u32 n) const {

@@ -43,11 +43,11 @@ HistogramView SymbolHistograms::view() const {
   return {counts_.span().slice(counts_.size() / 2, (fields_ << levels_) * alphabetSize), contextBits - levels_};
 }
 
-TreeLeaves SymbolHistograms::learn(u32 weight) const {
+TreeLeaves SymbolHistograms::learn(u32 weight, u32 toll) const {
   const auto table = queue_.share(std::span<const u32>(logarithms));
   const auto nodes = queue_.allocate<TreeNode>(2 * maxFields << levels_);
   for (u32 level = levels_ + 1; level-- > 0;) {
-    queue_.run(fields_ << level, PruneLevel{table, maxFields << level, weight, counts_, nodes});
+    queue_.run(fields_ << level, PruneLevel{table, maxFields << level, weight, toll, counts_, nodes});
   }
   const auto depthPlusOne = queue_.allocate<u8>(fields_ << levels_);
   queue_.run(depthPlusOne.size(), MarkTables{nodes, levels_, depthPlusOne});

@@ -16,8 +16,9 @@ class SymbolHistograms {
   /// For SymbolCounter.
   HistogramView view() const;
 
-  /// The sample stands for `weight` times as many symbols.
-  TreeLeaves learn(u32 weight) const;
+  /// The sample stands for `weight` times as many symbols. A table must save `toll` bits more than it costs in the
+  /// sample: fewer tables are quicker to store, to read and to look up.
+  TreeLeaves learn(u32 weight, u32 toll = 0) const;
 
  private:
   Queue& queue_;

@@ -11,12 +11,7 @@ namespace driftline {
 
 CompressedClusters compressClusters(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
                                     const FittedTracks& tracks, const CompressSettings& settings) {
-  // Whoever gives up precision wants the smallest file, and will wait a little longer for it.
-  const u32 usualLength = settings.truncate ? 2048 : 512;
-  const u32 sampleSize = settings.truncate ? 2'700'000 : 1'000'000;
-  const u32 streamLength =
-      settings.streamLength == 0 ? usualLength : clamp(settings.streamLength, minStreamLength, maxStreamLength);
-
+  const Effort effort = effortFor(settings);
   CompressedClusters compressed;
   compressed.geometry = storeGeometry(frame.detector);
   const std::vector<CodecRow> hostRows = expandGeometry(compressed.geometry);
@@ -31,14 +26,14 @@ CompressedClusters compressClusters(Queue& queue, const Frame& frame, const Orde
   } else {
     compressed.rejected = rejectClusters(queue, search, tracks, frame.bz, settings, links);
   }
-  if (settings.trackModel) linkTracks(queue, search, lists, links);
+  if (settings.trackModel) linkTracks(queue, search, lists, effort.fillsGaps, links);
   if (settings.chains) linkLooseClusters(queue, search, links);
   const Buffer<u32> order = codingOrder(queue, links);
 
   const bool dropsSome = order.size() < clusters.size();
   const StoredClusters stored{clusters, dropsSome ? links.view() : Span<const u32>{}, settings.truncate};
   const ContentSummary content = summariseContent(queue, stored);
-  compressed.header = {order.size(), streamLength, content.latestTime, settings.truncate, content.checksum};
+  compressed.header = {order.size(), effort.streamLength, content.latestTime, settings.truncate, content.checksum};
   if (dropsSome || settings.truncate) {
     compressed.hits = queue.allocate<u32>(lists.hits.size());
     queue.run(lists.hits.size(), RenumberHits{stored, countKeptBefore(queue, stored), lists.hits, compressed.hits});
@@ -47,8 +42,8 @@ CompressedClusters compressClusters(Queue& queue, const Frame& frame, const Orde
   links = {};
 
   const auto gains = queue.share(filterGains());
-  encodeStreams(queue, {{rows, gains, settings.truncate}, clusters, order, streamLength, settings.differences},
-                sampleSize, compressed);
+  encodeStreams(queue, {{rows, gains, settings.truncate}, clusters, order, effort.streamLength, settings.differences},
+                effort, compressed);
   return compressed;
 }
 

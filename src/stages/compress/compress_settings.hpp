@@ -21,6 +21,7 @@ struct CompressSettings {
   bool trackModel = true;
   bool chains = true;
   bool differences = true;
+  bool thorough = false;
   u32 streamLength = 0;
   /// Decode what was written, and compare. It does not change the archive, so `describe` leaves it out.
   bool verify = false;
@@ -37,9 +38,10 @@ inline std::vector<Setting> describe(CompressSettings& s) {
       {"compress.chains", &s.chains, 0, 1, "",
        "chain pieces of spirals, and attach fragments to the chains beside them"},
       {"compress.differences", &s.differences, 0, 1, "", "code the rest against their neighbours in the row"},
+      {"compress.thorough", &s.thorough, 0, 1, "", "a smaller archive that takes longer; truncation implies it"},
       {"compress.stream_length", &s.streamLength, 0, maxStreamLength, "clusters",
        "shorter streams give a GPU more to do at once, and cost about 15 bytes each; 0 takes 512, or 2,048 if "
-       "truncated"},
+       "thorough"},
   };
 }
 

@@ -13,12 +13,12 @@ constexpr u32 streamsPerGroup = 32;
 
 u32 inWholeGroups(u32 streams) { return groupsOf(streams, streamsPerGroup) * streamsPerGroup; }
 
-TreeLeaves learnFromSample(Queue& queue, const StreamSource& source, u32 streams, u32 sampleSize) {
-  const u32 stride = std::max(1U, source.order.size() / sampleSize);
+TreeLeaves learnFromSample(Queue& queue, const StreamSource& source, u32 streams, const Effort& effort) {
+  const u32 stride = std::max(1U, source.order.size() / effort.sampleSize);
   const u32 sampled = groupsOf(streams, stride);
   const SymbolHistograms histograms(queue, fieldCount, std::min(source.order.size(), sampled * source.streamLength));
   queue.run(sampled, CountSymbols{source, stride, histograms.view()});
-  return histograms.learn(stride);
+  return histograms.learn(stride, source.order.size() / stride / effort.clustersPerToll);
 }
 
 /// A batch needs 52 bytes of scratch memory a cluster. A CPU is best served by what stays in its cache, and a GPU by
@@ -31,9 +31,9 @@ u32 streamsPerBatch(const Queue& queue, u32 streams, u32 streamLength) {
 
 }  // namespace
 
-void encodeStreams(Queue& queue, const StreamSource& source, u32 sampleSize, CompressedClusters& compressed) {
+void encodeStreams(Queue& queue, const StreamSource& source, const Effort& effort, CompressedClusters& compressed) {
   const u32 streams = groupsOf(source.order.size(), source.streamLength);
-  const TreeLeaves leaves = learnFromSample(queue, source, streams, sampleSize);
+  const TreeLeaves leaves = learnFromSample(queue, source, streams, effort);
   const DeviceTables tables(queue, leaves);
 
   const u32 batch = streamsPerBatch(queue, streams, source.streamLength);

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "stages/compress/compress.hpp"
+#include "stages/compress/effort.hpp"
 #include "stages/compress/stream_kernels.hpp"
 
 namespace driftline {
 
-/// Fills the tables, stream sizes and streams of `compressed`. The tables are learnt from evenly spread streams
-/// with at least `sampleSize` clusters, and fewer than twice that.
-void encodeStreams(Queue& queue, const StreamSource& source, u32 sampleSize, CompressedClusters& compressed);
+/// Fills the tables, stream sizes and streams of `compressed`.
+void encodeStreams(Queue& queue, const StreamSource& source, const Effort& effort, CompressedClusters& compressed);
 
 }  // namespace driftline

@@ -18,17 +18,16 @@ struct ChooseParents {
     if (links[at] != looseLink) return;
     u32 parent = at;
     u32 least = noIndex;
-    u32 nearestLoose = 464 * 464;
-    search.visitNear(search.clusters[at], at, 464, [&](u32 other, u32 squareDistance) DL_LAMBDA {
+    u32 nearestLoose = 200'000;
+    search.visitNear(search.clusters[at], at, 5 * unitsPerPad, [&](u32 other, u32 squareDistance) DL_LAMBDA {
       const u32 link = links[other];
-      if (link == looseLink && other != at) nearestLoose = min(nearestLoose, squareDistance);
-      if (link == looseLink || link == rejectedLink || squareDistance >= least) return;
-      least = squareDistance;
-      parent = other;
+      nearestLoose = min(nearestLoose, link == looseLink && other != at ? squareDistance : noIndex);
+      const u32 asParent = link == looseLink || link == rejectedLink ? noIndex : squareDistance;
+      parent = asParent < least ? other : parent;
+      least = min(least, asParent);
     });
     // Among other loose clusters, as in a spiral, a single is cheap, and must be nearer to gain.
-    const bool isSplit = (search.clusters[parent].flags & (flagSplitPad | flagSplitTime)) != 0;
-    if (least > 14000 + nearestLoose * 4 / 16 + (isSplit ? 2000 : 0)) return;
+    if (least > 15'000 + nearestLoose / 4) return;
     toParent[at] = static_cast<i8>(parent - at);
     isParent[parent] = 1;
   }

@@ -36,7 +36,6 @@ struct StreamSource {
       entry = nextEntry;
       words = gatherWords(clusters, indexOf(entry));
       nextEntry = entryAt(step + 2);
-      if constexpr (Lanes<F>::count > 1) prefetch(clusters, indexOf(nextEntry));
 
       coder.live = first + step < order.size();
       // A lane that has ended repeats a cluster, which is valid only as a head.

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "portable/scalar.hpp"
+#include "stages/compress/compress_settings.hpp"
+
+namespace driftline {
+
+/// How the writer trades time for size. None of it concerns a reader.
+struct Effort {
+  u32 streamLength;
+  u32 sampleSize;       ///< tables are learnt from at least so many clusters, and fewer than twice that
+  u32 clustersPerToll;  ///< a table must save one bit more for so many clusters
+  bool fillsGaps;
+};
+
+/// Whoever gives up precision wants the smallest file, and will wait a little longer for it.
+inline Effort effortFor(const CompressSettings& settings) {
+  Effort effort = settings.thorough || settings.truncate ? Effort{2048, 2'700'000, noIndex, true}
+                                                         : Effort{512, 600'000, 8000, false};
+  if (settings.streamLength != 0) effort.streamLength = clamp(settings.streamLength, minStreamLength, maxStreamLength);
+  return effort;
+}
+
+}  // namespace driftline
