@@ -198,7 +198,7 @@ class StreamWriter {
   template <class T>
   static DL_FN void copyStrided(const T* from, i64 stride, Span<u16> to) {
     for (u32 first = 0; first < to.size(); first += atOnce) {
-      T words[atOnce];
+      u32 words[atOnce];
       DL_UNROLL
       for (u32 i = 0; i < atOnce; ++i) words[i] = from[min(first + i, to.size() - 1) * stride];
       DL_UNROLL
