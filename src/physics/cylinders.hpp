@@ -19,7 +19,7 @@ DL_FN f32 lengthFromAxisTo(f32 radius, f32 left, f32 curvature) {
 /// carried the way that the particle flew, else -1.
 DL_FN void crossCylinder(TrackState<f32>& state, const Cylinder& cylinder, f32 inverseP2, f32 mass, f32 timeArrow) {
   if (abs(state.z) > cylinder.halfLength || cylinder.xOverX0 <= 0) return;
-  constexpr f32 gramsPerRadiationLength = 28.F;  // between silicon and carbon
+  constexpr f32 gramsPerRadiationLength = 33.F;  // between silicon and carbon
   const f32 incidence = abs(state.x * state.directionX + state.y * state.directionY) / cylinder.radius;
   const f32 thickness = cylinder.xOverX0 * sqrt(1.F + square(state.tanLambda)) / max(incidence, 0.1F);
   const f32 highland = 0.0136F * max(1.F + 0.038F * logarithm(thickness), 0.3F);

@@ -36,12 +36,12 @@ struct FollowLayers {
 
   DL_FN void search(PathSearch& paths, const TrackEstimate& estimate, const Prospect& prospect) const {
     const bool inwards = space.side == Side::inner;
-    TrackState<f32> start = inwards ? estimate.inner : estimate.outer;
     const f32 driftSign = inwards ? prospect.innerDriftSign : prospect.outerDriftSign;
     // A second try allows for a wrong collision and, inwards, for errors that the TPC's fit did not know of.
     const bool mayRetry = !isQuick() && (inwards || prospect.doubt.variance > 4.F * prospect.delay.variance);
-    for (u32 attempt = 0; attempt < (mayRetry ? 2 : 1) && !paths.best().isConvincing(); ++attempt) {
-      scaleErrors(start, attempt == 0 ? 1.5F : (inwards ? 4.F : 1.F));
+    for (u32 attempt = prospect.firstAttempt; attempt < (mayRetry ? 2 : 1) && !paths.best().isConvincing(); ++attempt) {
+      TrackState<f32> start = inwards ? estimate.inner : estimate.outer;
+      scaleErrors(start, attempt > 0 && inwards ? 4.F : 1.5F);
       paths.run(layerTrackFrom(start, driftSign, attempt == 0 ? prospect.delay : prospect.doubt),
                 attempt == 0 ? 0.F : -2.F);
     }
@@ -49,12 +49,16 @@ struct FollowLayers {
 
   DL_FN void operator()(u32 track) const {
     Prospect& prospect = prospects[track];
-    if (round == 0) prospect.isOpen = prospect.isWanted[static_cast<u32>(space.side)];
+    if (round == 0) {
+      prospect.isOpen = prospect.isWanted[static_cast<u32>(space.side)];
+      prospect.firstAttempt = 0;
+    }
     if (prospect.isOpen == 0) return;
     PathSearch paths(space, massOf(prospect.species), prospect.origin,
-                     isQuick() ? 3 * space.levels : space.settings.maxSteps);
+                     isQuick() ? 5 * space.levels : space.settings.maxSteps);
     search(paths, estimates[track], prospect);
     Path& path = paths.best();
+    if (isQuick() && path.hitCount == 0 && !paths.ranOutOfSteps()) prospect.firstAttempt = 1;
     if (isQuick() && (paths.ranOutOfSteps() || !path.isConvincing())) path.hitCount = 0;
     if (space.side == Side::outer && path.hitCount > 0) path.cutAtKink(space.levels, space.settings.kinkChi2);
     if (paths.ranOutOfSteps() && round == 1) addGlobal(cutShort.data(), 1U);

@@ -20,6 +20,17 @@ DL_FN u32 cellOf(Span<const u32> sliceStart, u32 slice, u32 azimuth) {
   return sliceStart[slice] + static_cast<u32>(u64{azimuth} * (sliceStart[slice + 1] - sliceStart[slice]) >> 32U);
 }
 
+/// Consecutive hits, which go on at the start of their slice if they reach its end.
+struct LayerHitRange {
+  u32 first, count;
+  u32 sliceStart, sliceEnd;
+
+  template <class Visit>
+  DL_FN void forEach(Visit visit) const {
+    for (u32 at = first; at < first + count; ++at) visit(at < sliceEnd ? at : at - sliceEnd + sliceStart);
+  }
+};
+
 struct HitIndex {
   Span<const LayerHit> hits;
   Span<const u32> sliceStart, cellStart;  ///< each with one more entry
@@ -29,17 +40,13 @@ struct HitIndex {
     return countIn(layer.firstSlice, layer.firstSlice + layer.slices - 1) == 0;
   }
 
-  /// Calls `visit(index)` once for each of a slice's hits from azimuth `from` round to `to`, less than half a turn on,
-  /// and for a few beside them; but for no more than `most`.
-  template <class Visit>
-  DL_FN void forEachHit(u32 slice, u32 from, u32 to, u32 most, Visit visit) const {
+  /// The hits of a slice, which must have some, from azimuth `from` round to `to`, less than half a turn on, and a few
+  /// beside them.
+  DL_FN LayerHitRange around(u32 slice, u32 from, u32 to) const {
     const u32 count = countIn(slice, slice);
-    if (count == 0) return;
     const u32 first = cellStart[cellOf(sliceStart, slice, from)];
     const u32 end = cellStart[cellOf(sliceStart, slice, to) + 1] + (to < from ? count : 0);
-    const u32 sliceEnd = sliceStart[slice + 1];
-    const u32 last = first + min(min(end - first, count), most);
-    for (u32 at = first; at < last; ++at) visit(at < sliceEnd ? at : at - count);
+    return {first, min(end - first, count), sliceStart[slice], sliceStart[slice + 1]};
   }
 };
 

@@ -85,6 +85,8 @@ std::vector<Setting> describe(MatchSettings& s) {
       {"match.max_chi2", &s.maxChi2, 1, 1000, "", "a layer's hit further from the track is not considered"},
       {"match.min_inner_score", &s.minInnerScore, -10, 1000, "", "log-likelihood ratio that the inner hits must reach"},
       {"match.min_outer_score", &s.minOuterScore, -10, 1000, "", "log-likelihood ratio that the outer hits must reach"},
+      {"match.max_setback", &s.maxSetback, 0, 1000, "",
+       "a hypothesis whose log-likelihood ratio falls this far below zero is dropped"},
       {"match.kink_chi2", &s.kinkChi2, 0, 1e6, "",
        "excess over a run of outer hits that marks a decay and ends the track"},
       {"match.min_timing_lead", &s.minTimingLead, 0, 100, "",

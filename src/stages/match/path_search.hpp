@@ -50,7 +50,7 @@ struct SearchSpace {
 class PathSearch {
  public:
   DL_FN PathSearch(const SearchSpace& space, f32 mass, i64 origin, u32 maxSteps)
-      : space_(space), carrier_{space.around, mass}, origin_(origin), maxSteps_(maxSteps) {
+      : space_(space), carrier_{space.around, mass}, origin_(origin), maxWork_(maxSteps * hitsPerStep) {
     best_.score = space.side == Side::inner ? space.settings.minInnerScore : space.settings.minOuterScore;
     best_.hitCount = 0;
     best_.gaps = space.levels;
@@ -64,13 +64,16 @@ class PathSearch {
   DL_FN void run(LayerTrack track, f32 score) {
     for (u32 level = 0; level < space_.levels; ++level) peaks_[level] = unknownPeak;
     pending_ = 0;
+    work_ = 0;
+    hopeless_ = score - space_.settings.maxSetback;
     Branch branch{noIndex, score, 0.F, 0, 0, 0};
     u32 surface = surfaceBeyond(space_.around, track.state) - (space_.side == Side::inner ? 1 : 0);
     u32 level = 0;
-    for (u32 steps = 0;; ++steps) {
+    while (true) {
       grow(track, surface, level, branch);
+      if (work_ > maxWork_) break;
       if (!takeBranch(branch)) return;
-      if (steps == maxSteps_) break;
+      work_ += hitsPerStep;
       level = branch.level;
       track = reached_[level];
       const Surface& here = space_.around.surfaces[surfaces_[level]];
@@ -96,12 +99,12 @@ class PathSearch {
   };
 
   static constexpr u32 stackSize = 48;
-  static constexpr u32 mostBranches = 16;    ///< from one state
-  static constexpr u32 mostSlices = 64;      ///< looked into from one state
-  static constexpr u32 mostHitsSeen = 1024;  ///< in one slice
+  static constexpr u32 mostBranches = 16;  ///< from one state
+  static constexpr u32 mostSlices = 64;    ///< looked into from one state
+  static constexpr u32 hitsPerStep = 32;   ///< looking at so many costs about as much as following a hypothesis
   static constexpr f32 unknownPeak = 1e3F;
-  static constexpr f32 hopelessScore = -10.F;
-  static constexpr f32 endScore = -3.F;  ///< the particle was born, decayed or stopped before the next layer
+  static constexpr f32 lowestPeak = -2.F;  ///< below it, the track is too vague to pick a hit
+  static constexpr f32 endScore = -3.F;    ///< the particle was born, decayed or stopped before the next layer
   static constexpr f32 tailDegrees = 10.F;
 
   /// Inwards it wraps from 0 to beyond the last surface.
@@ -161,28 +164,31 @@ class PathSearch {
   DL_FN void listHits(const LayerTrack& track, const LayerModel& layer, f32 radius, const Branch& parent, u32 first) {
     const HitIndex& index = space_.index;
     const Meeting meeting(carrier_, track, layer, radius, origin_);
-    const f32 maxChi2 = space_.settings.maxChi2;
-    const f32 sigmas = sqrt(maxChi2);
-    const f32 reachInTime = min(sigmas, 4.F) * sqrt(meeting.timeVariance());
+    const f32 reachInTime = 4.F * sqrt(meeting.timeVariance());
     const u32 firstSlice = layer.sliceAt(meeting.arrival() - space_.around.instantsIn(reachInTime + layer.window));
     const u32 lastSlice =
         min(layer.sliceAt(meeting.arrival() + space_.around.instantsIn(reachInTime)), firstSlice + mostSlices);
-    const auto turn = static_cast<u32>(toInt(meeting.reachAround(sigmas) * (azimuthsPerRadian / radius)));
-    const f32 reachInZ = meeting.reachInZ(sigmas);
     const f32 spot =
         2.F * halfTurn * sqrt(meeting.variance().d * meeting.variance().z) / (meeting.cosine() * layer.area);
-    const auto peakAmong = [&](u32 count) DL_LAMBDA {
-      return layer.hitScore - logarithm(clamp(spot * toFloat(asSigned(count)), 1e-12F, 1e12F));
-    };
-    // Each hit of a window competes only with that window's, since z tells the windows apart.
     const u32 all = index.countIn(firstSlice, lastSlice);
     f32 highest = 0;
     for (u32 slice = firstSlice; slice <= lastSlice; ++slice) {
       const u32 count = index.countIn(slice, slice);
       if (count == 0) continue;
-      const f32 peak = peakAmong(layer.window > 0 ? count : all);
+      // A hit competes only with those of its own readout window, since z tells the windows apart.
+      const f32 rivals = spot * toFloat(asSigned(layer.window > 0 ? count : all));
+      const f32 peak = layer.hitScore - logarithm(clamp(rivals, 1e-12F, 1e12F));
       highest = max(highest, peak);
-      index.forEachHit(slice, meeting.azimuth() - turn, meeting.azimuth() + turn, mostHitsSeen, [&](u32 at) DL_LAMBDA {
+      if (peak < lowestPeak || parent.score + peak < hopeless_) continue;
+      // In a crowd, a distant hit is another track's.
+      const f32 maxChi2 = min(13.F + 3.F * peak, space_.settings.maxChi2);
+      const f32 sigmas = sqrt(maxChi2);
+      const auto turn = static_cast<u32>(toInt(meeting.reachAround(sigmas) * (azimuthsPerRadian / radius)));
+      const f32 reachInZ = meeting.reachInZ(sigmas);
+      const LayerHitRange range = index.around(slice, meeting.azimuth() - turn, meeting.azimuth() + turn);
+      work_ += range.count;
+      if (work_ > maxWork_) return;
+      range.forEach([&](u32 at) DL_LAMBDA {
         const LayerHit hit = index.hits[at];
         if (!(abs(hit.z - track.state.z) < reachInZ)) return;
         const HitResidual residual = meeting.residualOf(hit);
@@ -201,7 +207,7 @@ class PathSearch {
 
   /// Keeps the branches from `first` on sorted, the best on top. Where there is no room, the worst gives way.
   DL_FN void offer(const Branch& branch, u32 first) {
-    if (branch.score < hopelessScore) return;
+    if (branch.score < hopeless_) return;
     if (pending_ == min(first + mostBranches, stackSize)) {
       if (pending_ == first || branch.score <= stack_[first].score) return;
       --pending_;
@@ -226,7 +232,9 @@ class PathSearch {
   const SearchSpace& space_;
   Carrier carrier_;
   i64 origin_;
-  u32 maxSteps_;
+  u32 maxWork_;
+  u32 work_ = 0;  ///< in hits looked at
+  f32 hopeless_ = 0;
   Path best_;
   bool ranOut_ = false;
   u32 pending_ = 0;

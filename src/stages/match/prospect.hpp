@@ -13,7 +13,8 @@ struct Prospect {
   Delay doubt;  ///< what holds even if the track was given to the wrong collision; `delay` once a layer has spoken
   f32 innerDriftSign, outerDriftSign;
   u32 species;
-  u32 isOpen;  ///< whether the side at hand is still to be searched
+  u32 isOpen;        ///< whether the side at hand is still to be searched
+  u32 firstAttempt;  ///< 1 once a search with `delay` has come to nothing
   DetectorMask found;
   u8 isWanted[2];  ///< by Side
 };
