@@ -29,6 +29,14 @@ struct TuningRow {
 
 /// The first row that matches counts.
 constexpr TuningRow tuningTable[] = {
+    {GpuFamily::nvidiaHopper, "ClaimHits", {.blockSize = 64}},
+    {GpuFamily::nvidiaHopper, "JudgeTrails", {.blockSize = 64}},
+    {GpuFamily::nvidiaHopper, "KeepWinners", {.blockSize = 64}},
+    {GpuFamily::nvidiaHopper, "KeepFitted", {.blockSize = 64}},
+    {GpuFamily::nvidiaHopper, "JoinHits", {.blockSize = 64}},
+    {GpuFamily::nvidiaHopper, "ListSweptHits", {.blockSize = 64}},
+    {GpuFamily::nvidiaHopper, "SweepEnds", {.blockSize = 32}},
+    {GpuFamily::nvidiaHopper, "FollowSeeds", {.blockSize = 64, .minBlocks = 8, .refillIdleLanes = 8}},
     {GpuFamily::nvidiaHopper, "", {.blockSize = 128, .refillIdleLanes = 8}},
     {GpuFamily::nvidia, "", {.blockSize = 128, .refillIdleLanes = 8}},
     {GpuFamily::amd, "", {.blockSize = 256, .refillIdleLanes = 16}},

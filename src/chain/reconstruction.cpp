@@ -75,7 +75,6 @@ void archive(Queue& queue, const Frame& frame, const OrderedClusters& ordered, c
   result.clustersStored = summary.clustersStored;
   if (settings.compress.reject != rejectNone) {
     addCount(result.counts, "rejected_on_tracks", summary.rejectedOnTracks);
-    addCount(result.counts, "rejected_on_spirals", summary.rejectedOnSpirals);
     addCount(result.counts, "rejected_unattached", summary.rejectedUnattached);
   }
   if (withHits) queue.download(summary.hits.empty() ? tracks.lists.hits : summary.hits, result.archiveHits);

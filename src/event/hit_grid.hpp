@@ -25,7 +25,25 @@ struct HitGrid {
   u32 firstTime;
   u32 cellShift;  ///< a cell is 2^cellShift ticks long
 
-  DL_FN u32 cellAt(u32 ticks) const { return min((max(ticks, firstTime) - firstTime) >> cellShift, cellsPerRow - 1); }
+  template <class Index>
+  DL_FN Index cellAt(Index ticks) const {
+    return min((max(ticks, Index(firstTime)) - firstTime) >> cellShift, Index(cellsPerRow - 1));
+  }
+
+  /// Prefetches for a walk from row to row: the hits from `earliest` on in `row`, and where those of the row after
+  /// will be found, `ticksPerRow` later.
+  template <class Index>
+  DL_FN void prepare(Span<const u8> marks, Index row, Index earliest, Index rowAfter, Index ticksPerRow) const {
+    const Index cellAfter = rowAfter * cellsPerRow + cellAt(earliest + ticksPerRow);
+    prefetch(cellStart, cellAfter);
+    prefetch(cellStart, cellAfter + 5U);
+    const Index first = gather(cellStart, row * cellsPerRow + cellAt(earliest));
+    prefetch(u, first);
+    prefetch(time, first);
+    prefetch(u, first + 7U);
+    prefetch(time, first + 7U);
+    prefetch(marks, first + 3U);
+  }
 
   /// All of a row's hits from `earliest` to `latest`, and perhaps some more.
   DL_FN HitRange within(u32 row, u32 earliest, u32 latest) const {

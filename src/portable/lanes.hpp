@@ -60,6 +60,21 @@ DL_FN void forEachLane(bool mask, Visit visit) {
   if (mask) visit(0U);
 }
 
+/// Asks a CPU to load an element into its cache; any index is harmless. GPUs hide the wait with other threads.
+template <class T>
+DL_FN void prefetch([[maybe_unused]] Span<T> items, [[maybe_unused]] u32 index) {
+#if defined(DL_WITH_PACKS)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the buffer
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<u64>(items.data()) + u64{index} * sizeof(T)));
+#endif
+}
+
+/// Whether it pays to work out what to prefetch.
+template <class F>
+DL_FN constexpr bool prefetches() {
+  return Lanes<F>::count > 1;
+}
+
 DL_FN u32 smallestLane(u32 value) { return value; }
 
 DL_FN f32 gather(Span<const f32> column, u32 index) { return column[index]; }

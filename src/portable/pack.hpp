@@ -123,6 +123,12 @@ DL_FN u32 smallestLane(Indices value) {
   return static_cast<u32>(_mm_cvtsi128_si32(_mm_min_epu32(four, _mm_shuffle_epi32(four, 0xB1))));
 }
 
+template <class T>
+DL_FN void prefetch(Span<T> items, Indices index) {
+  DL_UNROLL
+  for (u32 lane = 0; lane < packWidth; ++lane) prefetch(items, index.lanes[lane]);
+}
+
 // Gathers are spelt as loads: the instruction is slower on AMD, and on Intel with current microcode.
 template <class Lane, class T>
 DL_FN Pack<Lane> gatherAs(Span<const T> column, Indices index) {

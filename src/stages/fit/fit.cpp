@@ -27,7 +27,7 @@ Buffer<ChargeMeasurement> fitCandidates(Queue& queue, const DeviceConditions& co
                                         Counts& counts) {
   const u32 count = candidates.lists.size();
   const u32 hits = candidates.lists.hits.size();
-  const auto verdicts = queue.allocate<u32>(hits);
+  const auto chargeWords = queue.allocate<u32>(hits);
   {
     const auto predictions = queue.allocate<u32>(std::size_t{hits} * (settings.halfPrecision ? 2 : 4));
     const Span<const f32> points(reinterpret_cast<const f32*>(ordered.points.view().data()), 3 * ordered.points.size());
@@ -36,7 +36,8 @@ Buffer<ChargeMeasurement> fitCandidates(Queue& queue, const DeviceConditions& co
                        .estimates = candidates.estimates,
                        .predictions = {predictions, settings.halfPrecision ? 1U : 0U}};
     queue.run(count, FitOutwards{pass});
-    queue.run(count, FitInwards{pass, settings.swapHits && turn == FitTurn::segments ? 1U : 0U, verdicts});
+    queue.run(count, FitInwards{pass, settings.swapHits && turn == FitTurn::segments ? 1U : 0U, candidates.lists.hits,
+                                chargeWords});
   }
 
   const auto isGood = queue.allocate<u8>(count);
@@ -49,7 +50,7 @@ Buffer<ChargeMeasurement> fitCandidates(Queue& queue, const DeviceConditions& co
   kept.estimates = queue.allocate<TrackEstimate>(good.size());
   auto charges = queue.allocate<ChargeMeasurement>(kept.lists.hits.size());
   const auto swapCount = queue.allocateFilled<u32>(1, 0);
-  queue.run(good.size(), KeepFitted{candidates.lists.view(), candidates.estimates, verdicts, good, kept.lists.offset,
+  queue.run(good.size(), KeepFitted{candidates.lists.view(), candidates.estimates, chargeWords, good, kept.lists.offset,
                                     kept.lists.hits, kept.estimates, charges, marks, swapCount});
   addCount(counts, "hits_swapped", queue.read(swapCount, 0));
   addCount(counts, "fits_failed", count - good.size());

@@ -20,9 +20,9 @@ struct Fitter {
   IndexOf<F> timeZero;
   F scatteringPerCm, lossPerCm;
   F chargePerCm;
-  F crowding;  ///< the share of recent hits that overlap with others
-  F sum;       ///< outwards of the logarithms of charge, inwards of chi2
-  IndexOf<F> kept;
+  F crowding;           ///< the share of recent hits that overlap with others
+  F sum;                ///< outwards of the logarithms of charge, inwards of chi2
+  IndexOf<F> keptFrom;  ///< inwards: the place of the last hit kept
 };
 
 /// What the two passes share.
@@ -39,6 +39,7 @@ struct FitPass {
     fitter.track = state;
     fitter.at = first;
     fitter.last = last;
+    fitter.keptFrom = first + 1;
     fitter.timeZero = estimate.timeZero;
     fitter.scatteringPerCm = scatteringPerCm(medium, inverseP2, reader.settings.mass);
     fitter.lossPerCm = medium.density * momentumLossPerGram(inverseP2, reader.settings.mass);
@@ -53,6 +54,13 @@ struct FitPass {
   template <class F>
   DL_FN Measurement<F> reach(Fitter<F>& fitter, TrackState<F>& track, f32 timeArrow) const {
     const FitHit<F> hit = reader.read<F>(gather(lists.hits, fitter.at), fitter.timeZero, fitter.shift);
+    if constexpr (prefetches<F>()) {
+      const IndexOf<F> ahead =
+          gather(lists.hits, timeArrow > 0 ? min(fitter.at + 2U, fitter.last) : max(fitter.at, fitter.last + 2U) - 2U);
+      prefetch(reader.clusters, ahead);
+      prefetch(reader.marks, ahead);
+      if (timeArrow < 0) prefetch(predictions.words, fitter.at * 2U - 12U);
+    }
     const Field& field = reader.conditions.field;
     const Cartesian<F> b = field.at(0.5F * (track.x + hit.point.x), 0.5F * (track.y + hit.point.y), hit.z);
     const F bend = bendIn(b, track);
@@ -113,14 +121,15 @@ struct FitOutwards {
   }
 };
 
-/// A hit's verdict is its ChargeMeasurement, or has one of these bits.
-constexpr u32 verdictOutlier = 0x80000000U;
-constexpr u32 verdictSwapped = 0x40000000U;  ///< the other bits are the better cluster
+/// In place of the ChargeMeasurement of a hit that has been swapped in.
+constexpr u32 swappedIn = 0xFFFFFFFFU;
 
+/// Leaves the hits that it keeps, and their measurements, at the end of each list's place.
 struct FitInwards {
   FitPass pass;
   u32 swaps;
-  Span<u32> verdicts;
+  Span<u32> keptHits;  ///< the lists' own
+  Span<u32> charges;
 
   template <class F>
   using State = Fitter<F>;
@@ -131,17 +140,17 @@ struct FitInwards {
   }
 
   template <class F>
-  DL_FN IndexOf<F> trySwaps(MaskOf<F> doubtful, IndexOf<F> at, const Passage<F>& passage, const Measured<F>& residual,
-                            const Measured<F>& weight, IndexOf<F> verdict) const {
+  DL_FN IndexOf<F> betterHits(MaskOf<F> doubtful, IndexOf<F> hits, const Passage<F>& passage,
+                              const Measured<F>& residual, const Measured<F>& weight) const {
     const Swapper swapper{pass.reader.conditions.geometry, pass.reader.clusters, pass.reader.marks};
     forEachLane(doubtful, [&](u32 lane) DL_LAMBDA {
-      const u32 hit = pass.lists.hits[laneOf(at, lane)];
       const u32 better = swapper.better(
-          hit, {laneOf(passage.cosine, lane), laneOf(passage.sine, lane), laneOf(passage.tanLambda, lane)},
+          laneOf(hits, lane),
+          {laneOf(passage.cosine, lane), laneOf(passage.sine, lane), laneOf(passage.tanLambda, lane)},
           {laneOf(residual.d, lane), laneOf(residual.z, lane)}, {laneOf(weight.d, lane), laneOf(weight.z, lane)});
-      if (better != hit) setLane(verdict, lane, verdictSwapped | better);
+      setLane(hits, lane, better);
     });
-    return verdict;
+    return hits;
   }
 
   template <class F>
@@ -154,19 +163,23 @@ struct FitInwards {
     const F chi2 = chi2Of(both.residual, bothWeight);
 
     const IndexOf<F> weight = asUnsigned(toInt(clamp(hit.ionisationWeight * weightsPerCm, F(0.F), F(greatestWeight))));
-    IndexOf<F> verdict = select(chi2 < pass.reader.settings.outlierChi2,
-                                weight << 16U | chargeSampleBits(hit.ionisation), IndexOf<F>(verdictOutlier));
-    if (swaps != 0)
-      verdict = trySwaps(live && chi2 > Swapper::goodChi2, fitter.at, hit.passage, both.residual, bothWeight, verdict);
-    forEachLane(live, [&](u32 lane) DL_LAMBDA { verdicts[laneOf(fitter.at, lane)] = laneOf(verdict, lane); });
+    const IndexOf<F> own = gather(pass.lists.hits, fitter.at);
+    const IndexOf<F> chosen =
+        swaps != 0 ? betterHits(live && chi2 > Swapper::goodChi2, own, hit.passage, both.residual, bothWeight) : own;
+    const MaskOf<F> used = chosen == own && chi2 < pass.reader.settings.outlierChi2;
+    const MaskOf<F> kept = live && (used || chosen != own);
+    const IndexOf<F> charge = select(used, weight << 16U | chargeSampleBits(hit.ionisation), IndexOf<F>(swappedIn));
+    fitter.keptFrom -= select(kept, IndexOf<F>(1U), IndexOf<F>(0U));
+    forEachLane(kept, [&](u32 lane) DL_LAMBDA {
+      keptHits[laneOf(fitter.keptFrom, lane)] = laneOf(chosen, lane);
+      charges[laneOf(fitter.keptFrom, lane)] = laneOf(charge, lane);
+    });
 
-    const MaskOf<F> used = verdict < verdictSwapped;
     const F inflation = pass.inflation(chi2);
     const Measured<F> ownWeight = residualWeights(track, {hit.variance.d * inflation, hit.variance.z * inflation});
     update(track, hit.residual, ownWeight);
     fitter.track = selectRecord(used, track, fitter.track);
     fitter.sum += select(used, chi2Of(hit.residual, ownWeight), F(0.F));
-    fitter.kept += select(verdict != verdictOutlier, IndexOf<F>(1U), IndexOf<F>(0U));
 
     live = live && fitter.at != fitter.last;
     fitter.at = select(live, fitter.at - 1U, fitter.at);
@@ -177,7 +190,7 @@ struct FitInwards {
     TrackEstimate& estimate = pass.estimates[item];
     estimate.inner = reversed(fitter.track);
     estimate.chi2 = fitter.sum;
-    estimate.fittedHits = fitter.kept;
+    estimate.fittedHits = pass.lists.offset[item + 1] - fitter.keptFrom;
   }
 };
 

@@ -1,6 +1,7 @@
 // Removes outliers, and tracks whose fit has failed.
 #pragma once
 
+#include "portable/block.hpp"
 #include "stages/fit/fit_kernels.hpp"
 
 namespace driftline {
@@ -31,7 +32,7 @@ struct CountFittedHits {
 struct KeepFitted {
   HitListsView lists;
   Span<const TrackEstimate> estimates;
-  Span<const u32> verdicts;
+  Span<const u32> chargeWords;
   Span<const u32> good;
   Span<const u32> keptOffset;
   Span<u32> keptHits;
@@ -40,23 +41,21 @@ struct KeepFitted {
   HitMarks marks;
   Span<u32> swapCount;
 
-  DL_FN void operator()(u32 item) const {
-    const u32 track = good[item];
-    keptEstimates[item] = estimates[track];
-    u32 to = keptOffset[item];
-    for (u32 at = lists.offset[track]; at < lists.offset[track + 1]; ++at) {
-      const u32 verdict = verdicts[at];
-      if (verdict == verdictOutlier) continue;
-      if (verdict < verdictSwapped) {
-        keptHits[to] = lists.hits[at];
-        charges[to++] = {{static_cast<u16>(verdict)}, static_cast<u16>(verdict >> 16U)};
-      } else {
-        keptHits[to] = verdict - verdictSwapped;
-        charges[to++] = {};
-        marks.take(verdict - verdictSwapped);
-        addGlobal(swapCount.data(), 1U);
-      }
-    }
+  struct Shared {};
+
+  DL_FN void run(Block block, Shared& /*shared*/, u32 item) const {
+    const u32 to = keptOffset[item];
+    const u32 count = keptOffset[item + 1] - to;
+    const u32 from = lists.offset[good[item] + 1] - count;
+    block.each(count, [&](u32 at) DL_LAMBDA {
+      const u32 word = chargeWords[from + at];
+      keptHits[to + at] = lists.hits[from + at];
+      charges[to + at] = {{static_cast<u16>(word)}, static_cast<u16>(word == swappedIn ? 0 : word >> 16U)};
+      if (word != swappedIn) return;
+      marks.take(lists.hits[from + at]);
+      addGlobal(swapCount.data(), 1U);
+    });
+    block.once([&]() DL_LAMBDA { keptEstimates[item] = estimates[good[item]]; });
   }
 };
 

@@ -8,5 +8,5 @@
   WALK(FitInwards) \
   ITEM(JudgeFits) \
   ITEM(CountFittedHits) \
-  ITEM(KeepFitted)
+  BLOCK(KeepFitted)
 // clang-format on

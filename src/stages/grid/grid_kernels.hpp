@@ -31,13 +31,15 @@ struct PlaceHits {
     u[hit] = points.empty() ? row.firstU + row.padStep * toFloat(cluster.pad) * (1.F / unitsPerPad)
                             : alongRow(geometry, row, points[hit].x, points[hit].y);
     time[hit] = cluster.time;
-    marks[hit] = cluster.flags & (markShared - 1);
+    // A cluster that comes without charge and widths may hide an overlap, and counts as poorly measured.
+    const bool bare = cluster.qTot == 0 && cluster.sigmaPad == 0 && cluster.sigmaTime == 0;
+    marks[hit] = (cluster.flags & (markShared - 1)) | (bare ? flagSingle : 0);
   }
 };
 
-/// An item is a run of one row's cells: one search, then a walk.
+/// An item is a run of one row's cells: one search, then two loops without a branch that depends on the data.
 struct FindCellStarts {
-  static constexpr u32 cellsPerItem = 16;
+  static constexpr u32 cellsPerItem = 32;
 
   HitGrid grid;
   Span<const u32> rowStart;
@@ -48,12 +50,17 @@ struct FindCellStarts {
     const u32 row = item / itemsPerRow;
     const u32 firstCell = (item - row * itemsPerRow) * cellsPerItem;
     const u32 end = rowStart[row + 1];
-    u32 hit =
+    const Span<u32> starts =
+        cellStart.slice(row * grid.cellsPerRow + firstCell, min(cellsPerItem, grid.cellsPerRow - firstCell));
+    u32 start =
         partitionPoint(rowStart[row], end, [&](u32 at) DL_LAMBDA { return grid.cellAt(grid.time[at]) < firstCell; });
-    for (u32 cell = firstCell; cell < min(firstCell + cellsPerItem, grid.cellsPerRow); ++cell) {
-      while (hit < end && grid.cellAt(grid.time[hit]) < cell) ++hit;
-      cellStart[row * grid.cellsPerRow + cell] = hit;
+    for (u32 cell = 0; cell < starts.size(); ++cell) starts[cell] = start;
+    for (u32 hit = start; hit < end; ++hit) {
+      const u32 nextCell = grid.cellAt(grid.time[hit]) + 1 - firstCell;
+      if (nextCell >= starts.size()) break;
+      starts[nextCell] = hit + 1;
     }
+    for (u32 cell = 0; cell < starts.size(); ++cell) starts[cell] = start = max(start, starts[cell]);
     if (item == 0) cellStart[cellStart.size() - 1] = rowStart[rowStart.size() - 1];
   }
 };

@@ -39,12 +39,36 @@ DL_FN f32 chi2InDrift(const Mismatch& m, const TrackState<f32>& a, const TrackSt
   return (square(m.t) / tt + (zIsKnown ? square(m.z - m.t * zt / tt) / zz : 0.F)) / joinErrorScale2;
 }
 
-/// Where to look for the other half of a track: with a trigger, at the time of the same z as the other side sees it.
-DL_FN u32 timeAcrossCathode(const Conditions& conditions, const TrackEnd& end, u32 timeZero) {
-  if (conditions.continuous != 0) return end.time;
-  const f32 shortOfCathode = conditions.geometry.driftLength - driftOf(conditions.geometry, end.time, timeZero);
-  return shiftedTime(end.time, ticksOf(conditions.geometry, 2.F * shortOfCathode));
-}
+struct TimeWindow {
+  u32 earliest, latest;
+};
+
+/// The part of a track's continuation along which a partner is looked for.
+struct Stretch {
+  f32 tanLambda, tanLambdaError;
+  f32 from, to;  ///< lengths; from <= 0 < to
+
+  /// 2 if it may head for the cathode.
+  DL_FN u32 volumesFrom(const TrackEnd& end) const {
+    return tanLambda * end.driftSign < tanLambdaError + 0.02F ? 2 : 1;
+  }
+
+  DL_FN TimeWindow window(const Conditions& conditions, const TrackEnd& end, u32 timeZero, bool acrossCathode) const {
+    const Geometry& geometry = conditions.geometry;
+    const f32 margin = tanLambdaError * to + 3.F;
+    const f32 slope = -end.driftSign * tanLambda;
+    f32 low = min(slope * from, slope * to) - margin;
+    f32 high = max(slope * from, slope * to) + margin;
+    if (acrossCathode) {
+      // With a trigger, the other side sees the same z at the mirrored time. Without, the cathode may be anywhere.
+      const f32 mirror =
+          conditions.continuous != 0 ? 0.F : 2.F * (geometry.driftLength - driftOf(geometry, end.time, timeZero));
+      high = mirror + max(-low, high);
+      low = 2.F * mirror - high;
+    }
+    return {shiftedTime(end.time, ticksOf(geometry, low)), shiftedTime(end.time, ticksOf(geometry, high))};
+  }
+};
 
 /// How far beyond the cathode a cluster would lie.
 DL_FN f32 overshootOf(const Geometry& geometry, const TrackEnd& end, u32 timeZero) {

@@ -11,8 +11,10 @@
   ITEM(OfferJoins) \
   ITEM(AcceptJoins) \
   ITEM(CountChainHits) \
-  ITEM(JoinChains) \
+  BLOCK(JoinHits) \
+  ITEM(JoinEstimates) \
   ITEM(KeyCurls) \
+  ITEM(SketchCurls) \
   ITEM(OfferLinks) \
   ITEM(NumberLegs) \
   ITEM(ApplyLegs)

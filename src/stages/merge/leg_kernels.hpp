@@ -80,7 +80,7 @@ struct LegLinker {
     const f32 radius = 0.5F * (a.radius - b.radius);
     const f32 apart2 = square(a.centreX - b.centreX) + square(a.centreY - b.centreY) + square(a.radius + b.radius);
     const Join refused{1e30F, 0};
-    if (a.radius * b.radius >= 0 || apart2 > square(0.3F * radius + 2.F)) return refused;
+    if (a.radius * b.radius >= 0) return refused;
     const TrackEstimate& one = estimates[first / 2];
     const TrackEstimate& other = estimates[second / 2];
     if (first % 2 == 0 && mayBothLeaveCollision(one, other, a, b)) return refused;
@@ -114,32 +114,57 @@ struct LegLinker {
   }
 };
 
+/// Enough of a curl to rule out nearly all partners.
+struct alignas(16) CurlSketch {
+  f32 centreX, centreY, radius, tanLambda;
+};
+
+struct SketchCurls {
+  Span<const Curl> curls;
+  Span<const u32> sortedEnds;
+  Span<CurlSketch> sketches;
+
+  DL_FN void operator()(u32 place) const {
+    const Curl& curl = curls[sortedEnds[place]];
+    sketches[place] = {curl.centreX, curl.centreY, curl.radius, curl.tanLambda};
+  }
+};
+
+/// Goes through the ends in sorted order, in which neighbours search the same columns.
 struct OfferLinks {
   LegLinker linker;
   EndIndex index;
   Span<const u32> sortedEnds;
+  Span<const CurlSketch> sketches;
   f32 maxChi2;
   Span<u64> best;
 
-  DL_FN void operator()(u32 end) const {
-    const Curl curl = linker.curls[end];
-    u64 lowest = ~u64{0};
-    const i32 window =
-        ticksOf(linker.conditions.geometry, 5.F * abs(curl.radius) * (abs(curl.tanLambda) + 0.03F) + 3.F);
-    for (u32 across = 0; across < 2 && curl.radius != 0; ++across) {
-      const u32 time = across != 0
-                           ? timeAcrossCathode(linker.conditions, curl.cluster, linker.estimates[end / 2].timeZero)
-                           : curl.cluster.time;
-      index.forEachNear(across != 0 ? -curl.cluster.driftSign : curl.cluster.driftSign, curl.centreX, curl.centreY,
-                        0.1F * abs(curl.radius) + 1.F, shiftedTime(time, -window), shiftedTime(time, window),
-                        [&](u32 at) DL_LAMBDA {
-                          const u32 other = sortedEnds[at];
-                          if (other % 2 != end % 2 || other == end) return;
-                          const f32 chi2 = linker.link(min(end, other), max(end, other)).chi2;
-                          if (chi2 < maxChi2) lowest = min(lowest, offerOf(chi2, other));
-                        });
+  DL_FN void operator()(u32 place) const {
+    const u32 end = sortedEnds[place];
+    const CurlSketch own = sketches[place];
+    if (own.radius == 0) return;
+    const TrackEnd cluster = linker.curls[end].cluster;
+    const f32 range = 0.15F * abs(own.radius) + 1.F;
+    const f32 dipRange = 0.1F + 0.12F * abs(own.tanLambda);
+    const Stretch stretch{own.tanLambda, 0.05F, -0.3F * abs(own.radius), 5.F * abs(own.radius)};
+    for (u32 across = 0; across < stretch.volumesFrom(cluster); ++across) {
+      const TimeWindow window =
+          stretch.window(linker.conditions, cluster, linker.estimates[end / 2].timeZero, across != 0);
+      index.forEachNear(
+          across != 0 ? -cluster.driftSign : cluster.driftSign, own.centreX, own.centreY, 0.6F * range, window.earliest,
+          window.latest, [&](u32 at) DL_LAMBDA {
+            const CurlSketch sketch = sketches[at];
+            const f32 apart2 = square(sketch.centreX - own.centreX) + square(sketch.centreY - own.centreY) +
+                               square(sketch.radius + own.radius);
+            if (apart2 / square(1.5F * range) + square((sketch.tanLambda + own.tanLambda) / dipRange) > 1.F) return;
+            const u32 other = sortedEnds[at];
+            if (other % 2 != end % 2 || other == end) return;
+            const f32 chi2 = linker.link(min(end, other), max(end, other)).chi2;
+            if (!(chi2 < maxChi2)) return;
+            minGlobal(&best[end], offerOf(chi2, other));
+            minGlobal(&best[other], offerOf(chi2, end));
+          });
     }
-    best[end] = lowest;
   }
 };
 

@@ -57,6 +57,7 @@ Candidates mergeSegments(Queue& queue, const DeviceConditions& conditions, const
                               {columns, keys, columnStart},
                               sketches,
                               settings.maxChi2,
+                              tables.outerDepth,
                               bestOutwards,
                               bestInwards});
   const auto next = queue.allocate<u32>(count);
@@ -70,8 +71,8 @@ Candidates mergeSegments(Queue& queue, const DeviceConditions& conditions, const
   queue.run(firsts.size() + 1, CountChainHits{chains, merged.lists.offset});
   merged.lists.hits = queue.allocate<u32>(exclusiveScan(queue, merged.lists.offset.span()));
   merged.estimates = queue.allocate<TrackEstimate>(firsts.size());
-  queue.run(firsts.size(), JoinChains{chains, joiner, segments.estimates, ends, merged.lists.offset, merged.lists.hits,
-                                      merged.estimates});
+  queue.run(firsts.size(), JoinHits{chains, merged.lists.offset, merged.lists.hits});
+  queue.run(firsts.size(), JoinEstimates{joiner, firsts, next, segments.estimates, ends, merged.estimates});
   addCount(counts, "segments_joined", count - firsts.size());
   return merged;
 }
@@ -89,10 +90,12 @@ void linkLegs(Queue& queue, const DeviceConditions& conditions, const OrderedClu
   const auto columnStart = sortEnds(queue, columns, keys, ends);
 
   const LegLinker linker{conditions.view(), fitted.estimates, curls};
-  const auto best = queue.allocate<u64>(curls.size());
+  const auto sketches = queue.allocate<CurlSketch>(curls.size());
+  const auto best = queue.allocateFilled<u64>(curls.size(), 0xFF);
   const auto places = queue.allocate<LegPlace>(tracks);
   const auto laterLegs = queue.allocateFilled<u32>(1, 0);
-  queue.run(curls.size(), OfferLinks{linker, {columns, keys, columnStart}, ends, settings.maxLegChi2, best});
+  queue.run(curls.size(), SketchCurls{curls, ends, sketches});
+  queue.run(curls.size(), OfferLinks{linker, {columns, keys, columnStart}, ends, sketches, settings.maxLegChi2, best});
   queue.run(tracks, NumberLegs{linker, best, places});
   queue.run(tracks, ApplyLegs{conditions.view().geometry, curls, places, fitted.estimates, laterLegs});
   addCount(counts, "later_legs", queue.read(laterLegs, 0));

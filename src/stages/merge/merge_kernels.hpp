@@ -4,6 +4,7 @@
 #include "stages/merge/pairing.hpp"
 
 #include "event/track.hpp"
+#include "portable/block.hpp"
 #include "stages/merge/join.hpp"
 
 namespace driftline {
@@ -53,6 +54,7 @@ struct OfferJoins {
   EndIndex index;
   Span<const EndSketch> sketches;
   f32 maxChi2;
+  f32 outerDepth;
   Span<u64> bestOutwards, bestInwards;
 
   static DL_FN bool mayContinue(const TrackState<f32>& state, f32 tanLambdaError, const EndSketch& other) {
@@ -69,15 +71,15 @@ struct OfferJoins {
     const TrackState<f32> state = estimates[segment].outer;
     const f32 ahead = 0.25F * joiner.maxGap;
     const f32 tanLambdaError = sqrt(state.tt) + 0.003F;
-    const i32 window =
-        ticksOf(joiner.conditions.geometry, (abs(state.tanLambda) + 3.F * tanLambdaError) * joiner.maxGap + 3.F);
+    const Stretch stretch{state.tanLambda, 3.F * tanLambdaError, -0.5F * joiner.maxGap, joiner.maxGap};
+    const bool isOutermost = joiner.conditions.geometry.places[end.row].depth >= outerDepth;
     u64 best = ~u64{0};
-    for (u32 across = 0; across < 2; ++across) {
-      const u32 time = across != 0 ? timeAcrossCathode(joiner.conditions, end, estimates[segment].timeZero) : end.time;
+    for (u32 across = 0; across < (isOutermost ? 0 : stretch.volumesFrom(end)); ++across) {
+      const TimeWindow window = stretch.window(joiner.conditions, end, estimates[segment].timeZero, across != 0);
       index.forEachNear(
           across != 0 ? -end.driftSign : end.driftSign, state.x + ahead * state.directionX,
-          state.y + ahead * state.directionY, 0.6F * joiner.maxGap, shiftedTime(time, -window),
-          shiftedTime(time, window), [&](u32 at) DL_LAMBDA {
+          state.y + ahead * state.directionY, 0.6F * joiner.maxGap, window.earliest, window.latest,
+          [&](u32 at) DL_LAMBDA {
             const EndSketch other = sketches[at];
             if (!mayContinue(state, tanLambdaError, other)) return;
             const f32 chi2 =
@@ -138,36 +140,47 @@ struct CountChainHits {
   }
 };
 
-struct JoinChains {
+struct JoinHits {
   Chains chains;
-  Joiner joiner;
-  Span<const TrackEstimate> estimates;
-  Span<const TrackEnds> ends;
   Span<const u32> offset;
   Span<u32> joinedHits;
-  Span<TrackEstimate> joinedEstimates;
+
+  struct Shared {};
+
+  DL_FN void run(Block block, Shared& /*shared*/, u32 track) const {
+    u32 to = offset[track];
+    chains.forEachSegment(track, [&](u32 /*segment*/, Span<const u32> hits) DL_LAMBDA {
+      block.each(hits.size(), [&](u32 at) DL_LAMBDA { joinedHits[to + at] = hits[at]; });
+      to += hits.size();
+    });
+  }
+};
+
+struct JoinEstimates {
+  Joiner joiner;
+  Span<const u32> firsts, next;
+  Span<const TrackEstimate> estimates;
+  Span<const TrackEnds> ends;
+  Span<TrackEstimate> joined;
 
   DL_FN void operator()(u32 track) const {
-    const u32 first = chains.firsts[track];
+    const u32 first = firsts[track];
     TrackEstimate whole = estimates[first];
-    u32 to = offset[track];
-    u32 previous = first;
     u32 timeZero = whole.timeZero;
-    chains.forEachSegment(track, [&](u32 segment, Span<const u32> hits) DL_LAMBDA {
-      for (u32 at = 0; at < hits.size(); ++at) joinedHits[to++] = hits[at];
-      if (ends[segment].inner.driftSign != ends[previous].outer.driftSign) {
-        timeZero = joiner.join(estimates[previous], ends[previous], estimates[segment], ends[segment]).timeZero;
-        whole.crossesCathode = 1;
-      }
-      previous = segment;
-    });
-    TrackEstimate last = estimates[previous];
-    retime(chains.geometry, whole, ends[first], timeZero);
-    retime(chains.geometry, last, ends[previous], timeZero);
+    u32 segment = first;
+    for (; next[segment] != noIndex; segment = next[segment]) {
+      const u32 following = next[segment];
+      whole.status |= statusJoined;
+      if (ends[following].inner.driftSign == ends[segment].outer.driftSign) continue;
+      timeZero = joiner.join(estimates[segment], ends[segment], estimates[following], ends[following]).timeZero;
+      whole.crossesCathode = 1;
+      whole.timeError = min(whole.timeError, 0.5F * joiner.conditions.medium.binLength);
+    }
+    TrackEstimate last = estimates[segment];
+    retime(joiner.conditions.geometry, whole, ends[first], timeZero);
+    retime(joiner.conditions.geometry, last, ends[segment], timeZero);
     whole.outer = last.outer;
-    if (previous != first) whole.status |= statusJoined;
-    if (whole.crossesCathode != 0) whole.timeError = min(whole.timeError, 0.5F * joiner.conditions.medium.binLength);
-    joinedEstimates[track] = whole;
+    joined[track] = whole;
   }
 };
 

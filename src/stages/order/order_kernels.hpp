@@ -1,8 +1,8 @@
 #pragma once
 
 #include "event/cluster.hpp"
+#include "portable/lanes.hpp"
 #include "portable/partition_point.hpp"
-#include "portable/span.hpp"
 #include "portable/thread_sort.hpp"
 
 namespace driftline {
@@ -111,7 +111,10 @@ struct LookUpInputIndices {
   Span<const u32> inputIndex;
   Span<u32> found;
 
-  DL_FN void operator()(u32 index) const { found[index] = inputIndex[hits[index]]; }
+  DL_FN void operator()(u32 index) const {
+    prefetch(inputIndex, hits[min(index + 32, hits.size() - 1)]);
+    found[index] = inputIndex[hits[index]];
+  }
 };
 
 }  // namespace driftline

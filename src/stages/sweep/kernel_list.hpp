@@ -6,6 +6,7 @@
 #define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
   ITEM(MarkSteepEnds) \
   LANES(SweepEnds) \
+  ITEM(DropLostHits) \
   ITEM(CountSweptHits) \
-  ITEM(ListSweptHits)
+  BLOCK(ListSweptHits)
 // clang-format on

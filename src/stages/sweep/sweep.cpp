@@ -29,7 +29,9 @@ HitLists sweepSteepEnds(Queue& queue, const DeviceConditions& conditions, const 
   const auto claims = queue.allocateFilled<u32>(ordered.clusters.size(), 0xFF);
   queue.run(ends.size(), SweepEnds{input, ends, slots, results, sweepOfEnd, claims});
 
-  const SweptLists swept{fitted.lists.view(), hits.marks.bytes(), slots, results, sweepOfEnd, claims};
+  queue.run(ends.size(), DropLostHits{claims, slots, results});
+
+  const SweptLists swept{fitted.lists.view(), slots, results, sweepOfEnd};
   HitLists lists;
   lists.offset = queue.allocate<u32>(tracks + 1);
   queue.run(tracks + 1, CountSweptHits{swept, lists.offset});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "portable/block.hpp"
 #include "stages/sweep/sweeper.hpp"
 
 namespace driftline {
@@ -35,34 +36,53 @@ struct SweepEnds {
     const SweepResult result = Sweeper(input, ends[sweep], own).run<F>();
     results[sweep] = result;
     sweepOfEnd[ends[sweep]] = sweep;
+    for (u32 slot = 0; slot < result.count; ++slot) prefetch(claims, own[slot]);
     for (u32 slot = 0; slot < result.count; ++slot) {
       if (input.marks[own[slot]] < markTaken) minGlobal(&claims[own[slot]], sweepClaim(sweep, slot));
     }
   }
 };
 
+struct DropLostHits {
+  Span<const u32> claims;
+  Span<u32> slots;
+  Span<SweepResult> results;
+
+  DL_FN void operator()(u32 sweep) const {
+    const Span<u32> own = slots.slice(sweep * slotsPerSweep, results[sweep].count);
+    u32 kept = 0;
+    for (u32 slot = 0; slot < own.size(); ++slot) {
+      const u32 claim = claims[own[slot]];  // nobody claims a track's own hits
+      own[kept] = own[slot];
+      kept += claim == noIndex || claim == sweepClaim(sweep, slot) ? 1 : 0;
+    }
+    results[sweep].count = kept;
+  }
+};
+
+/// A track's new list: its inner sweep backwards, the middle of the old list, and its outer sweep.
+struct SweptList {
+  Span<const u32> inner, middle, outer;
+
+  DL_FN u32 size() const { return inner.size() + middle.size() + outer.size(); }
+};
+
 struct SweptLists {
   HitListsView lists;
-  Span<const u8> marks;
   Span<const u32> slots;
   Span<const SweepResult> results;
   Span<const u32> sweepOfEnd;
-  Span<const u32> claims;
 
-  /// Calls `visit(hit)` along the new list. The middle of the old one is passed whole to `visitRun`.
-  template <class Visit, class VisitRun>
-  DL_FN void forEachHit(u32 track, Visit visit, VisitRun visitRun) const {
+  DL_FN SweptList of(u32 track) const {
+    const auto resultOf = [&](u32 sweep) DL_LAMBDA { return sweep != noIndex ? results[sweep] : SweepResult{0, 0}; };
+    const auto hitsOf = [&](u32 sweep) DL_LAMBDA {
+      return slots.slice(sweep != noIndex ? sweep * slotsPerSweep : 0, resultOf(sweep).count);
+    };
     const u32 inner = sweepOfEnd[2 * track];
     const u32 outer = sweepOfEnd[2 * track + 1];
-    const SweepResult start = inner != noIndex ? results[inner] : SweepResult{0, 0};
-    const SweepResult end = outer != noIndex ? results[outer] : SweepResult{0, 0};
-    const auto visitSlot = [&](u32 sweep, u32 slot) DL_LAMBDA {
-      const u32 hit = slots[sweep * slotsPerSweep + slot];
-      if (marks[hit] >= markTaken || claims[hit] == sweepClaim(sweep, slot)) visit(hit);
-    };
-    for (u32 slot = start.count; slot-- > 0;) visitSlot(inner, slot);
-    visitRun(lists.of(track).slice(start.replaced, lists.count(track) - start.replaced - end.replaced));
-    for (u32 slot = 0; slot < end.count; ++slot) visitSlot(outer, slot);
+    const u32 first = resultOf(inner).replaced;
+    return {hitsOf(inner), lists.of(track).slice(first, lists.count(track) - first - resultOf(outer).replaced),
+            hitsOf(outer)};
   }
 };
 
@@ -70,14 +90,7 @@ struct CountSweptHits {
   SweptLists swept;
   Span<u32> counts;  ///< for each track, and a last 0
 
-  DL_FN void operator()(u32 track) const {
-    u32 count = 0;
-    if (track + 1 < counts.size()) {
-      swept.forEachHit(
-          track, [&](u32 /*hit*/) DL_LAMBDA { ++count; }, [&](Span<const u32> run) DL_LAMBDA { count += run.size(); });
-    }
-    counts[track] = count;
-  }
+  DL_FN void operator()(u32 track) const { counts[track] = track + 1 < counts.size() ? swept.of(track).size() : 0; }
 };
 
 struct ListSweptHits {
@@ -85,13 +98,14 @@ struct ListSweptHits {
   Span<const u32> offset;
   Span<u32> hits;
 
-  DL_FN void operator()(u32 track) const {
-    u32 to = offset[track];
-    swept.forEachHit(
-        track, [&](u32 hit) DL_LAMBDA { hits[to++] = hit; },
-        [&](Span<const u32> run) DL_LAMBDA {
-          for (u32 at = 0; at < run.size(); ++at) hits[to++] = run[at];
-        });
+  struct Shared {};
+
+  DL_FN void run(Block block, Shared& /*shared*/, u32 track) const {
+    const SweptList list = swept.of(track);
+    const u32 middle = offset[track] + list.inner.size();
+    block.each(list.inner.size(), [&](u32 at) DL_LAMBDA { hits[middle - 1 - at] = list.inner[at]; });
+    block.each(list.middle.size(), [&](u32 at) DL_LAMBDA { hits[middle + at] = list.middle[at]; });
+    block.each(list.outer.size(), [&](u32 at) DL_LAMBDA { hits[middle + list.middle.size() + at] = list.outer[at]; });
   }
 };
 

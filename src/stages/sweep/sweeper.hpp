@@ -69,14 +69,16 @@ class Sweeper {
     f32 score = 0;  // since the last step that was worth keeping
     for (u32 step = 0; step < mostSteps && score > -3.F && count_ + ownLeft_ < slotsPerSweep; ++step) {
       const RowBearing<f32> bearing = bearingOf(geometry_.places[row_], track_.x, track_.y);
-      const f32 cosine = passageOf(track_, bearing.normalX, bearing.normalY).cosine;
+      const Passage<f32> passage = passageOf(track_, bearing.normalX, bearing.normalY);
+      const f32 cosine = passage.cosine;
       const f32 length = min(longestStep, geometry_.places[row_].height / max(abs(cosine), 0.01F));
       const bool onRows =
           locate(track_.x + 0.5F * length * track_.directionX, track_.y + 0.5F * length * track_.directionY);
       if (ownLeft_ == 0 && (!onRows || (outer_ ? cosine : -cosine) < -0.35F)) break;  // the next leg takes over
       const u32 before = count_;
       const bool amongOwn = ownLeft_ > 0;
-      gatherStep<F>(length);
+      if constexpr (prefetches<F>()) prepare(cosine, length);
+      gatherStep<F>(length, passage);
       score += (count_ > before ? 1.F : 0.F) - 0.2F * length;
       if (amongOwn || score > 0) {
         keep = count_;
@@ -124,31 +126,48 @@ class Sweeper {
             driftOf(geometry_, time, IndexOf<F>(time_)) - track_.z - track_.tanLambda * offset.ahead};
   }
 
-  DL_FN void filter(u32 hit) {
-    const u32 row = input_.clusters[hit].row;
-    const RowPoint<f32> point = pointOf(row, hit);
-    const Measured<f32> residual = residualOf<f32>(offsetOf(track_, point.x, point.y), input_.grid.time[hit]);
-    const Measured<f32> weight =
-        residualWeights(track_, fragmentVariance(row, passageOf(track_, point.normalX, point.normalY)));
+  DL_FN void filter(const Measured<f32>& residual, const Measured<f32>& weight) {
     const f32 trust = 4.F / max(chi2Of(residual, weight), 4.F);
     update(track_, residual, {weight.d * trust, weight.z * trust});
   }
 
-  /// Goes back along the track's own hits to where it is no longer steep, and returns how many it has passed.
+  /// Goes back along the track's own hits, a few at a time, to where it is no longer steep. Returns how many it has
+  /// passed.
   DL_FN u32 backUp() {
+    const u32 most = min(mostOwnHitsInSweep, own_.size() / 2);
+    for (u32 back = 0; back < min(most, 16U); ++back) prefetchOwn(back);
     track_ = reversed(track_);
     u32 passed = 0;
-    while (passed < min(mostOwnHitsInSweep, own_.size() / 2)) {
-      const u32 row = input_.clusters[ownHit(passed)].row;
+    for (u32 back = 0; back < most; back += 4) {
+      for (u32 ahead = back + 16; ahead < min(most, back + 20); ++ahead) prefetchOwn(ahead);
+      const u32 hit = ownHit(back);
+      const u32 row = input_.clusters[hit].row;
       if (geometry_.places[row].driftSign != driftSign_) break;
-      const RowPoint<f32> point = pointOf(row, ownHit(passed));
+      const RowPoint<f32> point = pointOf(row, hit);
       move(lengthToNearby(track_, point.x, point.y, bend_));
-      filter(ownHit(passed++));
+      const Passage<f32> passage = passageOf(track_, point.normalX, point.normalY);
+      filter(residualOf<f32>(offsetOf(track_, point.x, point.y), input_.grid.time[hit]),
+             residualWeights(track_, fragmentVariance(row, passage)));
       row_ = row;
-      if (abs(passageOf(track_, point.normalX, point.normalY).sine) < 0.9F * input_.settings.minSine) break;
+      passed = back + 1;
+      if (abs(passage.sine) < input_.settings.minSine) break;
     }
     track_ = reversed(track_);
     return passed;
+  }
+
+  DL_FN void prefetchOwn(u32 back) const {
+    prefetch(input_.clusters, ownHit(back));
+    prefetch(input_.grid.u, ownHit(back));
+    prefetch(input_.grid.time, ownHit(back));
+  }
+
+  DL_FN void prepare(f32 cosine, f32 length) const {
+    const u32 step = cosine > 0 ? 1U : ~0U;
+    const f32 climb = length * track_.tanLambda;
+    input_.grid.prepare(input_.marks, min(row_ + 2 * step, geometry_.places.size() - 1),
+                        time_ + asUnsigned(ticksOf(geometry_, track_.z + 2.F * climb - 1.F)), row_ + 3 * step,
+                        asUnsigned(ticksOf(geometry_, climb)));
   }
 
   /// Finds the two rows nearest to a point. False if it is off the pad plane.
@@ -175,59 +194,78 @@ class Sweeper {
     return true;
   }
 
-  /// Keeps the step's hits in order along the track.
-  DL_FN void insert(u32 hit, f32 ahead, u32 firstOfStep) {
+  /// The hits of one step, in order along the track, and the one that fits best.
+  struct Step {
+    static constexpr u32 mostHits = 6;
+
+    f32 length;
+    Measured<f32> weight;
+    u32 first;  ///< slot
+    f32 aheads[mostHits];
+    f32 lowestChi2;
+    Measured<f32> bestResidual;
+  };
+
+  DL_FN void insert(Step& step, u32 hit, f32 ahead, const Measured<f32>& residual) {
     u32 at = count_++;
-    for (; at > firstOfStep; --at) {
-      const RowPoint<f32> point = pointOf(input_.clusters[slots_[at - 1]].row, slots_[at - 1]);
-      if (offsetOf(track_, point.x, point.y).ahead <= ahead) break;
+    for (; at > step.first && step.aheads[at - 1 - step.first] > ahead; --at) {
       slots_[at] = slots_[at - 1];
+      step.aheads[at - step.first] = step.aheads[at - 1 - step.first];
     }
     slots_[at] = hit;
+    step.aheads[at - step.first] = ahead;
+    if (chi2Of(residual, step.weight) < step.lowestChi2) {
+      step.lowestChi2 = chi2Of(residual, step.weight);
+      step.bestResidual = residual;
+    }
+  }
+
+  /// Steps overlap a little when the filter turns the track. An older double cannot win its claim twice.
+  DL_FN bool justAdded(u32 hit) const {
+    bool found = false;
+    for (u32 at = count_ - min(count_, Step::mostHits); at < count_; ++at) found = found || slots_[at] == hit;
+    return found;
   }
 
   template <class F>
-  DL_FN void gatherRow(u32 row, f32 length, u32 firstOfStep) {
+  DL_FN void gatherRow(Step& step, u32 row) {
     const RowPlace<f32>& place = geometry_.places[row];
-    const RowPoint<f32> origin = pointOnRow(geometry_, place, alongRow(geometry_, place, track_.x, track_.y));
-    const f32 originU = alongRow(geometry_, place, origin.x, origin.y);
+    const f32 originU = alongRow(geometry_, place, track_.x, track_.y);
+    const RowPoint<f32> origin = pointOnRow(geometry_, place, originU);
     const Passage<f32> passage = passageOf(track_, origin.normalX, origin.normalY);
     const Offset<f32> start = offsetOf(track_, origin.x, origin.y);
-    const Measured<f32> weight = residualWeights(track_, fragmentVariance(row, passage));
-    const f32 climb = 0.5F * length * track_.tanLambda;
+    const f32 climb = 0.5F * step.length * track_.tanLambda;
     const u32 time = shiftedTime(time_, ticksOf(geometry_, track_.z + climb));
-    const i32 window = ticksOf(geometry_, abs(climb) + sqrt(input_.settings.maxChi2 / weight.z));
+    const i32 window = ticksOf(geometry_, abs(climb) + sqrt(input_.settings.maxChi2 / step.weight.z));
     const HitRange range = input_.grid.within(row, shiftedTime(time, -window), shiftedTime(time, window));
     for (u32 first = range.first; first < range.end; first += Lanes<F>::count) {
       const F du = Lanes<F>::load(input_.grid.u, first) - originU;
       const Offset<F> offset{start.ahead + du * passage.sine, start.left + du * passage.cosine};
-      const F chi2 = chi2Of<F>(residualOf<F>(offset, Lanes<F>::load(input_.grid.time, first)), {weight.d, weight.z});
+      const Measured<F> residual = residualOf<F>(offset, Lanes<F>::load(input_.grid.time, first));
       const MaskOf<F> inTube = Lanes<F>::numbers() < range.end - first && offset.ahead >= 0.F &&
-                               offset.ahead < length && chi2 < input_.settings.maxChi2;
+                               offset.ahead < step.length &&
+                               chi2Of<F>(residual, {step.weight.d, step.weight.z}) < input_.settings.maxChi2;
       forEachLane(inTube, [&](u32 lane) DL_LAMBDA {
-        const u32 hit = first + lane;
-        if (input_.marks[hit] >= markTaken || added_ == mostAddedHitsInSweep) return;
-        for (u32 at = 0; at < count_; ++at) {
-          if (slots_[at] == hit) return;
-        }
+        const bool hasRoom = added_ < mostAddedHitsInSweep && count_ - step.first < Step::mostHits;
+        if (input_.marks[first + lane] >= markTaken || !hasRoom || justAdded(first + lane)) return;
         ++added_;
-        insert(hit, laneOf(offset.ahead, lane), firstOfStep);
+        insert(step, first + lane, laneOf(offset.ahead, lane), {laneOf(residual.d, lane), laneOf(residual.z, lane)});
       });
     }
   }
 
   template <class F>
-  DL_FN void gatherStep(f32 length) {
-    const u32 firstOfStep = count_;
-    for (; ownLeft_ > 0; --ownLeft_) {
+  DL_FN void gatherStep(f32 length, const Passage<f32>& passage) {
+    Step step{length, residualWeights(track_, fragmentVariance(row_, passage)), count_, {}, 1e30F, {}};
+    for (; ownLeft_ > 0 && count_ - step.first < Step::mostHits; --ownLeft_) {
       const u32 hit = ownHit(ownLeft_ - 1);
       const RowPoint<f32> point = pointOf(input_.clusters[hit].row, hit);
-      if (offsetOf(track_, point.x, point.y).ahead >= length) break;
-      slots_[count_++] = hit;
+      const Offset<f32> offset = offsetOf(track_, point.x, point.y);
+      if (offset.ahead >= length) break;
+      insert(step, hit, offset.ahead, residualOf<f32>(offset, input_.grid.time[hit]));
     }
-    for (u32 row = row_, turn = 0; turn < 2 && row != noIndex; ++turn, row = otherRow_)
-      gatherRow<F>(row, length, firstOfStep);
-    for (u32 at = firstOfStep; at < count_; ++at) filter(slots_[at]);
+    for (u32 row = row_, turn = 0; turn < 2 && row != noIndex; ++turn, row = otherRow_) gatherRow<F>(step, row);
+    if (count_ > step.first) filter(step.bestResidual, step.weight);
   }
 
   const SweepInput& input_;

@@ -1,6 +1,7 @@
 // Trails compete for their hits. Each hit goes to the highest score, so the order of work never matters.
 #pragma once
 
+#include "portable/block.hpp"
 #include "stages/track/follow_kernel.hpp"
 
 namespace driftline {
@@ -16,8 +17,10 @@ struct Trails {
 
   /// From the outer end inwards.
   DL_FN Span<const u32> hitsOf(u32 item) const { return slots.slice(item * slotsPerSeed, trails[item].hitCount); }
-  DL_FN bool competes(u32 item) const {
-    return trails[item].hitCount >= minHits && trails[item].score >= 0.5F * toFloat(asSigned(minHits));
+  /// None if the trail is too short to compete.
+  DL_FN Span<const u32> contestedBy(u32 item) const {
+    const bool competes = trails[item].hitCount >= minHits && trails[item].score >= 0.5F * toFloat(asSigned(minHits));
+    return hitsOf(item).slice(0, competes ? trails[item].hitCount : 0);
   }
   /// Unique within a batch, and never 0.
   DL_FN u32 rankOf(u32 item) const {
@@ -29,10 +32,13 @@ struct ClaimHits {
   Trails trails;
   Span<u32> claims;
 
-  DL_FN void operator()(u32 item) const {
-    if (!trails.competes(item)) return;
-    const Span<const u32> hits = trails.hitsOf(item);
-    for (u32 at = 0; at < hits.size(); ++at) maxGlobal(&claims[hits[at]], trails.rankOf(item));
+  struct Shared {};
+
+  DL_FN void run(Block block, Shared& /*shared*/, u32 item) const {
+    const Span<const u32> hits = trails.contestedBy(item);
+    const u32 rank = trails.rankOf(item);
+    block.each(hits.size(), [&](u32 at) DL_LAMBDA { prefetch(claims, hits[at]); });
+    block.each(hits.size(), [&](u32 at) DL_LAMBDA { maxGlobal(&claims[hits[at]], rank); });
   }
 };
 
@@ -49,21 +55,25 @@ struct JudgeTrails {
   Span<u8> wins;
   Span<u32> fates;
 
-  DL_FN void operator()(u32 item) const {
-    const u32 fate = fateOf(item);
-    wins[item] = fate == fateKept ? 1 : 0;
-    addGlobal(&fates[fate], 1U);
-  }
+  struct Shared {
+    u32 lost;
+  };
 
-  DL_FN u32 fateOf(u32 item) const {
-    if (!trails.competes(item)) return fateTooShort;
-    const Span<const u32> hits = trails.hitsOf(item);
-    u32 own = 0;
-    for (u32 at = 0; at < hits.size(); ++at) {
-      own += claims[hits[at]] == trails.rankOf(item) && marks[hits[at]] < markTaken ? 1 : 0;
-    }
-    const bool enough = toFloat(asSigned(own)) >= minOwnShare * toFloat(asSigned(hits.size()));
-    return enough && own + own / 4 >= trails.minHits ? fateKept : fateOutbid;
+  DL_FN void run(Block block, Shared& shared, u32 item) const {
+    const Span<const u32> hits = trails.contestedBy(item);
+    const u32 rank = trails.rankOf(item);
+    block.once([&]() DL_LAMBDA { shared.lost = 0; });
+    block.each(hits.size(), [&](u32 at) DL_LAMBDA {
+      if (claims[hits[at]] != rank || marks[hits[at]] >= markTaken) addShared(&shared.lost, 1U);
+    });
+    block.once([&]() DL_LAMBDA {
+      const u32 own = hits.size() - shared.lost;
+      const bool enough =
+          toFloat(asSigned(own)) >= minOwnShare * toFloat(asSigned(hits.size())) && own + own / 4 >= trails.minHits;
+      wins[item] = enough ? 1 : 0;
+      const u32 failure = hits.empty() ? fateTooShort : fateOutbid;
+      addGlobal(&fates[enough ? fateKept : failure], 1U);
+    });
   }
 };
 
@@ -77,7 +87,7 @@ struct CountWinnersHits {
   }
 };
 
-/// Copies each winner's hits, inner end first, and turns its state into the global frame.
+/// Takes each winner's hits and copies them, inner end first, and turns its state into the global frame.
 struct KeepWinners {
   Conditions conditions;
   Trails trails;
@@ -86,11 +96,22 @@ struct KeepWinners {
   Span<const u32> offset;
   Span<u32> hits;
   Span<TrackEstimate> estimates;
+  HitMarks marks;
 
-  DL_FN void operator()(u32 winner) const {
+  struct Shared {};
+
+  DL_FN void run(Block block, Shared& /*shared*/, u32 winner) const {
     const Span<const u32> found = trails.hitsOf(winners[winner]);
-    for (u32 at = 0; at < found.size(); ++at) hits[offset[winner] + at] = found[found.size() - 1 - at];
+    const u32 last = offset[winner] + found.size() - 1;
+    block.each(found.size(), [&](u32 at) DL_LAMBDA {
+      hits[last - at] = found[at];
+      prefetch(marks.words, found[at] / 4);
+    });
+    block.each(found.size(), [&](u32 at) DL_LAMBDA { marks.take(found[at]); });
+    block.once([&]() DL_LAMBDA { estimates[winner] = estimateOf(winner); });
+  }
 
+  DL_FN TrackEstimate estimateOf(u32 winner) const {
     const Seed seed = seeds[winners[winner]];
     const RowPlace<f32>& row = conditions.geometry.places[seed.row];
     TrackEstimate estimate{};
@@ -100,25 +121,7 @@ struct KeepWinners {
     estimate.outer = estimate.inner;
     estimate.timeZero = seed.time;
     estimate.collision = estimate.previousLeg = noIndex;
-    estimates[winner] = estimate;
-  }
-};
-
-/// Marks the winners' hits as taken, and withdraws all claims.
-struct SettleClaims {
-  Trails trails;
-  Span<const u8> wins;
-  Span<u32> claims;
-  HitMarks marks;
-
-  DL_FN void operator()(u32 item) const {
-    if (!trails.competes(item)) return;
-    const Span<const u32> hits = trails.hitsOf(item);
-    for (u32 at = 0; at < hits.size(); ++at) {
-      const u32 hit = hits[at];
-      minGlobal(&claims[hit], 0U);
-      if (wins[item] != 0) marks.take(hit);
-    }
+    return estimate;
   }
 };
 

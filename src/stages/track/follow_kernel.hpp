@@ -22,10 +22,11 @@ struct Follower {
   F score, bestScore;
   IndexOf<F> stepsLeft;
   IndexOf<F> justCrossed;  ///< into this module
-  F unused0, unused1;      ///< a record has no padding
+  IndexOf<F> inwards;
+  F unused;  ///< a record has no padding
 };
 
-/// Runs twice. Outwards it only scouts for the track's end. It then turns round, and inwards it collects the hits,
+/// Outwards it only scouts for the track's end. It then turns round, and inwards it collects the hits,
 /// with errors that are small from the first row on.
 struct FollowSeeds {
   Conditions conditions;
@@ -33,9 +34,8 @@ struct FollowSeeds {
   Span<const u8> marks;
   TrackSettings settings;
   f32 nominalMomentum;
-  u32 inwards;
   u32 slotsPerSeed;
-  Span<Seed> seeds;  ///< left at the trail's end, turned round
+  Span<Seed> seeds;  ///< left at the trail's inner end
   Span<Trail> trails;
   Span<u32> slots;
 
@@ -50,11 +50,7 @@ struct FollowSeeds {
     follower.time = seed.time;
     follower.slot = item * slotsPerSeed;
     follower.stepsLeft = 2 * slotsPerSeed;
-    if (inwards != 0) {
-      scaleErrors(follower.track, 4.F);  // the same hits are about to be counted again
-    } else if (const u32 next = conditions.geometry.links[seed.row].outward; next != noIndex) {
-      follower.row = next;
-    }
+    if (const u32 next = conditions.geometry.links[seed.row].outward; next != noIndex) follower.row = next;
     return follower;
   }
 
@@ -62,6 +58,7 @@ struct FollowSeeds {
   struct Found {
     IndexOf<F> hit;
     MaskOf<F> any;
+    IndexOf<F> earliest;  ///< of the search
   };
 
   template <class F>
@@ -93,7 +90,7 @@ struct FollowSeeds {
       setLane(chi2, lane, nearest.chi2);
     });
     const MaskOf<F> any = chi2 < settings.maxHitChi2;
-    return {select(any, hit, IndexOf<F>(0U)), any};
+    return {select(any, hit, IndexOf<F>(0U)), any, earliest};
   }
 
   template <class F>
@@ -114,7 +111,27 @@ struct FollowSeeds {
 
   template <class F>
   DL_FN MaskOf<F> step(Follower<F>& follower, MaskOf<F> live) const {
+    const MaskOf<F> goesOn = crossRow(follower, live);
+    const MaskOf<F> turns = live && !goesOn && follower.inwards == 0U;
+    if (any(turns)) {
+      Follower<F> turned = follower;
+      turned.track = reversed(follower.best);
+      scaleErrors(turned.track, F(4.F));  // the same hits are about to be counted again
+      turned.row = follower.bestRow;
+      turned.hitCount = turned.bestHitCount = turned.justCrossed = 0U;
+      turned.score = turned.bestScore = 0.F;
+      turned.stepsLeft = 2 * slotsPerSeed;
+      turned.inwards = 1U;
+      follower = selectRecord(turns, turned, follower);
+    }
+    return goesOn || turns;
+  }
+
+  /// Carries the track to its row, takes the hit there, and chooses the next row. Returns the lanes that go on.
+  template <class F>
+  DL_FN MaskOf<F> crossRow(Follower<F>& follower, MaskOf<F> live) const {
     const Geometry& geometry = conditions.geometry;
+    const MaskOf<F> inwards = follower.inwards != 0U;
     TrackState<F>& track = follower.track;
     const RowPlace<F> row = gather(geometry.places, follower.row);
     const RowLinks<F> links = gather(geometry.links, follower.row);
@@ -127,7 +144,7 @@ struct FollowSeeds {
 
     const RowBearing<F> bearing = bearingOf(row, track.x, track.y);
     const Passage<F> passage = passageOf(track, bearing.normalX, bearing.normalY);
-    live = live && (inwards != 0 ? passage.cosine < 0.F : passage.cosine > 0.F);
+    live = live && inwards != (passage.cosine > 0.F);
     const F u = alongRow(geometry, row, track.x, track.y);
     const MaskOf<F> leaves = (u < links.borderLow || u > links.borderHigh) && follower.justCrossed == 0U;
     const F insidePads = min(u - links.padsLow, links.padsHigh - u);
@@ -139,6 +156,16 @@ struct FollowSeeds {
     const F edgeWidth = abs(row.padStep);
     widestErrors.along += select(insidePads < 1.5F * edgeWidth, 2.F * errors.cloud, F(0.F));
     const Found<F> found = search(follower, live && !leaves, u, passage, seenFromTrack(widestErrors, passage));
+
+    const IndexOf<F> next = select(leaves, select(u < links.borderLow, links.besideLow, links.besideHigh),
+                                   select(inwards, links.inward, links.outward));
+    if constexpr (prefetches<F>()) {
+      const IndexOf<F> ticksPerRow =
+          asUnsigned(ticksOf(geometry, track.tanLambda * row.height / max(abs(passage.cosine), F(0.1F))));
+      const IndexOf<F> nextRow = select(next != noIndex, next, follower.row);
+      grid.prepare(marks, nextRow, found.earliest + ticksPerRow, select(inwards, nextRow - 1U, nextRow + 1U),
+                   ticksPerRow);
+    }
 
     const IndexOf<F> hitMarks = gather(marks, found.hit);
     const F hitU = gather(grid.u, found.hit);
@@ -160,11 +187,9 @@ struct FollowSeeds {
     update(track, {select(accepted, residual.d, F(0.F)), select(accepted, residual.z, F(0.F))},
            {weight.d * trust, weight.z * trust});
 
-    if (inwards != 0) {
-      forEachLane(accepted, [&](u32 lane) DL_LAMBDA {
-        slots[laneOf(follower.slot, lane) + laneOf(follower.hitCount, lane)] = laneOf(found.hit, lane);
-      });
-    }
+    forEachLane(accepted && inwards, [&](u32 lane) DL_LAMBDA {
+      slots[laneOf(follower.slot, lane) + laneOf(follower.hitCount, lane)] = laneOf(found.hit, lane);
+    });
     follower.hitCount += select(accepted, IndexOf<F>(1U), IndexOf<F>(0U));
     const F forHit = select(hitMarks >= markTaken, F(-0.1F), 1.F - chi2 * (1.2F / settings.maxHitChi2));
     const MaskOf<F> expected = insidePads > 0.5F * edgeWidth && !nearDeadPad(follower.row, row, u);
@@ -176,8 +201,6 @@ struct FollowSeeds {
     follower.bestHitCount = select(peak, follower.hitCount, follower.bestHitCount);
     follower.bestScore = select(peak, follower.score, follower.bestScore);
 
-    const IndexOf<F> next = select(leaves, select(u < links.borderLow, links.besideLow, links.besideHigh),
-                                   inwards != 0 ? links.inward : links.outward);
     follower.justCrossed = select(leaves, IndexOf<F>(1U), IndexOf<F>(0U));
     follower.stepsLeft -= 1U;
     live = live && next != noIndex && follower.score > follower.bestScore - settings.patience &&

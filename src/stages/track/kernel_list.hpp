@@ -10,10 +10,9 @@
   ITEM(MarkChainStarts) \
   ITEM(FitSeeds) \
   WALK(FollowSeeds) \
-  ITEM(ClaimHits) \
-  ITEM(JudgeTrails) \
+  BLOCK(ClaimHits) \
+  BLOCK(JudgeTrails) \
   ITEM(CountWinnersHits) \
-  ITEM(KeepWinners) \
-  ITEM(SettleClaims) \
+  BLOCK(KeepWinners) \
   ITEM(AppendOffsets)
 // clang-format on

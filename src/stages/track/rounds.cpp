@@ -15,16 +15,15 @@ struct Band {
   f32 rowShare;  ///< of all rows, that a trail needs
 };
 
-constexpr std::array bands{Band{1.F, 0.4F},   Band{0.7F, 0.4F},  Band{0.4F, 0.3F},   Band{0.15F, 0.2F},
-                           Band{0.85F, 0.2F}, Band{0.55F, 0.2F}, Band{0.27F, 0.15F}, Band{0.F, 0.13F}};
+constexpr std::array bands{Band{1.F, 0.4F}, Band{0.6F, 0.3F}, Band{0.3F, 0.2F}, Band{0.05F, 0.15F}};
 
-/// Appends `count` rows, of which those `linkStep` places apart are partners.
-void addLayers(std::vector<SeedLayer>& layers, u32 firstRow, u32 count, u32 rowStep, u32 linkStep) {
+/// Appends `count` rows, each the partner of the next.
+void addLayers(std::vector<SeedLayer>& layers, u32 firstRow, u32 count, u32 rowStep) {
   const auto base = static_cast<u32>(layers.size());
   for (u32 at = 0; at < count; ++at) {
     layers.push_back({.row = firstRow + at * rowStep,
-                      .below = at >= linkStep ? base + at - linkStep : noIndex,
-                      .above = at + linkStep < count ? base + at + linkStep : noIndex});
+                      .below = at > 0 ? base + at - 1 : noIndex,
+                      .above = at + 1 < count ? base + at + 1 : noIndex});
   }
 }
 
@@ -35,7 +34,7 @@ std::vector<SeedLayer> layersOfBand(const GeometryTables& tables, f32 place) {
     const u32 step = rows > manyRows ? 2 : 1;
     const u32 count = min(layersInBand, rows);
     const auto skipped = static_cast<u32>(place * static_cast<f32>(rows - 1 - (count - 1) * step));
-    addLayers(layers, tables.firstRow[module] + skipped, count, step, 1);
+    addLayers(layers, tables.firstRow[module] + skipped, count, step);
   }
   return layers;
 }
@@ -45,7 +44,7 @@ std::vector<SeedLayer> layersEverywhere(const GeometryTables& tables, bool spars
   for (std::size_t module = 0; module + 1 < tables.firstRow.size(); ++module) {
     const u32 rows = tables.firstRow[module + 1] - tables.firstRow[module];
     const u32 step = sparse && rows > manyRows ? 2 : 1;
-    addLayers(layers, tables.firstRow[module], (rows + step - 1) / step, step, 1);
+    addLayers(layers, tables.firstRow[module], (rows + step - 1) / step, step);
   }
   return layers;
 }
@@ -70,7 +69,7 @@ std::vector<Round> planRounds(const GeometryTables& tables, const TrackSettings&
     rounds.push_back({.layers = layersEverywhere(tables, sparse),
                       .maxSlopeAlongRow = settings.maxSlopeAlongRow * (sparse ? 0.7F : 1.F),
                       .maxSlopeAlongDrift = settings.maxSlopeAlongDrift * (sparse ? 0.7F : 1.F),
-                      .minLinks = 2,
+                      .minLinks = !sparse && tables.rowsOnTrack > manyRows ? 3U : 2U,
                       .minHits = hitsFor(sparse ? 0.1F : 0)});
   }
   return rounds;

@@ -8,7 +8,7 @@ namespace driftline {
 namespace {
 
 /// Cells of the free grid are this power of two longer, as they hold fewer hits.
-constexpr u32 freeCellWidening = 1;
+constexpr u32 freeCellWidening = 2;
 
 Candidates concatenate(Queue& queue, const std::vector<Candidates>& parts) {
   u32 lists = 0;
@@ -43,7 +43,7 @@ class Search {
         slotsPerSeed_(conditions.tables().rowsOnTrack),
         grid_(hits.grid),
         marks_(hits.marks),
-        claims_(queue.allocateFilled<u32>(hits.time.size(), 0)),
+        claims_(queue.allocate<u32>(hits.time.size())),
         fates_(queue.allocateFilled<u32>(fateCount, 0)) {}
 
   std::vector<u32> fates() { return queue_.download(fates_); }
@@ -90,16 +90,14 @@ class Search {
     const u32 count = seeds.size();
     const auto followed = queue_.allocate<Trail>(count);
     const auto slots = queue_.allocate<u32>(std::size_t{count} * slotsPerSeed_);
-    for (const u32 inwards : {0U, 1U}) {
-      queue_.run(count, FollowSeeds{conditions_, grid_, marks_.bytes(), settings_, nominalMomentum_, inwards,
-                                    slotsPerSeed_, seeds, followed, slots});
-    }
+    queue_.run(count, FollowSeeds{conditions_, grid_, marks_.bytes(), settings_, nominalMomentum_, slotsPerSeed_, seeds,
+                                  followed, slots});
 
     const Trails trails{followed, slots, slotsPerSeed_, minHits};
     const auto wins = queue_.allocate<u8>(count);
+    queue_.fill(claims_, 0);
     queue_.run(count, ClaimHits{trails, claims_});
     queue_.run(count, JudgeTrails{trails, claims_, marks_.bytes(), settings_.minOwnShare, wins, fates_});
-    queue_.run(count, SettleClaims{trails, wins, claims_, marks_});
 
     const auto winners = compact(queue_, wins.view());
     Candidates kept;
@@ -107,8 +105,8 @@ class Search {
     queue_.run(winners.size() + 1, CountWinnersHits{trails, winners, kept.lists.offset});
     kept.lists.hits = queue_.allocate<u32>(exclusiveScan(queue_, kept.lists.offset.span()));
     kept.estimates = queue_.allocate<TrackEstimate>(winners.size());
-    queue_.run(winners.size(),
-               KeepWinners{conditions_, trails, seeds, winners, kept.lists.offset, kept.lists.hits, kept.estimates});
+    queue_.run(winners.size(), KeepWinners{conditions_, trails, seeds, winners, kept.lists.offset, kept.lists.hits,
+                                           kept.estimates, marks_});
 
     return kept;
   }
