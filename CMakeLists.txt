@@ -33,6 +33,12 @@ target_include_directories(driftline PRIVATE apps)
 target_link_libraries(driftline PRIVATE driftline_core CLI11::CLI11)
 install(TARGETS driftline DESTINATION bin)
 
+if(DRIFTLINE_SANITIZE STREQUAL thread)
+  # Threads spend their time in the kernels, so optimising the rest would only slow the build.
+  target_compile_options(driftline_core PRIVATE -O0)
+  target_compile_options(driftline PRIVATE -O0)
+endif()
+
 if(BUILD_TESTING)
   enable_testing()
   include(cmake/tests.cmake)

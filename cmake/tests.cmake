@@ -33,7 +33,7 @@ foreach(folder ${testFolders})
   list(REMOVE_ITEM sources ${supportSources} "")
   add_executable(${folder}_tests ${sources})
   # Optimising GoogleTest's macros takes longer than running them.
-  target_compile_options(${folder}_tests PRIVATE -Og)
+  target_compile_options(${folder}_tests PRIVATE $<IF:$<CXX_COMPILER_ID:GNU>,-Og,-O0>)
   target_link_libraries(${folder}_tests PRIVATE ${testSupport} GTest::gtest_main)
   # Tests run side by side, where threads that spin while they wait would starve each other.
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST
