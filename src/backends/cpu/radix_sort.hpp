@@ -128,8 +128,8 @@ class RadixSort {
       to.keys[place] = key;
       to.values[place] = from.values[i];
       if (Prefetches) {
-        __builtin_prefetch(to.keys + place + 64 / sizeof(Key), 1, 2);
-        __builtin_prefetch(to.values + place + 64 / sizeof(u32), 1, 2);
+        __builtin_prefetch(reinterpret_cast<const u8*>(to.keys + place) + 64, 1, 2);
+        __builtin_prefetch(reinterpret_cast<const u8*>(to.values + place) + 64, 1, 2);
       }
     }
   }

@@ -105,7 +105,8 @@ class OpenClDevice final : public Device {
     check(clSetKernelArg(handle, 0, code.objectBytes, object), doing);
     check(clSetKernelArg(handle, 1, isBlock ? code.sharedBytes : sizeof count, isBlock ? nullptr : &count), doing);
     const std::vector<void*>& pieces = memory_.pieces();
-    check(clSetKernelExecInfo(handle, CL_KERNEL_EXEC_INFO_SVM_PTRS, pieces.size() * sizeof(void*), pieces.data()),
+    check(clSetKernelExecInfo(handle, CL_KERNEL_EXEC_INFO_SVM_PTRS, pieces.size() * sizeof(void*),
+                              static_cast<const void*>(pieces.data())),
           doing);
     check(clEnqueueNDRangeKernel(queue_.get(), handle, 1, nullptr, &allThreads, &groupThreads, 0, nullptr, nullptr),
           doing);

@@ -51,8 +51,8 @@ Words probeLanes(Queue& queue) {
   constexpr u32 pairs = 16384;
   const Buffer<f32> firsts = queue.upload(randomFloats(pairs, 1));
   const Buffer<f32> seconds = queue.upload(randomFloats(pairs, 2));
-  std::vector<ProbeRecord<f32>> table;
-  for (u32 i = 0; i < 256; ++i) table.push_back({0.5F * static_cast<f32>(i), -static_cast<f32>(i), i * i, ~i});
+  std::vector<ProbeRecord<f32>> table(256);
+  for (u32 i = 0; i < table.size(); ++i) table[i] = {0.5F * static_cast<f32>(i), -static_cast<f32>(i), i * i, ~i};
   const Buffer<ProbeRecord<f32>> records = queue.upload(table);
   const Buffer<u32> results = queue.allocate<u32>(std::size_t{pairs} * ProbeLanes::resultsPerPair);
   queue.run(pairs / ProbeLanes::pairsPerItem,
