@@ -1,0 +1,174 @@
+#include <fmt/core.h>
+#include <algorithm>
+
+#include "archive/cases.hpp"
+#include "archive/checksum.hpp"
+#include "archive/cluster_record.hpp"
+#include "archive/plain_decoder.hpp"
+#include "backends/backends.hpp"
+#include "stages/compress/compress.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+
+namespace driftline {
+namespace {
+
+class ArchiveTrust : public testing::Test {
+ protected:
+  ArchiveTrust() {
+    input.detector.toml = "name = 'short'";
+    file = archive(*queue, input, {.streamLength = 64}).file;
+  }
+
+  /// The file with one part changed, and its checksums made to hold.
+  std::vector<u8> withPart(std::size_t part, const std::function<void(std::vector<u8>&)>& change) const {
+    std::vector<Bytes> parts = ArchiveIndex(file).frame(0).parts;
+    std::vector<u8> changed(parts[part].begin(), parts[part].end());
+    change(changed);
+    parts[part] = changed;
+    return sealedFile(parts);
+  }
+
+  std::string errorFor(Bytes bytes, u64 frame = 0) const {
+    return errorOf([&] { restore(*queue, bytes, frame); });
+  }
+
+  std::unique_ptr<Queue> queue = openQueue("cpu", 1);
+  ArchiveCase input = orderlyCase(5, 2);
+  std::vector<u8> file;
+};
+
+constexpr std::string_view noError = "(no error)";
+
+TEST_F(ArchiveTrust, AnyFlippedByteIsAnError) {
+  ASSERT_EQ(errorFor(file), noError);
+  for (std::size_t at = 0; at < file.size(); ++at) {
+    for (const u8 flip : {0x01, 0x08, 0xFF}) {
+      file[at] ^= flip;
+      EXPECT_NE(errorFor(file), noError) << at;
+      file[at] ^= flip;
+    }
+  }
+}
+
+TEST_F(ArchiveTrust, AnyCutOrAdditionIsAnError) {
+  for (std::size_t size = 0; size < file.size(); ++size) EXPECT_NE(errorFor(Bytes(file).first(size)), noError) << size;
+  const std::vector<u8> once = file;
+  for (const u8 byte : once) {
+    file.push_back(byte);
+    EXPECT_NE(errorFor(file), noError) << file.size();
+  }
+}
+
+TEST_F(ArchiveTrust, DamageUnderGoodChecksumsNeverGivesWrongClusters) {
+  const std::vector<Bytes> parts = ArchiveIndex(file).frame(0).parts;
+  const std::vector<TestCluster> expected = expectedFrom(input);
+  u32 errors = 0;
+  for (std::size_t part = 0; part < parts.size(); ++part) {
+    for (std::size_t at = 0; at < parts[part].size(); ++at) {
+      const std::vector<u8> damaged = withPart(part, [&](std::vector<u8>& bytes) { bytes[at] ^= 1U << at % 8; });
+      try {
+        EXPECT_TRUE(restore(*queue, damaged) == expected) << part << " " << at;
+      } catch (const Error&) {
+        ++errors;
+      }
+    }
+  }
+  EXPECT_GE(errors, parts.back().size());
+}
+
+TEST_F(ArchiveTrust, AbsurdCountsAreRefusedBeforeAllocating) {
+  const auto claiming = [&](u8 highByte) {
+    return withPart(0, [&](std::vector<u8>& numbers) { numbers[27] = numbers[31] = highByte; });
+  };
+  queue = openQueue("cpu", 1);
+  expectToContain(errorFor(claiming(0xFF)), "the limit is 500000000");
+  expectToContain(errorFor(claiming(0x10)), "ends too soon");
+  EXPECT_EQ(queue->peakLiveBytes(), 0U);
+}
+
+TEST_F(ArchiveTrust, WhatIsUnknownIsRefusedByName) {
+  expectToContain(errorFor(sealedFile({}, RecordKind{9})), "kind 9");
+  expectToContain(errorFor(file, 1), "no frame 1");
+  file[8] = 7;
+  expectToContain(errorFor(file), "format version 7");
+}
+
+TEST_F(ArchiveTrust, VerificationSeesAnotherCluster) {
+  const CodedFrame coded = asClusterRecord(ArchiveIndex(file).frame(0)).coded;
+  std::vector<Cluster> clusters;
+  for (const TestCluster& c : expectedFrom(input)) {
+    clusters.push_back({c.time, static_cast<u16>(c.pad), static_cast<u16>(152 * c.sector + c.row),
+                        static_cast<u16>(c.qMax), static_cast<u16>(c.qTot), static_cast<u8>(c.sigmaPad),
+                        static_cast<u8>(c.sigmaTime), static_cast<u8>(c.flags), 0});
+  }
+  const auto verify = [&] {
+    requireSameClusters(*queue, coded, {.clusters = queue->upload(clusters)}, {.header = coded.header});
+  };
+  EXPECT_EQ(errorOf(verify), noError);
+  clusters[100].flags ^= 4U;
+  expectToContain(errorOf(verify), "does not restore 1 of");
+}
+
+TEST_F(ArchiveTrust, EveryWholeFrameIsRecovered) {
+  const Bytes record = ArchiveIndex(file).frame(0).whole;
+  const std::vector<u64> sizes(3, record.size());
+  std::vector<u8> three = fileHeader();
+  for (u32 copy = 0; copy < 3; ++copy) three.insert(three.end(), record.begin(), record.end());
+  std::ranges::copy(fileEnding(sizes), std::back_inserter(three));
+  EXPECT_TRUE(restore(*queue, three, 2) == expectedFrom(input));
+
+  for (std::size_t at = 0; at < three.size(); at += 7) {
+    const std::size_t before = (std::max(at, fileHeaderBytes) - fileHeaderBytes) / record.size();
+    EXPECT_EQ(findWholeFrames(Bytes(three).first(at)).size(), before) << at;
+    std::vector<u8> damaged = three;
+    damaged[at] ^= 0x40U;
+    EXPECT_EQ(findWholeFrames(damaged).size(), at < fileHeaderBytes || before == 3 ? 3U : 2U) << at;
+  }
+  three[fileHeaderBytes + 300] ^= 1U;
+  expectToContain(errorFor(three, 0), "frame 0 is damaged");
+  EXPECT_EQ(errorFor(three, 1), noError);
+}
+
+TEST(ArchiveChecksum, DoesNotDependOnThreadsAndSeesEveryPiece) {
+  std::vector<u8> bytes((std::size_t{3} << 20U) + 1, 1);
+  const u64 checksum = checksumOf(bytes, 1);
+  EXPECT_EQ(checksumOf(bytes, 3), checksum);
+  bytes.back() = 0;
+  EXPECT_NE(checksumOf(bytes, 3), checksum);
+}
+
+// These files were written by release 0.1.0. They are never made again: every later release must read them.
+TEST(KeptArchives, DecodeAsTheyAlwaysDid) {
+  struct Kept {
+    const char* name;
+    u64 frame;
+    std::size_t clusters;
+    u64 checksum;  ///< of all fields as 32-bit numbers
+  };
+  const std::unique_ptr<Queue> queue = openQueue("cpu", 1);
+  const std::vector<Kept> all{{"exact", 0, 4337, 0x6A95380452EEB8A2},      {"truncated", 0, 4337, 0x3DD750BCFA2B39C4},
+                              {"reject_a", 0, 2363, 0x0949CDC7A01247A5},   {"reject_b", 0, 2068, 0x7F2A881375A515A4},
+                              {"two_frames", 0, 2068, 0x7F2A881375A515A4}, {"two_frames", 1, 2068, 0x7F2A881375A515A4}};
+  for (const Kept& kept : all) {
+    SCOPED_TRACE(kept.name);
+    const std::vector<u8> file =
+        readBytes(fmt::format("{}/tests/archive/kept/{}.dlz", DRIFTLINE_SOURCE_DIR, kept.name));
+    const std::vector<TestCluster> clusters = restore(*queue, file, kept.frame);
+    EXPECT_EQ(clusters.size(), kept.clusters);
+    EXPECT_EQ(checksumOf({reinterpret_cast<const u8*>(clusters.data()), clusters.size() * sizeof(TestCluster)}),
+              kept.checksum);
+    EXPECT_TRUE(decodePlainly(file).at(kept.frame) == clusters);
+
+    // Another field, gas and drift velocity, or no detector at all, change nothing.
+    std::vector<Bytes> parts = ArchiveIndex(file).frame(kept.frame).parts;
+    std::vector<u8> numbers(parts[0].begin(), parts[0].end());
+    std::fill_n(&numbers[8], 8, 0);
+    parts[0] = numbers;
+    parts[1] = parts[3] = asBytes("drift_velocity = 99");
+    EXPECT_TRUE(restore(*queue, sealedFile(parts)) == clusters);
+  }
+}
+
+}  // namespace
+}  // namespace driftline
