@@ -239,9 +239,10 @@ struct Model {
       length += 1;
       group = 3 + low(length - 2, 2) + is(length > 5) + is(length > 8);
     } else {
-      place = low((link - 16) / 4, 5);
+      place = (link - 16) / 4;
       kind = low(link % 4, 2);
-      row = place == 5 ? in.plain.bits(16) : headRow + is(place == 4);
+      row = place == 11 ? in.plain.bits(16) : headRow;
+      if (place >= 4 && place <= 10) row += two(place - 4) + in.plain.bits(place - 4);
       length = 1;
       group = is(place < 2);
     }

@@ -24,8 +24,8 @@ class ClusterModel {
     U place = select(isNear(state_.headPad), U(besideLastHead),
                      select(isNear(state_.olderHeadPad), U(besideOlderHead), U(laterInRow)));
     place = select(cluster.time >= state_.headTime && MaskOf<F>(differences), place, U(anywhereInRow));
-    place = select(cluster.row == state_.headRow, place,
-                   select(cluster.row == state_.headRow + 1U, U(inNextRow), U(inAnyRow)));
+    const U octave = bitWidth(cluster.row - state_.headRow);
+    place = select(octave == 0U, place, min(octave + (inLaterRow - 1), U(inAnyRow)));
     return place * 4U + kind + firstHeadLink;
   }
   DL_FN U followerLink(const ClusterLanes<F>& cluster) const { return cluster.row - state_.row; }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "portable/atomics.hpp"
+#include "portable/relaxed.hpp"
 #include "stages/compress/chain.hpp"
 #include "stages/compress/vicinity.hpp"
 
@@ -48,9 +49,9 @@ struct InsertFillers {
 
   DL_FN void operator()(u32 gap) const {
     const u32 filler = fillers[gap];
-    if (filler == noIndex || links[filler] != gap) return;
+    if (filler == noIndex || loadRelaxed(links, filler) != gap) return;
     const u32 link = links[gaps[gap]];
-    links[filler] = withRole(followerRole, indexOf(link));
+    storeRelaxed(links, filler, withRole(followerRole, indexOf(link)));
     links[gaps[gap]] = withRole(roleOf(link), filler);
   }
 };

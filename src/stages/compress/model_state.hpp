@@ -25,8 +25,8 @@ constexpr u32 besideLastHead = 0;   ///< in the last head's row, no earlier, and
 constexpr u32 besideOlderHead = 1;  ///< likewise, but near the pad of a head before that
 constexpr u32 laterInRow = 2;
 constexpr u32 anywhereInRow = 3;
-constexpr u32 inNextRow = 4;
-constexpr u32 inAnyRow = 5;
+constexpr u32 inLaterRow = 4;  ///< plus n, for 2^n to 2^(n + 1) - 1 rows later
+constexpr u32 inAnyRow = 11;
 
 struct ModelInputs {
   Span<const CodecRow> rows;

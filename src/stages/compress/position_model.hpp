@@ -48,10 +48,12 @@ DL_FN ModelStep<F> codeLink(Coder& coder, const ModelInputs& inputs, ModelState<
   step.head = link >= firstHeadLink;
   step.satellite = link == 0U;
   step.follows = !step.head && !step.satellite;
-  step.place = min((link - firstHeadLink) >> 2U, U(inAnyRow));
-  const auto anyRow = step.head && step.place == inAnyRow;
-  U row = select(step.head, state.headRow + oneIf<F>(step.place == inNextRow), state.row + link);
-  if (any(anyRow)) row = select(anyRow, coder.bits(select(anyRow, cluster.row, U(0U)), oneIf<F>(anyRow) * 16U), row);
+  step.place = select(step.head, (link - firstHeadLink) >> 2U, U(0U));
+  const auto anyRow = step.place == inAnyRow;
+  const U rowBits = select(anyRow, U(16U), max(step.place, U(inLaterRow)) - inLaterRow);
+  U row = select(step.head, state.headRow + (oneIf<F>(step.place >= inLaterRow) << rowBits), state.row + link);
+  row = select(anyRow, U(0U), row);
+  if (any(rowBits != 0U)) row += coder.bits(lowBitsOf(cluster.row - row, rowBits), rowBits);
   cluster.row = row;
   state.row = min(row, U(inputs.rows.size() - 1U));
   state.kind = select(step.head, min(link & 3U, U(trackChain)), state.kind);

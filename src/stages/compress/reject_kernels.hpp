@@ -29,7 +29,7 @@ struct MarkVerdicts {
     for (u32 at = lists.offset[track]; at < lists.offset[track + 1]; ++at) {
       const u32 hit = lists.hits[at];
       if (verdict >= onUnwantedVerdict) {
-        verdicts[hit] = verdict;
+        storeRelaxed(verdicts, hit, verdict);
         continue;
       }
       markRound(hit, search.clusters[hit]);
@@ -40,7 +40,7 @@ struct MarkVerdicts {
  private:
   DL_FN void markRound(u32 start, Cluster place) const {
     search.visitNear(place, start, reach,
-                     [&](u32 other, u32 /*squareDistance*/) DL_LAMBDA { verdicts[other] = verdict; });
+                     [&](u32 other, u32 /*squareDistance*/) DL_LAMBDA { storeRelaxed(verdicts, other, verdict); });
   }
 
   /// The rows that a track skips may hold what its fit left out.

@@ -1,6 +1,7 @@
 // Loose clusters that lie beside a chained one in its row become its satellites.
 #pragma once
 
+#include "portable/relaxed.hpp"
 #include "stages/compress/chain.hpp"
 #include "stages/compress/vicinity.hpp"
 
@@ -11,7 +12,7 @@ struct ChooseParents {
   RowSearch search;
   Span<const u32> links;
   Span<i8> toParent;  ///< in canonical order; 0 for none
-  Span<u8> isParent;  ///< all writers write 1
+  Span<u8> isParent;
 
   DL_FN void operator()(u32 item) const {
     const u32 at = loose[item];
@@ -29,7 +30,7 @@ struct ChooseParents {
     // Among other loose clusters, as in a spiral, a single is cheap, and must be nearer to gain.
     if (least > 15'000 + nearestLoose / 4) return;
     toParent[at] = static_cast<i8>(parent - at);
-    isParent[parent] = 1;
+    storeRelaxed(isParent, parent, 1);
   }
 };
 

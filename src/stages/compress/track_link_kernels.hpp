@@ -4,6 +4,7 @@
 #include "event/cluster.hpp"
 #include "portable/atomics.hpp"
 #include "portable/lanes.hpp"
+#include "portable/relaxed.hpp"
 #include "stages/compress/chain.hpp"
 #include "stages/compress/row_geometry.hpp"
 
@@ -28,8 +29,8 @@ struct ClaimClusters {
 
   DL_FN void operator()(u32 track) const {
     for (u32 at = lists.offset[track]; at < lists.offset[track + 1]; ++at) {
-      u32& link = links[lists.hits[at]];
-      if (link != rejectedLink) minGlobal(&link, track);
+      const u32 hit = lists.hits[at];
+      if (loadRelaxed(links, hit) != rejectedLink) minGlobal(&links[hit], track);
     }
   }
 };
@@ -49,8 +50,8 @@ struct LinkTracks {
     Cluster held{};
     for (u32 at = lists.offset[track]; at < lists.offset[track + 1]; ++at) {
       const u32 hit = lists.hits[at];
-      if (links[hit] != track) continue;
-      links[hit] = looseLink;
+      if (loadRelaxed(links, hit) != track) continue;
+      storeRelaxed(links, hit, looseLink);
       const Cluster cluster = clusters[hit];
       const bool isNewRow =
           strongest == noIndex || cluster.row > held.row || rows[cluster.row].module != rows[held.row].module;
@@ -74,8 +75,8 @@ struct LinkTracks {
   DL_FN void extend(Run& run, u32 hit, u32 row) const {
     const bool follows = run.last != noIndex && row - run.row - 1 < min(15U, u32{rows[run.row].rowsAfter});
     if (follows) {
-      links[run.last] = withRole(run.role, hit);
-      links[hit] = withRole(followerRole, noSuccessor);
+      storeRelaxed(links, run.last, withRole(run.role, hit));
+      storeRelaxed(links, hit, withRole(followerRole, noSuccessor));
       if (row - run.row > 1) hasGapAfter[run.last] = 1;
     }
     run = {hit, row, follows ? followerRole : firstHeadRole + trackChain};
