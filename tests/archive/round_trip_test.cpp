@@ -210,7 +210,7 @@ class ArchiveRejection : public testing::Test {
     input.clusters[hits[9]].qTot = shared;
     input.tracks[0].hits.push_back(hits[9]);
     hits.erase(hits.begin() + 5);
-    input.clusters.push_back({.row = 3, .time = 10'100, .pad = 2100, .qTot = besideGood});
+    input.clusters.push_back({.row = 3, .time = 10'050, .pad = 2100, .qTot = besideGood});
     input.clusters.push_back({.row = 3, .time = 20'100, .pad = 2100, .qTot = besideSlow});
     input.clusters.push_back({.row = 3, .time = 40'000, .pad = 2000, .qTot = stray});
   }

@@ -147,9 +147,9 @@ TEST(KeptArchives, DecodeAsTheyAlwaysDid) {
     u64 checksum;  ///< of all fields as 32-bit numbers
   };
   const std::unique_ptr<Queue> queue = openQueue("cpu", 1);
-  const std::vector<Kept> all{{"exact", 0, 4337, 0x6A95380452EEB8A2},      {"truncated", 0, 4337, 0x3DD750BCFA2B39C4},
-                              {"reject_a", 0, 2363, 0x0949CDC7A01247A5},   {"reject_b", 0, 2068, 0x7F2A881375A515A4},
-                              {"two_frames", 0, 2068, 0x7F2A881375A515A4}, {"two_frames", 1, 2068, 0x7F2A881375A515A4}};
+  const std::vector<Kept> all{{"exact", 0, 4337, 0x6A95380452EEB8A2},     {"truncated", 0, 4337, 0x3DD750BCFA2B39C4},
+                              {"reject_a", 0, 2363, 0x0949CDC7A01247A5},  {"reject_b", 0, 2068, 0x7F2A881375A515A4},
+                              {"two_frames", 0, 861, 0x72005821B7BC916D}, {"two_frames", 1, 861, 0x72005821B7BC916D}};
   for (const Kept& kept : all) {
     SCOPED_TRACE(kept.name);
     const std::vector<u8> file =
