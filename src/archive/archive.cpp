@@ -96,8 +96,7 @@ ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClust
     }
   }
   const Rejected& rejected = compressed.rejected;
-  return {compressed.header.clusters, rejected.onTracks, 0, rejected.unattached,
-          std::move(compressed.hits)};
+  return {compressed.header.clusters, rejected.onTracks, rejected.unattached, std::move(compressed.hits)};
 }
 
 void readArchive(Queue& queue, std::span<const u8> file, u64 frameNumber, Frame& frame) {

@@ -16,7 +16,6 @@ namespace driftline {
 struct ArchiveSummary {
   u32 clustersStored = 0;
   u32 rejectedOnTracks = 0;    ///< on or beside slow tracks and further legs
-  u32 rejectedOnSpirals = 0;   ///< on spirals too tight to be tracks
   u32 rejectedUnattached = 0;  ///< near no good track; strategy b only
   /// `tracks.lists.hits` as indices into the restored clusters, and `noIndex` for those that were rejected.
   /// Empty where that is `tracks.lists.hits` itself.

@@ -50,6 +50,8 @@ struct CodeTables {
 
   template <class U>
   DL_FN Share<U> shareAround(U table, U slot) const {
+    prefetch(fine, table >> 3U);
+    prefetch(fine, (table >> 3U) + 4U);
     const Share<U> group = search(gatherWords(coarse, table >> 6U), U(probabilityScale), slot);
     Share<U> share = search(gatherWords(fine, (table >> 3U) + group.symbol), group.end, slot);
     share.symbol += group.symbol * 8U;
@@ -93,6 +95,7 @@ struct SymbolCounter {
 
   DL_FN U symbol(u32 field, U context, U symbol) const {
     const U place = ((context + (field << contextBits)) >> histograms.droppedBits) * alphabetSize + symbol;
+    prefetch(histograms.counts, place);
     forEachLane(live, [&](u32 lane) DL_LAMBDA { addGlobal(&histograms.counts[laneOf(place, lane)], 1U); });
     return symbol;
   }

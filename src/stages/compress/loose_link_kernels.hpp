@@ -139,6 +139,7 @@ struct BidAcrossRows {
       Neighbours before;
       Neighbours after;
       collect(point, earliest, -1, below, rowStart[row], before);
+      if (before.count == 0) continue;
       collect(point, earliest, 1, above, rowStart[row + 2], after);
       bidForBestTriplet(at, before, after, bids);
     }

@@ -36,6 +36,7 @@ struct StreamSource {
       entry = nextEntry;
       words = gatherWords(clusters, indexOf(entry));
       nextEntry = entryAt(step + 2);
+      prefetch(clusters, indexOf(nextEntry));
 
       coder.live = first + step < order.size();
       // A lane that has ended repeats a cluster, which is valid only as a head.

@@ -16,6 +16,9 @@ struct ClearLinks {
   DL_FN void operator()(u32 cluster) const { links[cluster] = looseLink; }
 };
 
+/// How far along a list its clusters are fetched early.
+constexpr u32 hitsAhead = 24;
+
 /// HitLists for kernels.
 struct ListView {
   Span<const u32> offset;
@@ -29,6 +32,7 @@ struct ClaimClusters {
 
   DL_FN void operator()(u32 track) const {
     for (u32 at = lists.offset[track]; at < lists.offset[track + 1]; ++at) {
+      prefetch(links, lists.hits[min(at + hitsAhead, lists.hits.size() - 1)]);
       const u32 hit = lists.hits[at];
       if (loadRelaxed(links, hit) != rejectedLink) minGlobal(&links[hit], track);
     }
@@ -49,6 +53,9 @@ struct LinkTracks {
     u32 strongest = noIndex;
     Cluster held{};
     for (u32 at = lists.offset[track]; at < lists.offset[track + 1]; ++at) {
+      const u32 later = lists.hits[min(at + hitsAhead, lists.hits.size() - 1)];
+      prefetch(links, later);
+      prefetch(clusters, later);
       const u32 hit = lists.hits[at];
       if (loadRelaxed(links, hit) != track) continue;
       storeRelaxed(links, hit, looseLink);
