@@ -33,8 +33,7 @@ double typicalCellsPerCm(const Detector& detector, double pulseWidth) {
 }
 
 Medium mediumOf(const Detector& detector) {
-  // The usual fourth-order shaper's pulse has a sigma of 0.56 peaking times.
-  const double pulseWidth = 0.56 * detector.electronics.peakingTime * detector.driftVelocity;
+  const double pulseWidth = pulseSigmaPerPeakingTime * detector.electronics.peakingTime * detector.driftVelocity;
   const double pulseArea = 1.28 * detector.electronics.peakingTime / detector.timeBin;
   // The first electron, and those that it frees with the energy that it typically has left.
   const double electronsPerPrimary = 1 + 28 / detector.gas.wEv;

@@ -58,13 +58,4 @@ DL_FN u32 bitWidth(u32 value) {
 #endif
 }
 
-/// The place of the lowest bit that is set, of which there must be one.
-DL_FN u32 lowestBit(u64 value) {
-#if defined(__CUDA_ARCH__)
-  return static_cast<u32>(__ffsll(static_cast<long long>(value)) - 1);
-#else
-  return static_cast<u32>(__builtin_ctzl(value));
-#endif
-}
-
 }  // namespace driftline

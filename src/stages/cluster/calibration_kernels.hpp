@@ -106,7 +106,7 @@ struct MaskNoisyPads {
   PadPlane plane;
   Span<const u32> rowStart;
   f32 noisyShare;
-  u32 fewestBins;  ///< a shorter stretch counts as this long
+  u32 fewestSamples;
   Span<u8> masked;
   Span<u32> noisyPads;
 
@@ -122,8 +122,8 @@ struct MaskNoisyPads {
     block.each(count, [&](u32 at) DL_LAMBDA { addShared(&shared.samples[digits.pad[first + at]], 1U); });
     block.each(pads, [&](u32 pad) DL_LAMBDA {
       u8& mask = masked[plane.firstPad[row] + pad];
-      if (shared.samples[pad] == 0 || mask != 0) return;
-      const u32 bins = max(digits.time[first + count - 1] - digits.time[first] + 1, fewestBins);
+      if (shared.samples[pad] < fewestSamples || mask != 0) return;
+      const u32 bins = digits.time[first + count - 1] - digits.time[first] + 1;
       if (toFloat(asSigned(shared.samples[pad])) <= noisyShare * toFloat(asSigned(bins))) return;
       mask = 1;
       addGlobal(noisyPads.data(), 1U);

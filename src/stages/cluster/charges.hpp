@@ -34,6 +34,10 @@ struct Charges {
   Span<const u8> masked;     ///< by pad: dead or noisy; empty if none is
 
   DL_FN u32 at(u32 index) const { return digits.adc[index] & highestCharge; }
+  DL_FN Span<const u8> maskOf(u32 row) const {
+    if (masked.empty()) return masked;
+    return masked.slice(plane.firstPad[row], plane.padsOf(row));
+  }
 };
 
 }  // namespace driftline

@@ -7,6 +7,7 @@
 #include "compute/algorithms.hpp"
 #include "detector/coordinates.hpp"
 #include "detector/pad_numbers.hpp"
+#include "portable/groups.hpp"
 #include "stages/cluster/digit_order.hpp"
 #include "stages/cluster/measure_kernels.hpp"
 #include "support/error.hpp"
@@ -128,11 +129,11 @@ class ChargeMaker {
       for (const PadAddress& pad : frame.deadPads) dead[numbers_.of(pad.sector, pad.row, pad.pad)] = 1;
       masked_ = queue.upload(dead);
     }
-    // In less time than one drift, a track along the field could look like a noisy pad.
-    const auto fewestBins = static_cast<u32>(std::clamp<u64>(binsOfOneDrift(frame.detector), 100, digitTimeLimit));
+    // A tight spiral keeps a pad busy too, but for less than one drift.
+    const auto fewest = static_cast<u32>(std::clamp<u64>(binsOfOneDrift(frame.detector) / 10 * 9, 100, digitTimeLimit));
     const auto noisyPads = queue.allocateFilled<u32>(1, 0);
     queue.run(rowStart_.size() - 1,
-              MaskNoisyPads{digits_.view(), plane(), rowStart_, noisyShare, fewestBins, masked_, noisyPads});
+              MaskNoisyPads{digits_.view(), plane(), rowStart_, noisyShare, fewest, masked_, noisyPads});
     const u32 noisy = queue.read(noisyPads, 0);
     addCount(counts, "noisy_pads", noisy);
     if (noisy == 0 && frame.deadPads.empty()) masked_ = {};
@@ -148,24 +149,15 @@ class ChargeMaker {
   u32 saturation_;
 };
 
-Buffer<u32> findLocalMaxima(Queue& queue, const Charges& charges, u32 lowestPeak) {
+Buffer<Peak> findPeaks(Queue& queue, const Charges& charges, const PeakCuts& cuts) {
   const auto marks = queue.allocate<u8>(charges.digits.size());
-  queue.run(marks.size(), MarkLocalMaxima{charges, lowestPeak, marks});
-  return compact(queue, marks.view());
-}
-
-Buffer<Peak> findPeaks(Queue& queue, const Charges& charges, const PeakCuts& cuts, Counts& counts) {
-  const Buffer<u32> maxima = findLocalMaxima(queue, charges, cuts.lowestPeak);
-  addCount(counts, "local_maxima", maxima.size());
-  const auto all = queue.allocate<Peak>(maxima.size());
-  const auto marks = queue.allocate<u8>(maxima.size());
-  queue.run(maxima.size(), JudgePeaks{charges, cuts, maxima, all, marks});
+  queue.run(groupsOf(marks.size(), MarkPeaks::digitsPerItem), MarkPeaks{charges, cuts, marks});
   const Buffer<u32> kept = compact(queue, marks.view());
   if (kept.size() > maxClusters) {
     throw Error(fmt::format("its digits make {} clusters; the limit is {}", kept.size(), maxClusters));
   }
   auto peaks = queue.allocate<Peak>(kept.size());
-  queue.run(kept.size(), GatherPeaks{all, kept, peaks});
+  queue.run(kept.size(), ListPeaks{charges, marks, kept, peaks});
   return peaks;
 }
 
@@ -190,13 +182,13 @@ std::vector<Setting> describe(ClusterSettings& s) {
 FoundClusters findClusters(Queue& queue, const Frame& frame, const ClusterSettings& settings, Counts& counts) {
   const ChargeMaker maker(queue, frame, settings, counts);
   const Charges charges = maker.charges();
-  const Buffer<Peak> peaks = findPeaks(queue, charges, peakCuts(frame.detector.electronics, settings), counts);
+  const Buffer<Peak> peaks = findPeaks(queue, charges, peakCuts(frame.detector.electronics, settings));
   const u32 count = peaks.size();
   OrderedClusters ordered{.clusters = queue.allocate<Cluster>(count),
                           .rowStart = queue.allocate<u32>(charges.rowStart.size()),
                           .inputIndex = queue.allocate<u32>(count)};
   const auto measured = queue.allocate<Cluster>(count);
-  queue.run(count,
+  queue.run(groupsOf(count, MeasureClusters::peaksPerItem),
             MeasureClusters{charges, maker.timeOffset(), peaks, settings.splitShare, settings.correctEdges, measured});
   queue.run(count, RankClusters{peaks, measured, ordered.clusters, ordered.inputIndex});
   queue.run(ordered.rowStart.size(), FindPeakRows{peaks, ordered.rowStart});

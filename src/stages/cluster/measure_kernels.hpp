@@ -1,28 +1,19 @@
 // From peaks to clusters in canonical order.
 #pragma once
 
-#include "event/cluster.hpp"
 #include "stages/cluster/calibration_kernels.hpp"
-#include "stages/cluster/peak_kernels.hpp"
+#include "stages/cluster/sharing.hpp"
 
 namespace driftline {
 
 /// Sums over a cluster's cells, with pads and bins counted from its peak.
 struct ClusterMoments {
-  f32 charge = 0, pad = 0, time = 0, pad2 = 0, time2 = 0;
-
-  DL_FN void add(f32 amount, f32 padStep, f32 timeStep) {
-    charge += amount;
-    pad += amount * padStep;
-    time += amount * timeStep;
-    pad2 += amount * padStep * padStep;
-    time2 += amount * timeStep * timeStep;
-  }
+  f32 charge, pad, time, pad2, time2;
 };
 
-/// A cluster is the charge in the window that is connected to its peak. Where other peaks are connected too, each cell
-/// is shared in proportion to what each would put there if it had the expected shape.
 struct MeasureClusters {
+  static constexpr u32 peaksPerItem = 512;
+
   Charges charges;
   Span<const f32> timeOffset;  ///< by pad, or empty
   Span<const Peak> peaks;
@@ -30,111 +21,84 @@ struct MeasureClusters {
   bool correctEdges;
   Span<Cluster> clusters;
 
-  DL_FN void operator()(u32 index) const {
-    const Peak peak = peaks[index];
-    const Window window(charges, peak.row, peak.digit);
-    const u64 cells = connectedToPeak(window.filled);
-    const ClusterShape shape = charges.plane.shapes[peak.row];
+  struct Shared {
+    u16 cells[tileCells];
+  };
 
-    f32 own[8 * windowSide];
-    u32 flags = shareCharge(index, window, cells, shape, own);
-    ClusterMoments moments;
-    u32 highestSample = 0;
-    forEachCell(cells, [&](u32 cell) DL_LAMBDA {
-      const f32 lateness = timeOffset.empty() ? 0.F : latenessOf(peak, cell);
-      moments.add(own[cell], toFloat(padStepOf(cell)), toFloat(timeStepOf(cell)) - lateness);
-      highestSample = max(highestSample, window.sample(cell));
-    });
-    if (highestSample >= charges.saturation) flags |= flagSaturated;
-    if ((withNeighbours(cells) & window.masked) != 0) flags |= flagSplitPad;
-    constexpr u64 peakLine = u64{0x7F} << (8 * windowReach);
-    if ((cells & ~peakLine) == 0 || (cells & ~(firstColumnCells << windowReach)) == 0) flags |= flagSingle;
-    flags |= treatEdge(peak, cells, shape, own, moments);
-    clusters[index] = clusterOf(peak, moments, flags);
+  DL_FN void run(Block block, Shared& shared, u32 item) const {
+    const u32 start = item * peaksPerItem;
+    forEachTile(
+        block, charges, shared.cells, start, min(start + peaksPerItem, peaks.size()),
+        [&](u32 index) DL_LAMBDA { return peaks[index].digit; },
+        [&](const Tile& tile, u32 first, u32 count) DL_LAMBDA {
+          block.each(count, [&](u32 at) DL_LAMBDA { clusters[first + at] = measure(tile, first + at); });
+        });
   }
 
  private:
-  /// A Gaussian with wider tails, since inclined tracks leave longer clusters. It ends with the peak's window.
-  static DL_FN f32 expectedAt(const Peak& peak, const ClusterShape& sharpness, i32 padStep, i32 timeStep) {
-    const f32 distance2 = square(toFloat(padStep) - toFloat(i32{peak.padOffset}) / peakOffsetUnits) * sharpness.pad +
-                          square(toFloat(timeStep) - toFloat(i32{peak.timeOffset}) / peakOffsetUnits) * sharpness.time;
-    const bool inside = max(abs(padStep), abs(timeStep)) <= i32{windowReach};
-    return toFloat(i32{peak.charge} * i32{inside}) / square(square(1.F + distance2));
-  }
-
-  /// Fills `own` with this cluster's part of each cell, and returns its flags for splits.
-  DL_FN u32 shareCharge(u32 index, const Window& window, u64 cells, const ClusterShape& shape, f32* own) const {
+  DL_FN Cluster measure(const Tile& tile, u32 index) const {
     const Peak peak = peaks[index];
-    const ClusterShape sharpness{0.125F / shape.pad, 0.125F / shape.time};
-    f32 rivalsInPad = 0;
-    f32 rivalsInTime = 0;
-    forEachCell(cells, [&](u32 cell) DL_LAMBDA { own[cell] = 0; });
-    forEachPeakNear(peaks, index, 2 * windowReach, [&](u32 other) DL_LAMBDA {
-      const Peak rival = peaks[other];
-      const i32 padStep = i32{rival.pad} - i32{peak.pad};
-      const i32 timeStep = asSigned(rival.time - peak.time);
-      constexpr i32 reach = windowReach;
-      const i32 nearestCell = i32{peakCell} + 8 * clamp(timeStep, -reach, reach) + clamp(padStep, -reach, reach);
-      if (((cells >> asUnsigned(nearestCell)) & u64{abs(padStep) <= 2 * reach}) == 0) return;
-      forEachCell(cells, [&](u32 cell) DL_LAMBDA {
-        own[cell] += expectedAt(rival, sharpness, padStepOf(cell) - padStep, timeStepOf(cell) - timeStep);
-      });
-      const f32 inPad = square(toFloat(padStep)) * sharpness.pad;
-      const f32 inTime = square(toFloat(timeStep)) * sharpness.time;
-      const f32 weight = toFloat(i32{rival.charge}) / square(square(inPad + inTime) * (inPad + inTime));
-      rivalsInPad += weight * inPad / (inPad + inTime);
-      rivalsInTime += weight * inTime / (inPad + inTime);
-    });
-    if (rivalsInPad + rivalsInTime == 0.F) {
-      forEachCell(cells, [&](u32 cell) DL_LAMBDA { own[cell] = toFloat(asSigned(window.charge(cell))); });
-      return 0;
+    const Window window = tile.windowAt(peak.pad, peak.time);
+    const u64 cells = connectedToPeak(window.cellsAbove(0));
+    const ClusterShape shape = charges.plane.shapes[peak.row];
+    SharedCharge own = shareCharge(peaks, index, window, cells, shape, splitShare);
+    PadSums& sums = own.sums;
+    if (!timeOffset.empty()) {
+      const Octet lateness = latenessRound(peak);
+      sums.time2 = sums.time2 + lateness * (lateness * sums.charge - 2.F * sums.time);
+      sums.time = sums.time - lateness * sums.charge;
     }
-    f32 total = 0;
-    f32 disputed = 0;
-    forEachCell(cells, [&](u32 cell) DL_LAMBDA {
-      const f32 expected = expectedAt(peak, sharpness, padStepOf(cell), timeStepOf(cell));
-      const f32 share = expected / (expected + own[cell]);
-      own[cell] = share * toFloat(asSigned(window.charge(cell)));
-      total += own[cell];
-      disputed += own[cell] * (1.F - share);
-    });
-    if (disputed <= splitShare * total) return 0;
-    return (2.F * rivalsInPad > rivalsInTime ? flagSplitPad : 0) |
-           (2.F * rivalsInTime > rivalsInPad ? flagSplitTime : 0);
+    const Octet steps = windowSteps();
+    ClusterMoments moments{sumOverWindow(sums.charge), sumOverWindow(sums.charge * steps), sumOverWindow(sums.time),
+                           sumOverWindow(sums.charge * steps * steps), sumOverWindow(sums.time2)};
+
+    constexpr u64 peakLine = u64{0x7F} << (8 * windowReach);
+    const u64 beyondBoth = min(cells & ~peakLine, cells & ~(firstColumnCells << windowReach));
+    u32 flags = own.splitFlags | (beyondBoth == 0 ? flagSingle : 0) | treatEdge(peak, sums.charge, shape, moments);
+    if (charges.digits.adc[peak.digit] >= charges.saturation) flags |= flagSaturated;
+    if (!charges.masked.empty() && (withNeighbours(cells) & maskedRound(peak)) != 0) flags |= flagSplitPad;
+    return clusterOf(peak, moments, flags);
   }
 
-  /// What remains of a pad's time offset after its samples were moved by whole bins.
-  DL_FN f32 latenessOf(const Peak& peak, u32 cell) const {
-    const f32 offset = timeOffset[charges.plane.firstPad[peak.row] + peak.pad + asUnsigned(padStepOf(cell))];
-    return offset - toFloat(wholeBinsOf(offset));
+  DL_FN u64 maskedRound(const Peak& peak) const {
+    const Span<const u8> masked = charges.maskOf(peak.row);
+    u64 cells = 0;
+    for (u32 column = 0; column < windowSide; ++column) {
+      const u32 pad = peak.pad + column - windowReach;
+      if (pad < masked.size() && masked[pad] != 0) cells |= firstColumnCells << column;
+    }
+    return cells;
+  }
+
+  /// What remains of each pad's time offset after its samples were moved by whole bins.
+  DL_FN Octet latenessRound(const Peak& peak) const {
+    return Octet::from([&](u32 column) DL_LAMBDA {
+      const u32 pad = min(peak.pad + column - windowReach, charges.plane.padsOf(peak.row) - 1);
+      const f32 offset = timeOffset[charges.plane.firstPad[peak.row] + pad];
+      return offset - toFloat(wholeBinsOf(offset));
+    });
   }
 
   /// Adds the charge that a Gaussian of the expected width through the two outermost pads puts beyond the row's end.
   /// Where that would move the centre past the middle of the outermost pad, which a cluster cannot express, the plain
   /// centroid stays, for the fit to correct. Returns the flags.
-  DL_FN u32 treatEdge(const Peak& peak, u64 cells, const ClusterShape& shape, const f32* own,
-                      ClusterMoments& moments) const {
+  DL_FN u32 treatEdge(const Peak& peak, const Octet& onPads, const ClusterShape& shape, ClusterMoments& moments) const {
     const u32 padsAbove = charges.plane.padsOf(peak.row) - 1 - peak.pad;
-    if (min(u32{peak.pad}, padsAbove) > 1) return 0;
-    const i32 outwards = peak.pad <= padsAbove ? -1 : 1;
-    const i32 edgeStep = outwards * asSigned(min(u32{peak.pad}, padsAbove));
-    const auto chargeOnPad = [&](i32 step) DL_LAMBDA {
-      f32 sum = 0;
-      forEachCell(cells & firstColumnCells << asUnsigned(step + i32{windowReach}),
-                  [&](u32 cell) DL_LAMBDA { sum += own[cell]; });
-      return sum;
-    };
-    const f32 outermost = chargeOnPad(edgeStep);
-    const f32 second = chargeOnPad(edgeStep - outwards);
+    const u32 toEdge = min(u32{peak.pad}, padsAbove);
+    if (toEdge > 1) return 0;
+    const bool isLow = peak.pad <= padsAbove;
+    const f32 outwards = isLow ? onPads[windowReach - 1] : onPads[windowReach + 1];
+    const f32 inwards = isLow ? onPads[windowReach + 1] : onPads[windowReach - 1];
+    const f32 outermost = toEdge == 0 ? onPads[windowReach] : outwards;
+    const f32 second = toEdge == 0 ? inwards : onPads[windowReach];
     if (outermost == 0.F) return 0;
     if (!correctEdges || second == 0.F) return flagEdge;
     const f32 lost = square(outermost) / second * exponential(-1.F / shape.pad);
     if (lost > second) return flagEdge;
-    const f32 meanTime = moments.time / moments.charge;
-    const f32 meanTime2 = moments.time2 / moments.charge;
-    moments.add(lost, toFloat(edgeStep + outwards), 0.F);
-    moments.time = meanTime * moments.charge;
-    moments.time2 = meanTime2 * moments.charge;
+    const f32 step = toFloat(asSigned(toEdge + 1)) * (isLow ? -1.F : 1.F);
+    const f32 growth = 1.F + lost / moments.charge;
+    moments = {moments.charge + lost, moments.pad + lost * step, moments.time * growth,
+               moments.pad2 + lost * step * step, moments.time2 * growth};
     return flagEdge | flagEdgeCorrected;
   }
 

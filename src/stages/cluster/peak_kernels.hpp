@@ -1,8 +1,9 @@
 // Which digits are the peaks of clusters. Of two equal charges, the one that comes first counts as the higher.
 #pragma once
 
+#include "portable/atomics.hpp"
 #include "portable/maths.hpp"
-#include "stages/cluster/window.hpp"
+#include "stages/cluster/tile.hpp"
 
 namespace driftline {
 
@@ -12,9 +13,8 @@ struct alignas(16) Peak {
   u16 pad;
   u16 row;
   u16 charge;
-  i8 padOffset, timeOffset;  ///< to the centroid of the nine cells round it
+  i8 padEighths, timeEighths;  ///< to the centroid of the nine cells round it
 };
-constexpr f32 peakOffsetUnits = 64.F;
 
 struct PeakCuts {
   u32 lowestPeak;
@@ -24,112 +24,92 @@ struct PeakCuts {
   f32 noiseVariance;
   f32 variancePerCount;
 
-  /// A peak stands on its own if every way to a higher one leads below this.
+  /// A peak stands on its own if every way to a higher one leads below this, which is at least 1.
   DL_FN u32 valleyFor(u32 peak) const {
     const f32 height = toFloat(asSigned(peak));
     const f32 level =
         min(valleyShare * height, height - valleySigmas * sqrt(noiseVariance + variancePerCount * height));
-    return asUnsigned(toInt(max(level, 0.F)));
+    return asUnsigned(toInt(max(level, 1.F)));
   }
 };
 
-/// Marks the digits that top their eight neighbours.
-struct MarkLocalMaxima {
-  Charges charges;
-  u32 lowestPeak;
-  Span<u8> isMaximum;
+/// Marks the digits that top their eight neighbours, and are neither noise nor a bump on the flank of a higher peak.
+struct MarkPeaks {
+  static constexpr u32 digitsPerItem = 2048;
 
-  DL_FN void operator()(u32 index) const { isMaximum[index] = topsNeighbours(index) ? 1 : 0; }
-
- private:
-  /// Rises along a row. Neighbouring pads differ by 1, and no others do.
-  static constexpr u64 lineStep = 2048;
-  DL_FN u64 placeOf(u32 index) const { return charges.digits.time[index] * lineStep + charges.digits.pad[index]; }
-
-  DL_FN bool topsNeighbours(u32 index) const {
-    const u32 own = charges.at(index);
-    if (own < lowestPeak) return false;
-    const u32 row = charges.plane.rowOf(charges.digits, index);
-    const u32 pad = charges.digits.pad[index];
-    if (!charges.masked.empty()) {
-      const Span<const u8> masked = charges.masked.slice(charges.plane.firstPad[row], charges.plane.padsOf(row));
-      if (masked[pad] != 0) return false;
-      // JudgePeaks, which leaves masked pads out, decides.
-      if (masked[max(pad, 1U) - 1] != 0 || masked[min(pad + 1, masked.size() - 1)] != 0) return true;
-    }
-    const u32 first = charges.rowStart[row];
-    const u32 end = charges.rowStart[row + 1];
-    const u64 place = placeOf(index);
-    const auto chargeBeside = [&](u32 other) DL_LAMBDA {
-      return charges.at(other) * (charges.digits.pad[other] + 1 - pad <= 2 ? 1U : 0U);
-    };
-    const auto chargeAt = [&](u32 other, u64 wanted)
-                              DL_LAMBDA { return charges.at(other) * (placeOf(other) == wanted ? 1U : 0U); };
-    if (max(chargeAt(max(index, first + 1) - 1, place - 1) + 1, chargeAt(min(index + 1, end - 1), place + 1)) > own) {
-      return false;
-    }
-    u32 highest = 0;
-    for (u32 at = index; at > first && place - placeOf(at - 1) <= lineStep + 1; --at) {
-      highest = max(highest, chargeBeside(at - 1));
-    }
-    if (highest >= own) return false;
-    for (u32 at = index + 1; at < end && placeOf(at) - place <= lineStep + 1; ++at) {
-      highest = max(highest, chargeBeside(at));
-    }
-    return highest <= own;
-  }
-};
-
-/// Keeps the maxima that are neither noise nor a bump on the flank of a higher one.
-struct JudgePeaks {
   Charges charges;
   PeakCuts cuts;
-  Span<const u32> maxima;
-  Span<Peak> peaks;
-  Span<u8> kept;
+  Span<u8> marks;  ///< 0, or the peak's `padEighths` and `timeEighths`, each plus 8, in four bits
 
-  DL_FN void operator()(u32 item) const {
-    const u32 digit = maxima[item];
-    const u32 row = charges.plane.rowOf(charges.digits, digit);
-    const Window window(charges, row, digit);
-    const u32 own = window.charge(peakCell);
-    const u32 valley = cuts.valleyFor(own);
-    const u64 core = withNeighbours(cellSet(peakCell));
+  struct Shared {
+    u16 cells[tileCells];
+    u16 maxima[digitsPerItem];
+    u32 maximaCount;
+  };
 
-    u64 aboveValley = 0;
-    u64 higher = 0;
-    i32 total = 0;
-    i32 padMoment = 0;
-    i32 timeMoment = 0;
-    forEachCell(window.filled, [&](u32 cell) DL_LAMBDA {
-      const u32 charge = window.charge(cell);
-      aboveValley |= u64{charge >= valley} << cell;
-      higher |= u64{charge + u32{cell < peakCell} > own} << cell;
-      const i32 inCore = asSigned(charge * static_cast<u32>(core >> cell & 1U));
-      total += inCore;
-      padMoment += inCore * padStepOf(cell);
-      timeMoment += inCore * timeStepOf(cell);
-    });
-    const bool standsAlone = (connectedToPeak(aboveValley) & higher & window.measured) == 0;
-    kept[item] = standsAlone && asUnsigned(total) >= cuts.lowestCharge ? 1 : 0;
+  DL_FN void run(Block block, Shared& shared, u32 item) const {
+    const DigitView& digits = charges.digits;
+    const auto searchTile = [&](const Tile& tile, u32 first, u32 count) DL_LAMBDA {
+      const Span<const u8> masked = charges.maskOf(tile.row);
+      const auto windowOf = [&](u32 digit) DL_LAMBDA { return tile.windowAt(digits.pad[digit], digits.time[digit]); };
+      block.once([&]() DL_LAMBDA { shared.maximaCount = 0; });
+      block.each(count, [&](u32 at) DL_LAMBDA {
+        marks[first + at] = 0;
+        if (isMaximum(windowOf(first + at)) && (masked.empty() || masked[digits.pad[first + at]] == 0)) {
+          shared.maxima[addShared(&shared.maximaCount, 1U)] = static_cast<u16>(at);
+        }
+      });
+      block.each(shared.maximaCount, [&](u32 at) DL_LAMBDA {
+        const u32 digit = first + shared.maxima[at];
+        marks[digit] = static_cast<u8>(markOf(windowOf(digit)));
+      });
+    };
+    const u32 first = item * digitsPerItem;
+    forEachTile(
+        block, charges, shared.cells, first, min(first + digitsPerItem, digits.size()),
+        [](u32 digit) DL_LAMBDA { return digit; }, searchTile);
+  }
 
-    const f32 scale = peakOffsetUnits / toFloat(total);
-    peaks[item] = {digit,
-                   charges.digits.time[digit],
-                   charges.digits.pad[digit],
-                   static_cast<u16>(row),
-                   static_cast<u16>(own),
-                   static_cast<i8>(toInt(toFloat(padMoment) * scale)),
-                   static_cast<i8>(toInt(toFloat(timeMoment) * scale))};
+ private:
+  DL_FN bool isMaximum(const Window& w) const {
+    const u32 before = max(max(w.at(-1, -1), w.at(0, -1)), max(w.at(1, -1), w.at(-1, 0)));
+    const u32 after = max(max(w.at(1, 0), w.at(-1, 1)), max(w.at(0, 1), w.at(1, 1)));
+    return w.at(0, 0) >= max(max(before + 1, after), cuts.lowestPeak);
+  }
+
+  DL_FN u32 markOf(const Window& w) const {
+    const u32 own = w.at(0, 0);
+    constexpr u64 earlier = (u64{1} << peakCell) - 1;
+    const u64 higher = (w.cellsAbove(own - 1) & earlier) | (w.cellsAbove(own) & ~earlier);
+    const bool standsAlone = (connectedToPeak(w.cellsAbove(cuts.valleyFor(own) - 1)) & higher) == 0;
+
+    const auto onPad = [&](i32 step) DL_LAMBDA { return asSigned(w.at(step, -1) + w.at(step, 0) + w.at(step, 1)); };
+    const auto inBin = [&](i32 step) DL_LAMBDA { return asSigned(w.at(-1, step) + w.at(0, step) + w.at(1, step)); };
+    const i32 total = onPad(-1) + onPad(0) + onPad(1);
+    const f32 scale = 8.F / toFloat(total);
+    // The peak is the highest, so the centroid lies within three quarters of a cell.
+    const auto eighths = [&](i32 moment) DL_LAMBDA { return asUnsigned(toInt(toFloat(moment) * scale + 8.5F)); };
+    const u32 mark = eighths(onPad(1) - onPad(-1)) << 4U | eighths(inBin(1) - inBin(-1));
+    return mark * u32{standsAlone} * u32{asUnsigned(total) >= cuts.lowestCharge};
   }
 };
 
-struct GatherPeaks {
-  Span<const Peak> all;
-  Span<const u32> kept;
+struct ListPeaks {
+  Charges charges;
+  Span<const u8> marks;
+  Span<const u32> marked;
   Span<Peak> peaks;
 
-  DL_FN void operator()(u32 index) const { peaks[index] = all[kept[index]]; }
+  DL_FN void operator()(u32 index) const {
+    const u32 digit = marked[index];
+    peaks[index] = {digit,
+                    charges.digits.time[digit],
+                    charges.digits.pad[digit],
+                    static_cast<u16>(charges.plane.rowOf(charges.digits, digit)),
+                    static_cast<u16>(charges.at(digit)),
+                    static_cast<i8>(marks[digit] / 16 - 8),
+                    static_cast<i8>(marks[digit] % 16 - 8)};
+  }
 };
 
 /// Calls `visit(index)` for the other peaks of this one's row that are at most `bins` away in time.
