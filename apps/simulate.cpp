@@ -22,6 +22,7 @@ struct SimulateOptions {
   double multiplicity = 1;
   double noise = 1;
   u32 seed = 1;
+  bool digits = false;
   bool maps = false;
   bool quiet = false;
 };
@@ -36,6 +37,7 @@ SimulationSettings settingsFrom(const SimulateOptions& options, const Detector& 
   settings.lengthUs = options.lengthUs.value_or(settings.lengthUs);
   settings.multiplicity = options.multiplicity;
   settings.noise = options.noise;
+  settings.digits = options.digits;
   settings.seed = options.seed;
   settings.bz = options.bz;
   if (options.maps) {
@@ -59,6 +61,7 @@ void runSimulate(const SimulateOptions& options) {
             fmt::format("{}: {} from {}, {}, {}, {} T", options.output, counted(frame.clusters.size(), "cluster"),
                         counted(simulated.truth.particles.size(), "particle"), detector.name,
                         readoutName(frame.readout), frame.bz));
+  if (frame.digits) printLine("digits", withThousands(frame.digits->size()));
 }
 
 }  // namespace
@@ -68,7 +71,7 @@ Command simulateCommand() {
   const std::vector<std::string_view> presets = presetNames();
   return {
       .name = "simulate",
-      .summary = "Make a frame of clusters, with the truth",
+      .summary = "Make a frame of clusters and digits, with the truth",
       .examples =
           "  driftline simulate -o frame.h5\n"
           "  driftline simulate --preset pbpb-central --multiplicity 0.1 --detector star -o frame.h5\n"
@@ -98,6 +101,7 @@ Command simulateCommand() {
            {"--rate-khz", &options->rateKhz, "RATE", "Of collisions or muons; default: the preset's", {}, 0, 1e6},
            {"--length-us", &options->lengthUs, "TIME", "Of a continuous frame; default: 300", {}, 1, 1e8},
            {"--noise", &options->noise, "N", "Noise pulses in a million cells; default: 1", {}, 0, 1e5},
+           {"--digits", &options->digits, "", "Add ADC samples, simulated electron by electron"},
            {"--maps", &options->maps, "", "Add a non-uniform field and distortions of up to 1 cm, with their maps"},
            {"--seed", &options->seed, "N", "Default: 1", {}, 0, std::numeric_limits<u32>::max()},
            quietOption(options->quiet)},

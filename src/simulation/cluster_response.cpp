@@ -5,7 +5,6 @@
 namespace driftline {
 namespace {
 
-constexpr double largestAdc = 1023;
 constexpr i64 widestReach = 8;  // cells each way from the centre
 
 /// Two peaks need this much more than the sum of their widths between them, in cells, to show a dip.

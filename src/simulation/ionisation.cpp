@@ -7,9 +7,7 @@ namespace {
 
 // Of the pulse (t/T)^4 exp(4 - 4t/T), whose height is 1, in units of its peaking time T.
 constexpr double pulseArea = 1.28;
-constexpr double pulseWidth = 0.56;
 
-constexpr double gainVariance = 0.7;         // of one electron's avalanche, relative
 constexpr double hardestTransferEv = 5'000;  // electrons above this leave the row
 constexpr u64 mostCollisionsDrawn = 64;      // beyond it, each one drawn stands for several
 
@@ -18,19 +16,17 @@ struct Electrons {
   double count = 0, mean = 0, variance = 0;
 };
 
-/// Collisions are spread evenly and transfer energies with a spectrum of 1/E^2, which gives the Landau tail. The rare
-/// hard ones pull the centre along the track: that is the angle's effect on the resolution.
+/// Collisions are spread evenly. The rare hard ones pull the centre along the track: that is the angle's effect on the
+/// resolution.
 Electrons drawElectrons(const Gas& gas, double minimumIonisingCm, Random& random) {
   const u64 collisions = random.poisson(gas.primaryPerCm * minimumIonisingCm);
   if (collisions == 0) return {};
   const u64 drawn = std::min(collisions, mostCollisionsDrawn);
-  const double softest = gas.wEv / 2;
   double count = 0;
   double sum = 0;
   double squares = 0;
   for (u64 i = 0; i < drawn; ++i) {
-    const double transfer = softest / random.uniform(softest / hardestTransferEv, 1);
-    const double electrons = std::floor(1 + (transfer - softest) / gas.wEv);
+    const double electrons = electronsOfCollision(gas, random);
     const double place = random.uniform(-0.5, 0.5);
     count += electrons;
     sum += electrons * place;
@@ -43,8 +39,14 @@ Electrons drawElectrons(const Gas& gas, double minimumIonisingCm, Random& random
 
 }  // namespace
 
+double electronsOfCollision(const Gas& gas, Random& random) {
+  const double softest = gas.wEv / 2;
+  const double transfer = softest / random.uniform(softest / hardestTransferEv, 1);
+  return std::floor(1 + (transfer - softest) / gas.wEv);
+}
+
 double shapingWidth(const Detector& detector) {
-  return pulseWidth * detector.electronics.peakingTime / detector.timeBin;
+  return pulseSigmaPerPeakingTime * detector.electronics.peakingTime / detector.timeBin;
 }
 
 void ionise(const Detector& detector, const Crossing& crossing, i32 particle, double t0, Random& random,

@@ -20,6 +20,12 @@ struct Cloud {
   u8 flags = 0;
 };
 
+constexpr double gainVariance = 0.7;  ///< of one electron's avalanche, relative
+constexpr double largestAdc = 1023;
+
+/// The energy transfer has a spectrum of 1/E^2, which gives the Landau tail.
+double electronsOfCollision(const Gas& gas, Random& random);
+
 /// The width in time bins that the shaping alone gives.
 double shapingWidth(const Detector& detector);
 

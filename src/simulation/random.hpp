@@ -12,7 +12,7 @@ namespace driftline {
 /// as they were.
 class Random {
  public:
-  enum class Use : u8 { events, particle, noise, row, order, layers };
+  enum class Use : u8 { events, particle, noise, row, order, layers, digits };
 
   Random(u32 seed, Use use, u32 index = 0) : engine_(u64{seed} << 32 | u64{static_cast<u8>(use)} << 28 | index) {}
 

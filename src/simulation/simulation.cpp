@@ -5,8 +5,10 @@
 #include <limits>
 #include <utility>
 
+#include "detector/pad_numbers.hpp"
 #include "simulation/cluster_response.hpp"
 #include "simulation/crossings.hpp"
+#include "simulation/digit_response.hpp"
 #include "simulation/events.hpp"
 #include "simulation/layer_response.hpp"
 #include "simulation/transport.hpp"
@@ -17,6 +19,7 @@ namespace driftline {
 namespace {
 
 constexpr u64 maxFrameBins = std::numeric_limits<u32>::max() / unitsPerTimeBin;
+constexpr u64 maxSimulatedDigits = 500'000'000;
 constexpr u64 maxClouds = 100'000'000;
 
 /// By sector, then row.
@@ -54,7 +57,8 @@ void requireRoom(double clouds) {
 
 /// Also follows the particles' descendants.
 std::vector<TrueParticle> addParticles(SimulatedFrame& simulated, const SimulationSettings& settings,
-                                       std::vector<Particle> particles, RowClouds& clouds) {
+                                       std::vector<Particle> particles, RowClouds& clouds,
+                                       std::vector<LabelledCrossing>& forDigits) {
   const Frame& frame = simulated.frame;
   const Transport transport(frame.detector, settings);
   CrossingFinder finder(frame.detector, settings.distortionMap);
@@ -74,6 +78,7 @@ std::vector<TrueParticle> addParticles(SimulatedFrame& simulated, const Simulati
     for (const Crossing& crossing : crossings) {
       ionise(frame.detector, crossing, static_cast<i32>(index), particle.t0, random,
              clouds[crossing.sector][crossing.row]);
+      if (settings.digits) forDigits.push_back({crossing, particle.t0, static_cast<i32>(index)});
     }
   }
   return truth;
@@ -130,6 +135,33 @@ std::vector<LabelledCluster> readOut(const Frame& frame, const SimulationSetting
   return clusters;
 }
 
+void addDigits(const SimulationSettings& settings, std::vector<LabelledCrossing> crossings, SimulatedFrame& simulated) {
+  Frame& frame = simulated.frame;
+  constexpr double digitsPerCrossing = 12;
+  const double cells = PadNumbers(frame.detector).count() * static_cast<double>(frame.timeBins);
+  if (cells * noiseOccupancy(frame.detector.electronics) + digitsPerCrossing * static_cast<double>(crossings.size()) >
+      maxSimulatedDigits) {
+    throw UsageError(fmt::format("the frame would have more than {} digits; lower its multiplicity, rate or length",
+                                 withThousands(maxSimulatedDigits)));
+  }
+  const auto rowOf = [](const LabelledCrossing& own) {
+    return own.crossing.sector * maxRowsPerModule + own.crossing.row;
+  };
+  std::ranges::stable_sort(crossings, {}, rowOf);
+  DigitColumns& digits = frame.digits.emplace();
+  for (u32 sector = 0; sector < frame.detector.modules.size(); ++sector) {
+    for (u32 row = 0; row < frame.detector.modules[sector].rows.size(); ++row) {
+      if (isDead(settings, sector, row)) continue;
+      const u32 number = sector * maxRowsPerModule + row;
+      const auto first = std::ranges::lower_bound(crossings, number, {}, rowOf);
+      const auto end = std::ranges::upper_bound(crossings, number, {}, rowOf);
+      Random random(settings.seed, Random::Use::digits, number);
+      digitiseRow(frame.detector, sector, row, frame.timeBins, {first, end}, random, digits,
+                  simulated.truth.digitParticles);
+    }
+  }
+}
+
 void store(const std::vector<LabelledCluster>& clusters, SimulatedFrame& simulated) {
   ClusterColumns& columns = simulated.frame.clusters;
   for (const auto& [cluster, particles, sector] : clusters) {
@@ -157,7 +189,9 @@ SimulatedFrame simulate(const Detector& detector, const SimulationSettings& sett
   RowClouds clouds;
   for (const Module& module : detector.modules) clouds.emplace_back(module.rows.size());
   addNoise(simulated.frame, settings, clouds);
-  simulated.truth.particles = addParticles(simulated, settings, std::move(particles), clouds);
+  std::vector<LabelledCrossing> forDigits;
+  simulated.truth.particles = addParticles(simulated, settings, std::move(particles), clouds, forDigits);
+  if (settings.digits) addDigits(settings, std::move(forDigits), simulated);
   std::vector<LabelledCluster> clusters = readOut(simulated.frame, settings, std::move(clouds));
   // A frame may have any order, so nothing should come to depend on the one that they were made in.
   Random random(settings.seed, Random::Use::order);

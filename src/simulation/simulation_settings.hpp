@@ -26,6 +26,8 @@ struct SimulationSettings {
   std::optional<double> bz;  ///< tesla; the detector's nominal field if not given
   double noise = 1;          ///< noise pulses in a million cells of one pad and one time bin
 
+  bool digits = false;  ///< besides the clusters
+
   bool scattering = true;
   bool energyLoss = true;
   bool secondaries = true;  ///< decays, conversions and delta electrons

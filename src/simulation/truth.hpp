@@ -22,6 +22,7 @@ struct Truth {
   std::vector<TrueParticle> particles;
   std::vector<std::array<i32, 2>> clusterParticles;  ///< for each cluster, its two main particles or -1
   std::vector<i32> layerHitParticles;
+  std::vector<i32> digitParticles;  ///< for each digit, the particle that gave most of its charge, or -1
 };
 
 }  // namespace driftline

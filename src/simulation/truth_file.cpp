@@ -45,6 +45,7 @@ void writeSimulatedFrame(OutputFile& output, const SimulatedFrame& simulated) {
   for (const auto& pair : truth.clusterParticles) labels.insert(labels.end(), pair.begin(), pair.end());
   file.write("/truth/cluster_particle", labels, {truth.clusterParticles.size(), 2});
   if (!truth.layerHitParticles.empty()) file.write("/truth/layer_hit_particle", truth.layerHitParticles);
+  if (simulated.frame.digits) file.write("/truth/digit_particle", truth.digitParticles);
   file.close();
 }
 
