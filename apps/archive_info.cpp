@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "archive/cluster_record.hpp"
+#include "archive/digit_record.hpp"
 #include "archive_file.hpp"
 #include "command.hpp"
 #include "detector/detector_file.hpp"
@@ -73,13 +74,28 @@ void printBudget(const CodedFrame& coded) {
   printBudgetRow("all", all, all.clusters);
 }
 
-void printFrame(const Record& record) {
-  const ClusterRecord frame = asClusterRecord(record);
-  const CodedFrame& coded = frame.coded;
-  constexpr std::array<std::string_view, 3> strategies{"none", "strategy a", "strategy b"};
+template <class AnyRecord>
+void printConditions(const AnyRecord& frame) {
   printLine("detector", detectorName(frame.detector));
   printLine("readout", fmt::format("{}, {}", readoutName(frame.readout), counted(frame.timeBins, "time bin")));
   printLine("field", fmt::format("{} T", frame.bz));
+}
+
+void printDigitFrame(const Record& record) {
+  const DigitRecord frame = asDigitRecord(record);
+  printConditions(frame);
+  printLine("digits", withThousands(frame.coded.header.digits));
+  printLine("size", fmt::format("{}; bits for each digit: {}", counted(record.whole.size(), "byte"),
+                                ratio(8.0 * static_cast<double>(record.whole.size()), frame.coded.header.digits)));
+  printLine("made by", "Driftline " + printable(frame.release));
+}
+
+void printFrame(const Record& record) {
+  if (record.kind == RecordKind::digits) return printDigitFrame(record);
+  const ClusterRecord frame = asClusterRecord(record);
+  const CodedFrame& coded = frame.coded;
+  constexpr std::array<std::string_view, 3> strategies{"none", "strategy a", "strategy b"};
+  printConditions(frame);
   printLine("clusters",
             fmt::format("{} stored of {}", withThousands(coded.header.clusters), withThousands(frame.inputClusters)));
   printLine("precision", coded.header.truncated ? "truncated: charges keep 4 significant bits, widths 3" : "exact");

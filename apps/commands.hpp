@@ -4,6 +4,7 @@
 
 namespace driftline {
 
+Command packCommand();
 Command recoCommand();
 Command decompressCommand();
 Command verifyCommand();

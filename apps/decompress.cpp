@@ -57,19 +57,23 @@ void runDecompress(const DecompressOptions& options) {
   writeFrame(output, frame);
   const std::size_t clusters = frame.clusters.size();
   if (stats) {
-    const nlohmann::ordered_json json{{"backend", queue->info().backend},
-                                      {"clusters", clusters},
-                                      {"clusters_stored", clusters},
-                                      {"archive_bytes", archive.bytes().size()},
-                                      {"peak_device_bytes", queue->peakBytes()},
-                                      {"seconds", {{"total", fastest}}}};
+    nlohmann::ordered_json json{{"backend", queue->info().backend},
+                                {"clusters", clusters},
+                                {"clusters_stored", clusters},
+                                {"archive_bytes", archive.bytes().size()},
+                                {"peak_device_bytes", queue->peakBytes()},
+                                {"seconds", {{"total", fastest}}}};
+    if (frame.digits) json["digits"] = frame.digits->size();
     stats->write(json.dump(2) + "\n");
   }
   output.commit();
   if (stats) stats->commit();
   if (options.quiet) return;
   printLine("back end", fmt::format("{}: {}", queue->info().backend, queue->info().name));
-  printLine("restored", fmt::format("{} in {:.3g} s, to {}", counted(clusters, "cluster"), fastest, options.output));
+  printLine("restored",
+            fmt::format("{} in {:.3g} s, to {}",
+                        frame.digits ? counted(frame.digits->size(), "digit") : counted(clusters, "cluster"), fastest,
+                        options.output));
 }
 
 }  // namespace
@@ -77,7 +81,7 @@ void runDecompress(const DecompressOptions& options) {
 Command decompressCommand() {
   const auto options = std::make_shared<DecompressOptions>();
   return {.name = "decompress",
-          .summary = "Restore a frame's clusters from an archive, in canonical order",
+          .summary = "Restore a frame's clusters or digits from an archive, in canonical order",
           .examples =
               "  driftline decompress frame.dlz -o frame.h5\n"
               "  driftline decompress run.dlz --frame 12 -o frame12.h5",

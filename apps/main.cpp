@@ -18,8 +18,8 @@ void run(int count, const char* const* arguments) {
   // Beyond `ulimit -f`, a write should fail with a message and not end the process.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   const std::vector<Command> commands = {
-      recoCommand(), decompressCommand(), verifyCommand(),  joinCommand(),     recoverCommand(),
-      infoCommand(), simulateCommand(),   devicesCommand(), settingsCommand(),
+      recoCommand(),    packCommand(), decompressCommand(), verifyCommand(),  joinCommand(),
+      recoverCommand(), infoCommand(), simulateCommand(),   devicesCommand(), settingsCommand(),
   };
   if (const Command* command = parseArguments(commands, count, arguments)) command->run();
   if (std::fflush(stdout) != 0) throw Error("the standard output cannot be written");

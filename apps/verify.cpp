@@ -22,11 +22,13 @@ void verifyFrames(const VerifyOptions& options, Bytes file) {
   const std::unique_ptr<Queue> queue = openQueue(options.backend.backend, options.backend.threads);
   Frame frame;
   u64 clusters = 0;
+  u64 digits = 0;
   u64 failed = 0;
   for (u64 number = 0; number < frames; ++number) {
     try {
       readArchive(*queue, file, number, frame);
       clusters += frame.clusters.size();
+      if (frame.digits) digits += frame.digits->size();
     } catch (const Error& error) {
       if (frames == 1) throw;
       warn(options.input + ": " + error.what());
@@ -37,8 +39,9 @@ void verifyFrames(const VerifyOptions& options, Bytes file) {
     throw Error(fmt::format("{} of its {} frames failed; `driftline recover` saves the whole ones", failed, frames));
   }
   if (options.quiet) return;
-  printLine("whole",
-            fmt::format("{}: {} with {}", options.input, counted(frames, "frame"), counted(clusters, "cluster")));
+  std::string content = clusters > 0 || digits == 0 ? counted(clusters, "cluster") : "";
+  if (digits > 0) content += (content.empty() ? "" : " and ") + counted(digits, "digit");
+  printLine("whole", fmt::format("{}: {} with {}", options.input, counted(frames, "frame"), content));
 }
 
 }  // namespace

@@ -6,7 +6,10 @@
 
 #include "archive/checksum.hpp"
 #include "archive/cluster_record.hpp"
+#include "archive/digit_record.hpp"
+#include "stages/cluster/digit_order.hpp"
 #include "stages/compress/compress.hpp"
+#include "stages/compress/digits/digit_codec.hpp"
 #include "support/version.hpp"
 
 namespace driftline {
@@ -37,15 +40,14 @@ std::string describeCalibration(const Frame& frame) {
 }
 
 /// The streams go from the device straight to their place in the file.
-void assemble(Queue& queue, const ClusterRecord& record, const std::vector<Buffer<u16>>& streams,
-              std::vector<u8>& file) {
-  const std::vector<std::vector<u8>> parts = leadingPartsOf(record);
+void assemble(Queue& queue, RecordKind kind, const std::vector<std::vector<u8>>& parts,
+              const std::vector<Buffer<u16>>& streams, std::vector<u8>& file) {
   std::vector<u64> sizes;
   sizes.reserve(parts.size() + 1);
   for (const std::vector<u8>& part : parts) sizes.push_back(part.size());
   sizes.push_back(0);
   for (const Buffer<u16>& piece : streams) sizes.back() += u64{2} * piece.size();
-  const RecordLayout layout(RecordKind::clusters, sizes);
+  const RecordLayout layout(kind, sizes);
   const u64 recordSize = layout.size();
   const std::vector<u8> ending = fileEnding({&recordSize, 1});
 
@@ -66,6 +68,14 @@ void assemble(Queue& queue, const ClusterRecord& record, const std::vector<Buffe
   std::ranges::copy(ending, place.data() + recordSize);
 }
 
+void readDigits(Queue& queue, const Record& record, Frame& frame) {
+  const DigitRecord view = asDigitRecord(record);
+  DigitColumns digits = std::move(frame.digits).value_or(DigitColumns{});
+  decompressDigits(queue, view.coded).download(queue, digits);
+  frame = {.readout = view.readout, .bz = view.bz, .timeBins = view.timeBins, .digits = std::move(digits)};
+  frame.detector.toml = view.detector;
+}
+
 }  // namespace
 
 ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
@@ -73,17 +83,18 @@ ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClust
                             std::vector<u8>& file) {
   CompressedClusters compressed = compressClusters(queue, frame, ordered, tracks, settings);
   const std::string calibration = describeCalibration(frame);
-  assemble(queue,
-           {.readout = frame.readout,
-            .bz = frame.bz,
-            .timeBins = frame.timeBins,
-            .inputClusters = ordered.clusters.size(),
-            .rejectStrategy = settings.reject,
-            .detector = frame.detector.toml,
-            .release = releaseVersion(),
-            .settings = settingsText,
-            .calibration = calibration,
-            .coded = {compressed.header, compressed.geometry, compressed.tables, compressed.streamSizes, {}}},
+  assemble(queue, RecordKind::clusters,
+           leadingPartsOf(ClusterRecord{
+               .readout = frame.readout,
+               .bz = frame.bz,
+               .timeBins = frame.timeBins,
+               .inputClusters = ordered.clusters.size(),
+               .rejectStrategy = settings.reject,
+               .detector = frame.detector.toml,
+               .release = releaseVersion(),
+               .settings = settingsText,
+               .calibration = calibration,
+               .coded = {compressed.header, compressed.geometry, compressed.tables, compressed.streamSizes, {}}}),
            compressed.streams, file);
   compressed.streams.clear();
 
@@ -99,9 +110,30 @@ ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClust
   return {compressed.header.clusters, rejected.onTracks, rejected.unattached, std::move(compressed.hits)};
 }
 
+void writeDigitArchive(Queue& queue, const Frame& frame, bool verify, std::vector<u8>& file) {
+  DeviceDigits digits(queue, frame.digits.value());
+  std::optional<CompressedDigits> attempt = compressDigits(queue, digits.view());
+  if (!attempt) {
+    orderDigits(queue, digits, {.unsorted = true});
+    attempt = compressDigits(queue, digits.view());
+  }
+  const CompressedDigits& compressed = attempt.value();
+  const DigitRecord record{frame.readout,    frame.bz,
+                           frame.timeBins,   frame.detector.toml,
+                           releaseVersion(), {compressed.header, compressed.tables, compressed.streamSizes, {}}};
+  assemble(queue, RecordKind::digits, leadingPartsOf(record), compressed.streams, file);
+  if (!verify) return;
+  Frame restored;
+  readArchive(queue, file, 0, restored);
+  DigitColumns expected;
+  digits.download(queue, expected);
+  if (restored.digits != expected) throw Error("the archive failed its verification");
+}
+
 void readArchive(Queue& queue, std::span<const u8> file, u64 frameNumber, Frame& frame) {
   const Record record = ArchiveIndex(file).frame(frameNumber, queue.info().threads);
   try {
+    if (record.kind == RecordKind::digits) return readDigits(queue, record, frame);
     const ClusterRecord view = asClusterRecord(record);
     decompressClusters(queue, view.coded, frame.clusters);
     frame = {.readout = view.readout, .bz = view.bz, .timeBins = view.timeBins, .clusters = std::move(frame.clusters)};

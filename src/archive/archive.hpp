@@ -27,7 +27,10 @@ ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClust
                             const FittedTracks& tracks, const CompressSettings& settings, std::string_view settingsText,
                             std::vector<u8>& file);
 
-/// Overwrites `frame`, whose memory is reused, with one frame of an archive. Its clusters are in canonical order.
+/// The same for a frame's digits, which it must have. `verify` decodes the result and compares.
+void writeDigitArchive(Queue& queue, const Frame& frame, bool verify, std::vector<u8>& file);
+
+/// Overwrites `frame`, whose memory is reused, with one frame of an archive. Clusters or digits are in canonical order.
 /// Of the detector, only `toml` is set: decoding must not depend on how any release reads that text.
 void readArchive(Queue& queue, std::span<const u8> file, u64 frameNumber, Frame& frame);
 

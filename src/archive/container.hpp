@@ -11,7 +11,7 @@ namespace driftline {
 constexpr u16 archiveVersion = 1;
 constexpr std::size_t fileHeaderBytes = 16;
 
-enum class RecordKind : u16 { index = 0, clusters = 1 };
+enum class RecordKind : u16 { index = 0, clusters = 1, digits = 2 };
 
 /// Records stand alone: they can be copied from one archive to another.
 struct Record {

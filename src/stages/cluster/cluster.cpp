@@ -151,7 +151,7 @@ class ChargeMaker {
 
 Buffer<Peak> findPeaks(Queue& queue, const Charges& charges, const PeakCuts& cuts) {
   const auto marks = queue.allocate<u8>(charges.digits.size());
-  queue.run(groupsOf(marks.size(), MarkPeaks::digitsPerItem), MarkPeaks{charges, cuts, marks});
+  queue.run(groupsOf(marks.size(), MarkPeakDigits::digitsPerItem), MarkPeakDigits{charges, cuts, marks});
   const Buffer<u32> kept = compact(queue, marks.view());
   if (kept.size() > maxClusters) {
     throw Error(fmt::format("its digits make {} clusters; the limit is {}", kept.size(), maxClusters));

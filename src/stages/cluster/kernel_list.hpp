@@ -8,6 +8,6 @@
   ITEM(SurveyDigits) ITEM(KeyDigitsByAdc) ITEM(KeyDigitsByCell) ITEM(PlaceSortedDigits) \
   ITEM(MarkUsableSamples) ITEM(CalibrateSamples) ITEM(MarkFirstOfCell) ITEM(SumRepeatedDigits) \
   ITEM(FindDigitRows) BLOCK(MaskNoisyPads) \
-  BLOCK(MarkPeaks) ITEM(ListPeaks) \
+  BLOCK(MarkPeakDigits) ITEM(ListPeaks) \
   BLOCK(MeasureClusters) ITEM(RankClusters) ITEM(FindPeakRows)
 // clang-format on

@@ -34,7 +34,7 @@ struct PeakCuts {
 };
 
 /// Marks the digits that top their eight neighbours, and are neither noise nor a bump on the flank of a higher peak.
-struct MarkPeaks {
+struct MarkPeakDigits {
   static constexpr u32 digitsPerItem = 2048;
 
   Charges charges;
