@@ -5,22 +5,22 @@
 #include <cmath>
 
 namespace driftline {
-namespace {
+namespace digit_part {
 
-enum Part : u32 { numbers, detector, release, tables, streamSizes, streams, partCount };
+enum Part : u32 { numbers, detector, release, tables, streamSizes, streams, count };
 
-}  // namespace
+}  // namespace digit_part
 
 std::vector<std::vector<u8>> leadingPartsOf(const DigitRecord& record) {
   const DigitCodingHeader& header = record.coded.header;
   std::vector<std::vector<u8>> parts(1);
-  appendNumber(parts[numbers], header.contentChecksum);
-  appendNumber(parts[numbers], record.bz);
-  appendNumber(parts[numbers], record.timeBins);
+  appendNumber(parts[digit_part::numbers], header.contentChecksum);
+  appendNumber(parts[digit_part::numbers], record.bz);
+  appendNumber(parts[digit_part::numbers], record.timeBins);
   for (const u32 number : {header.digits, header.image.bins, header.image.lowestAdc}) {
-    appendNumber(parts[numbers], number);
+    appendNumber(parts[digit_part::numbers], number);
   }
-  appendNumber(parts[numbers], static_cast<u8>(record.readout == Readout::continuous));
+  appendNumber(parts[digit_part::numbers], static_cast<u8>(record.readout == Readout::continuous));
   for (const Bytes part :
        {asBytes(record.detector), asBytes(record.release), record.coded.tables, record.coded.streamSizes}) {
     parts.emplace_back(part.begin(), part.end());
@@ -30,12 +30,14 @@ std::vector<std::vector<u8>> leadingPartsOf(const DigitRecord& record) {
 
 DigitRecord asDigitRecord(const Record& record) {
   const std::vector<Bytes>& parts = record.parts;
-  if (parts.size() != partCount) throw Error(fmt::format("it has {} parts, not {}", parts.size(), u32{partCount}));
-  DigitRecord view{.detector = asText(parts[detector]),
-                   .release = asText(parts[release]),
-                   .coded = {{}, parts[tables], parts[streamSizes], parts[streams]}};
+  if (parts.size() != digit_part::count)
+    throw Error(fmt::format("it has {} parts, not {}", parts.size(), u32{digit_part::count}));
+  DigitRecord view{
+      .detector = asText(parts[digit_part::detector]),
+      .release = asText(parts[digit_part::release]),
+      .coded = {{}, parts[digit_part::tables], parts[digit_part::streamSizes], parts[digit_part::streams]}};
   DigitCodingHeader& header = view.coded.header;
-  ByteReader in(parts[numbers]);
+  ByteReader in(parts[digit_part::numbers]);
   header.contentChecksum = in.number<u64>();
   view.bz = in.number<double>();
   view.timeBins = in.number<u64>();

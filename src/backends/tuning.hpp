@@ -29,6 +29,8 @@ struct TuningRow {
 
 /// The first row that matches counts.
 constexpr TuningRow tuningTable[] = {
+    {GpuFamily::nvidiaHopper, "MarkPeakDigits", {.blockSize = 128, .minBlocks = 7}},
+    {GpuFamily::nvidiaHopper, "MeasureClusters", {.blockSize = 64, .minBlocks = 7}},
     {GpuFamily::nvidiaHopper, "ClaimHits", {.blockSize = 64}},
     {GpuFamily::nvidiaHopper, "JudgeTrails", {.blockSize = 64}},
     {GpuFamily::nvidiaHopper, "KeepWinners", {.blockSize = 64}},
