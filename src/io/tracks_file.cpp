@@ -95,7 +95,8 @@ void writeTracks(OutputFile& output, const Input& input, const TrackTable& table
     if (options.withClusters) writeClustersByTableRow(file, input);
   }
   if (options.withArchiveHits) file.write("/tracks/archive_hits", table.archiveHits);
-  if (!table.matches.sources.empty()) writeGlobalTracks(file, table.matches, input.frame.detector.layers.size());
+  if (!table.matches.sources.empty() && input.frame.layerHits.size() > 0)
+    writeGlobalTracks(file, table.matches, input.frame.detector.layers.size());
   file.close();
 }
 

@@ -12,7 +12,6 @@ struct Flight {
   f32 times[speciesCount];
   f32 variance;       ///< of the arrival, with that of the length
   f32 momentumError;  ///< relative
-  u32 species;        ///< that the track was fitted as
 
   DL_FN void add(f32 path, f32 inverseP2) {
     length += path;

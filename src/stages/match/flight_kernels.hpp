@@ -29,7 +29,7 @@ struct SumStartTimes {
   Span<StartVote> votes;
 
   DL_FN void operator()(u32 track) const {
-    // While the start is this vague, choosing among the species would only follow its error.
+    // While the start is this vague, all count as pions: a choice would only follow its error.
     constexpr f32 slackForChoice = 10.F;
     votes[track] = {0.F, 0.F};
     const BeamPoint& point = starts.points[track];
@@ -42,10 +42,10 @@ struct SumStartTimes {
     StartVote vote{0.F, 0.F};
     f32 lowest = 1e9F;
     for (u32 species = 0; species < speciesCount; ++species) {
-      if (slack > slackForChoice && species != flight.species) continue;
+      if (slack > slackForChoice && species != pionSpecies) continue;
       const f32 weight = 1.F / (flight.varianceAs(species) + square(slack));
       const f32 chi2 = square(arrival - flight.times[species] - start) * weight;
-      const f32 cost = chi2 + (species == flight.species ? 0.F : 2.F + rarityOf(species));
+      const f32 cost = chi2 + rarityOf(species);
       if (!(cost < lowest)) continue;
       lowest = cost;
       // Scaled so that the sums keep their precision at any slack.

@@ -34,6 +34,13 @@ struct FollowLayers {
   /// The first round takes only the easy cases, whose hits then no longer clutter the searches of the others.
   DL_FN bool isQuick() const { return round == 0; }
 
+  /// On a GPU the longest search sets the time of a round. Outer layers are the less crowded.
+  DL_FN u32 maxSteps() const {
+    const u32 most = space.side == Side::inner ? space.settings.maxSteps : space.settings.maxSteps / 2;
+    const u32 few = (space.side == Side::inner ? 4 : 3) * space.levels;
+    return isQuick() ? min(few, most) : most;
+  }
+
   DL_FN void search(PathSearch& paths, const TrackEstimate& estimate, const Prospect& prospect) const {
     const bool inwards = space.side == Side::inner;
     const f32 driftSign = inwards ? prospect.innerDriftSign : prospect.outerDriftSign;
@@ -44,6 +51,7 @@ struct FollowLayers {
       scaleErrors(start, attempt > 0 && inwards ? 4.F : 1.5F);
       paths.run(layerTrackFrom(start, driftSign, attempt == 0 ? prospect.delay : prospect.doubt),
                 attempt == 0 ? 0.F : -2.F);
+      if (paths.ranOutOfSteps()) return;
     }
   }
 
@@ -54,8 +62,7 @@ struct FollowLayers {
       prospect.firstAttempt = 0;
     }
     if (prospect.isOpen == 0) return;
-    PathSearch paths(space, massOf(prospect.species), prospect.origin,
-                     isQuick() ? 5 * space.levels : space.settings.maxSteps);
+    PathSearch paths(space, massOf(prospect.species), prospect.origin, maxSteps());
     search(paths, estimates[track], prospect);
     Path& path = paths.best();
     if (isQuick() && path.hitCount == 0 && !paths.ranOutOfSteps()) prospect.firstAttempt = 1;

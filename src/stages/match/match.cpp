@@ -91,7 +91,8 @@ std::vector<Setting> describe(MatchSettings& s) {
        "excess over a run of outer hits that marks a decay and ends the track"},
       {"match.min_timing_lead", &s.minTimingLead, 0, 100, "",
        "log-likelihood by which a timing layer's hit must beat the next"},
-      {"match.max_steps", &s.maxSteps, maxLayersPerSide, 1e5, "", "hypotheses followed in one search"},
+      {"match.max_steps", &s.maxSteps, 2 * maxLayersPerSide, 1e5, "",
+       "hypotheses followed in a search inwards; outwards, half as many"},
       {"match.rounds", &s.rounds, 2, 100, "", "searches of a track that keeps losing hits to others"},
       {"match.min_vertex_tracks", &s.minVertexTracks, 2, 1e6, "", "global tracks that make a vertex"},
   };

@@ -12,7 +12,7 @@ struct MatchSettings {
   f32 maxSetback = 6.5F;
   f32 kinkChi2 = 12.F;
   f32 minTimingLead = 1.5F;
-  u32 maxSteps = 96;
+  u32 maxSteps = 64;
   u32 rounds = 3;
   u32 minVertexTracks = 3;
 };

@@ -60,11 +60,10 @@ class PathSearch {
   DL_FN Path& best() { return best_; }
   DL_FN bool ranOutOfSteps() const { return ranOut_; }
 
-  /// May be called again with another start, which then competes with what was found.
+  /// May be called again with another start, which then competes with what was found, on the steps left.
   DL_FN void run(LayerTrack track, f32 score) {
     for (u32 level = 0; level < space_.levels; ++level) peaks_[level] = unknownPeak;
     pending_ = 0;
-    work_ = 0;
     hopeless_ = score - space_.settings.maxSetback;
     Branch branch{noIndex, score, 0.F, 0, 0, 0};
     u32 surface = surfaceBeyond(space_.around, track.state) - (space_.side == Side::inner ? 1 : 0);

@@ -19,12 +19,12 @@ struct Prospect {
   u8 isWanted[2];  ///< by Side
 };
 
-/// The likeliest by dE/dx, given how common each is.
+/// The likeliest by dE/dx, given how common each is, and that the gain may be a little off.
 DL_FN u32 likeliestSpecies(const Ionisation& ionisation) {
   u32 likeliest = pionSpecies;
   f32 lowest = 0;
   for (u32 species = 0; species < speciesCount; ++species) {
-    const f32 cost = square(ionisation.sigmas[species]) + rarityOf(species);
+    const f32 cost = square(0.5F * ionisation.sigmas[species]) + rarityOf(species);
     if (species > 0 && cost >= lowest) continue;
     likeliest = species;
     lowest = cost;

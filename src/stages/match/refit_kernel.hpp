@@ -14,9 +14,11 @@ class Refit {
  public:
   /// `hits` has one for each layer.
   DL_FN Refit(const Surroundings& around, Span<const LayerHit> sorted, const u32* hits, const Prospect& prospect)
-      : around_(around), carrier_{around, massOf(prospect.species)}, sorted_(sorted), hits_(hits), prospect_(prospect) {
-    flight.species = prospect.species;
-  }
+      : around_(around),
+        carrier_{around, massOf(prospect.species)},
+        sorted_(sorted),
+        hits_(hits),
+        prospect_(prospect) {}
 
   /// From the TPC's outer end. Leaves the flight up to the last hit on a timing layer, if there is one.
   DL_FN void outwards(const TrackEstimate& estimate) {
@@ -129,7 +131,7 @@ class Refit {
     flight = way;
     addWay(flight, state, (surface.cylinder.radius - radius) / sqrt(cosine2));
     flight.arrival = hit.time;
-    const f32 slowness2 = square(flight.times[flight.species] / flight.length);
+    const f32 slowness2 = square(flight.times[prospect_.species] / flight.length);
     const f32 lengthVariance =
         (state.dd * (1.F - cosine2) / cosine2) * (1.F + square(state.tanLambda)) + square(5e-4F * flight.length);
     flight.variance =
