@@ -25,11 +25,14 @@ class PadTableReader {
       : detector_(&detector), numbers_(detector), mapPath_(std::move(channelMap)), isDead_(numbers_.count()) {}
 
   /// A table that has the column `dead` may list good pads too.
-  std::vector<PadAddress> readDeadPads(const std::string& path) {
+  std::vector<PadAddress> readDeadPads(const std::string& path, std::vector<std::string>& warnings) {
     using enum Column;
     const Table table =
         readTable(path, {{{TableKind::pads, {sector, row}, {pad, dead}}, {TableKind::pads, {channel}, {dead}}},
                          "a table of dead pads needs sector,row and perhaps pad, or channel"});
+    if (!table[row].empty() && table[pad].empty()) {
+      warnings.push_back(path + ": has no column 'pad', so each line marks a whole row as dead");
+    }
     std::vector<PadAddress> pads;
     forEachPad(table, [&](const TableRow& entry, PadAddress address) {
       if (!table[dead].empty() && entry.index(dead, 2).value_or(0) == 0) return;
@@ -99,7 +102,7 @@ void addPadTables(const PadTablePaths& paths, Frame& frame, std::vector<std::str
     throw UsageError("--pedestals, --gains and --time-offsets apply to digits, so they need --from digits");
   }
   PadTableReader reader(frame.detector, paths.channelMap);
-  if (!paths.deadPads.empty()) frame.deadPads = reader.readDeadPads(paths.deadPads);
+  if (!paths.deadPads.empty()) frame.deadPads = reader.readDeadPads(paths.deadPads, warnings);
   frame.calibration = {reader.readValues(paths.pedestals, pedestals, warnings),
                        reader.readValues(paths.gains, gains, warnings),
                        reader.readValues(paths.timeOffsets, timeOffsets, warnings)};

@@ -8,7 +8,10 @@ namespace driftline {
 class Octet {
  public:
   Octet() = default;
-  DL_FN Octet(f32 all) : Octet(from([all](u32 /*place*/) DL_LAMBDA { return all; })) {}
+  // Assigned, because Clang 15 emits invalid OpenCL code for a constructor that initialises from a call's result.
+  DL_FN Octet(f32 all) {
+    *this = from([all](u32 /*place*/) DL_LAMBDA { return all; });
+  }
 
   /// Of `value(0)` to `value(7)`.
   template <class Value>

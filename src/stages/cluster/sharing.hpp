@@ -33,9 +33,10 @@ struct ExpectedCharge {
   Octet alongPads, alongTime;
 
   /// The steps lead from the window's middle to this peak.
-  DL_FN ExpectedCharge(const Peak& peak, const ClusterShape& sharpness, i32 padStep, i32 timeStep)
-      : alongPads(profile(padStep, peak.padEighths, sharpness.pad) * toFloat(i32{peak.charge})),
-        alongTime(profile(timeStep, peak.timeEighths, sharpness.time)) {}
+  static DL_FN ExpectedCharge of(const Peak& peak, const ClusterShape& sharpness, i32 padStep, i32 timeStep) {
+    return {profile(padStep, peak.padEighths, sharpness.pad) * toFloat(i32{peak.charge}),
+            profile(timeStep, peak.timeEighths, sharpness.time)};
+  }
 
   static DL_FN ClusterShape sharpnessOf(const ClusterShape& shape) { return {0.18F / shape.pad, 0.18F / shape.time}; }
 
@@ -71,7 +72,7 @@ DL_FN SharedCharge shareCharge(Span<const Peak> peaks, u32 index, const Window& 
     const i32 timeStep = asSigned(peaks[other].time - peak.time);
     const i32 nearestCell = i32{peakCell} + 8 * clamp(timeStep, -reach, reach) + clamp(padStep, -reach, reach);
     if (((cells >> asUnsigned(nearestCell)) & u64{abs(padStep) <= 2 * reach}) == 0) return;
-    const ExpectedCharge rival(peaks[other], sharpness, padStep, timeStep);
+    const auto rival = ExpectedCharge::of(peaks[other], sharpness, padStep, timeStep);
     DL_UNROLL
     for (u32 line = 0; line < windowSide; ++line) rivals[line] = rivals[line] + rival.alongPads * rival.alongTime[line];
     // The near and strong rivals decide the direction of the split.
@@ -90,7 +91,7 @@ DL_FN SharedCharge shareCharge(Span<const Peak> peaks, u32 index, const Window& 
     for (u32 line = 0; line < windowSide; ++line) own.sums.add(chargeIn(line), line);
     return own;
   }
-  const ExpectedCharge expected(peak, sharpness, 0, 0);
+  const auto expected = ExpectedCharge::of(peak, sharpness, 0, 0);
   Octet disputed = 0.F;
   DL_UNROLL
   for (u32 line = 0; line < windowSide; ++line) {
