@@ -19,7 +19,7 @@ struct TestCluster {
 struct TestTrack {
   std::vector<u32> hits;  ///< indices into the case's clusters
   f32 qOverPt = 1;
-  u32 leg = 0;
+  u32 leg = 0;  ///< further legs follow the case's first track
 };
 
 struct ArchiveCase {

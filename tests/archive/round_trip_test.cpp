@@ -141,8 +141,8 @@ TEST(ArchiveRoundTrip, HoldsForTheLargestDetector) {
 // The tables come from every second stream here, and the others hold symbols that those never show.
 TEST(ArchiveRoundTrip, HoldsWhereTheSampleMisleads) {
   ArchiveCase input = aliceCase();
-  for (u32 i = 0; i < 2'700'000; ++i) {
-    const bool isOdd = i / 1024 % 200 == 1;
+  for (u32 i = 0; i < 1'300'000; ++i) {
+    const bool isOdd = i / 512 % 200 == 1;
     input.clusters.push_back({0, i / 20'000, 50 * i, 640, isOdd ? i % 251 : 20, 22, isOdd ? i % 65'521 : 30});
   }
   EXPECT_TRUE(restore(cpu(), archive(cpu(), input, {.chains = false}).file) == input.clusters);
@@ -238,6 +238,12 @@ TEST_F(ArchiveRejection, StrategyARemovesSlowTracksAndFurtherLegs) {
 
 TEST_F(ArchiveRejection, StrategyBAlsoRemovesWhatIsNearNoTrack) {
   EXPECT_EQ(expectRemoved(rejectStrategyB, {slow, besideSlow, furtherLeg, stray}).rejectedUnattached, 1U);
+}
+
+TEST_F(ArchiveRejection, ALegThatIsMuchLongerThanTheOneBeforeStays) {
+  input.tracks[0].hits.resize(10);
+  std::ranges::for_each(std::span(input.clusters).subspan(10, 10), [](TestCluster& cluster) { cluster.qTot = stray; });
+  expectRemoved(rejectStrategyA, {slow, besideSlow});
 }
 
 TEST_F(ArchiveRejection, NoTrackIsSlowWithoutAField) {

@@ -20,7 +20,7 @@ class ClusterModel {
 
   /// The link symbol that a writer gives a head. A stream starts afresh, so its first cluster must be one.
   DL_FN U headLink(const ClusterLanes<F>& cluster, U kind, bool differences) const {
-    const auto isNear = [&](U pad) DL_LAMBDA { return abs(asSigned(cluster.pad - pad)) < 352; };
+    const auto isNear = [&](U pad) DL_LAMBDA { return abs(asSigned(cluster.pad - pad)) < 256; };
     U place = select(isNear(state_.headPad), U(besideLastHead),
                      select(isNear(state_.olderHeadPad), U(besideOlderHead), U(laterInRow)));
     place = select(cluster.time >= state_.headTime && MaskOf<F>(differences), place, U(anywhereInRow));

@@ -40,7 +40,7 @@ inline std::vector<Setting> describe(CompressSettings& s) {
       {"compress.differences", &s.differences, 0, 1, "", "code the rest against their neighbours in the row"},
       {"compress.thorough", &s.thorough, 0, 1, "", "a smaller archive that takes longer; truncation implies it"},
       {"compress.stream_length", &s.streamLength, 0, maxStreamLength, "clusters",
-       "shorter streams give a GPU more to do at once, and cost about 15 bytes each; 0 takes 512, or 2,048 if "
+       "shorter streams give a GPU more to do at once, and cost about 15 bytes each; 0 takes 512, or 4,096 if "
        "thorough"},
   };
 }

@@ -15,7 +15,7 @@ struct Effort {
 
 /// Whoever gives up precision wants the smallest file, and will wait a little longer for it.
 inline Effort effortFor(const CompressSettings& settings) {
-  Effort effort = settings.thorough || settings.truncate ? Effort{2048, 2'700'000, noIndex, true}
+  Effort effort = settings.thorough || settings.truncate ? Effort{maxStreamLength, 8'000'000, noIndex, true}
                                                          : Effort{512, 600'000, 8000, false};
   if (settings.streamLength != 0) effort.streamLength = clamp(settings.streamLength, minStreamLength, maxStreamLength);
   return effort;

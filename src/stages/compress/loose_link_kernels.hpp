@@ -99,7 +99,8 @@ DL_FN i32 curlCost(i32 y0, i32 y1, i32 t0, i32 t1) {
 }
 
 DL_FN void bidForBestTriplet(u32 middle, const Neighbours& before, const Neighbours& after, LinkBids bids) {
-  const i32 limit = 210;
+  // The two choices ride in the low bits of the cost.
+  constexpr i32 limit = 210;
   i32 best = limit << 6;
   for (u32 i = 0; i < before.count; ++i) {
     for (u32 j = 0; j < after.count; ++j) {
@@ -116,6 +117,8 @@ DL_FN void bidForBestTriplet(u32 middle, const Neighbours& before, const Neighbo
 struct BidAcrossRows {
   static constexpr u32 run = 16;
   static constexpr u32 maxScanned = 32;
+  static constexpr u32 timeReach = 10 * unitsPerTimeBin;
+  static constexpr i32 acrossReach = 4 * 64;
 
   Span<const LoosePoint> points;
   Span<const u32> rowStart;
@@ -129,7 +132,7 @@ struct BidAcrossRows {
     for (u32 at = item * run; at < min((item + 1) * run, points.size()); ++at) {
       const LoosePoint point = points[at];
       if (point.row == 0 || rows[point.row].rowsAfter == 0 || rows[point.row - 1U].rowsAfter == 0) continue;
-      const u32 earliest = max(point.time, 640U) - 640U;
+      const u32 earliest = max(point.time, timeReach) - timeReach;
       if (point.row != row) {
         row = point.row;
         const auto isEarly = [&](u32 other) DL_LAMBDA { return points[other].time < earliest; };
@@ -150,9 +153,9 @@ struct BidAcrossRows {
     while (cursor < end && points[cursor].time < earliest) ++cursor;
     for (u32 other = cursor; other < min(end, cursor + maxScanned); ++other) {
       const LoosePoint there = points[other];
-      if (there.time - earliest > 2 * 640U) break;
+      if (there.time - earliest > 2 * timeReach) break;
       const i32 across = there.across - point.across;
-      found.addIf(abs(across) < 256, other, sign * across, sign * asSigned(there.time - point.time));
+      found.addIf(abs(across) < acrossReach, other, sign * across, sign * asSigned(there.time - point.time));
     }
   }
 };

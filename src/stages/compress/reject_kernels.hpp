@@ -24,8 +24,7 @@ struct MarkVerdicts {
   Span<u8> verdicts;
 
   DL_FN void operator()(u32 track) const {
-    const bool isWanted = tracks[track].leg == 0 && !(abs(tracks[track].inner.qOverPt) > largestQOverPt);
-    if (isWanted != (verdict == besideWantedVerdict || verdict == onWantedVerdict)) return;
+    if (isWanted(track) != (verdict == besideWantedVerdict || verdict == onWantedVerdict)) return;
     for (u32 at = lists.offset[track]; at < lists.offset[track + 1]; ++at) {
       const u32 hit = lists.hits[at];
       if (verdict >= onUnwantedVerdict) {
@@ -38,6 +37,16 @@ struct MarkVerdicts {
   }
 
  private:
+  DL_FN u32 lengthOf(u32 track) const { return lists.offset[track + 1] - lists.offset[track]; }
+
+  /// A secondary that is born among the rows has a short first leg, and is best measured on its second.
+  DL_FN bool isWanted(u32 index) const {
+    const Track& track = tracks[index];
+    if ((track.status & statusNoMomentum) == 0 && abs(track.inner.qOverPt) > largestQOverPt) return false;
+    return track.leg == 0 ||
+           (track.previousLeg >= 0 && 3 * lengthOf(index) > 4 * lengthOf(asUnsigned(track.previousLeg)));
+  }
+
   DL_FN void markRound(u32 start, Cluster place) const {
     search.visitNear(place, start, reach,
                      [&](u32 other, u32 /*squareDistance*/) DL_LAMBDA { storeRelaxed(verdicts, other, verdict); });
