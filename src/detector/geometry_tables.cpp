@@ -1,9 +1,11 @@
 #include "detector/geometry_tables.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <string>
 
+#include "portable/partition_point.hpp"
 #include "support/error.hpp"
 
 namespace driftline {
@@ -57,30 +59,43 @@ class ModuleJoiner {
   void join(u32 module) {
     const u32 first = tables_.firstRow[module];
     const u32 last = tables_.firstRow[module + 1] - 1;
-    findNeighbours(module);
+    findNeighbours(module, &RowLinks<f32>::padsLow);
     for (u32 row = first; row <= last; ++row) {
       RowLinks<f32>& links = tables_.links[row];
       if (const Nearest low = nearestTo(row, links.padsLow, 0); low.row != noIndex) {
         links.besideLow = low.row;
         links.borderLow = links.padsLow - low.distance / 2;
       }
+    }
+    findNeighbours(module, &RowLinks<f32>::padsHigh);
+    for (u32 row = first; row <= last; ++row) {
+      RowLinks<f32>& links = tables_.links[row];
       if (const Nearest high = nearestTo(row, links.padsHigh, 0); high.row != noIndex) {
         links.besideHigh = high.row;
         links.borderHigh = links.padsHigh + high.distance / 2;
       }
     }
+    findNeighbours(module, nullptr);
     tables_.links[first].inward = stackedOn(first, -1);
     tables_.links[last].outward = stackedOn(last, 1);
   }
 
  private:
+  using RowEnd = f32 RowLinks<f32>::*;
+
+  struct Neighbour {
+    u32 module;
+    u32 row;  ///< the last one found, from which the next search starts
+  };
+
   struct Nearest {
     u32 row = noIndex;
     f32 distance = widestGap;
   };
 
-  /// Modules of the same drift volume whose rows run the same way, within 90 degrees where they meet.
-  void findNeighbours(u32 module) {
+  /// Modules of the same drift volume whose rows run the same way, within 90 degrees where they meet. With an `end`,
+  /// only those near that end of the rows.
+  void findNeighbours(u32 module, RowEnd end) {
     neighbours_.clear();
     const u32 first = tables_.firstRow[module];
     const RowPlace<f32>& mine = tables_.places[first];
@@ -88,40 +103,56 @@ class ModuleJoiner {
       const RowPlace<f32>& theirs = tables_.places[tables_.firstRow[other]];
       const bool sameVolume = theirs.driftSign == mine.driftSign && abs(theirs.anodeZ - mine.anodeZ) < 1e-3F;
       const bool aligned = mine.curvature > 0 || mine.normalX * theirs.normalX + mine.normalY * theirs.normalY > -0.01F;
-      if (other != module && sameVolume && aligned && comesNear(module, other)) neighbours_.push_back(other);
-    }
-  }
-
-  bool comesNear(u32 module, u32 other) const {
-    const u32 first = tables_.firstRow[module];
-    const u32 last = tables_.firstRow[module + 1] - 1;
-    for (const u32 row : {first, (first + last) / 2, last}) {
-      for (const f32 u : {tables_.links[row].padsLow, tables_.links[row].padsHigh}) {
-        if (nearestIn(other, pointOnRow(geometry_, tables_.places[row], u)).distance < widestGap) return true;
+      if (other != module && sameVolume && aligned && (end == nullptr || comesNear(module, other, end))) {
+        neighbours_.push_back({other, bisect(other, {mine.x, mine.y, 0, 0})});
       }
     }
-    return false;
   }
 
-  Nearest nearestIn(u32 module, const RowPoint<f32>& point) const {
-    const auto beyond = [&](const RowPlace<f32>& row) { return bearingOf(row, point.x, point.y).beyond; };
-    const auto first = tables_.places.begin() + tables_.firstRow[module];
-    const auto last = tables_.places.begin() + tables_.firstRow[module + 1] - 1;
-    const auto place = std::partition_point(first, last, [&](const auto& row) { return beyond(row) > row.height / 2; });
-    const auto row = static_cast<u32>(place - tables_.places.begin());
-    const f32 u = alongRow(geometry_, *place, point.x, point.y);
+  bool comesNear(u32 module, u32 other, RowEnd end) const {
+    const u32 first = tables_.firstRow[module];
+    const u32 last = tables_.firstRow[module + 1] - 1;
+    return std::ranges::any_of(std::array{first, (first + last) / 2, last}, [&](u32 row) {
+      const RowPoint<f32> point = pointOnRow(geometry_, tables_.places[row], tables_.links[row].*end);
+      return distanceTo(bisect(other, point), point) < widestGap;
+    });
+  }
+
+  /// How far a point lies beyond a row's outer edge.
+  f32 pastRow(u32 row, const RowPoint<f32>& point) const {
+    return bearingOf(tables_.places[row], point.x, point.y).beyond - tables_.places[row].height / 2;
+  }
+
+  /// The first of a module's rows that the point is not past, or its last.
+  u32 bisect(u32 module, const RowPoint<f32>& point) const {
+    return partitionPoint(tables_.firstRow[module], tables_.firstRow[module + 1] - 1,
+                          [&](u32 row) { return pastRow(row, point) > 0; });
+  }
+
+  /// The same row, found from the neighbour's last.
+  u32 walk(Neighbour& neighbour, const RowPoint<f32>& point) const {
+    u32& row = neighbour.row;
+    while (row + 1 < tables_.firstRow[neighbour.module + 1] && pastRow(row, point) > 0) ++row;
+    while (row > tables_.firstRow[neighbour.module] && pastRow(row - 1, point) <= 0) --row;
+    return row;
+  }
+
+  f32 distanceTo(u32 row, const RowPoint<f32>& point) const {
+    const RowPlace<f32>& place = tables_.places[row];
+    const f32 u = alongRow(geometry_, place, point.x, point.y);
     const f32 aside = max(0.F, max(tables_.links[row].padsLow - u, u - tables_.links[row].padsHigh));
-    return {row, sqrt(square(aside) + square(max(0.F, abs(beyond(*place)) - place->height / 2)))};
+    return sqrt(square(aside) + square(max(0.F, abs(bearingOf(place, point.x, point.y).beyond) - place.height / 2)));
   }
 
   /// The neighbours' row that is nearest to the point at `u` on `row`, moved by `ahead` along the normal.
-  Nearest nearestTo(u32 row, f32 u, f32 ahead) const {
+  Nearest nearestTo(u32 row, f32 u, f32 ahead) {
     RowPoint<f32> point = pointOnRow(geometry_, tables_.places[row], u);
     point.x += ahead * point.normalX;
     point.y += ahead * point.normalY;
     Nearest best;
-    for (const u32 module : neighbours_) {
-      const Nearest nearest = nearestIn(module, point);
+    for (Neighbour& neighbour : neighbours_) {
+      const u32 found = ahead == 0 ? walk(neighbour, point) : bisect(neighbour.module, point);
+      const Nearest nearest{found, distanceTo(found, point)};
       const f32 step = tables_.places[nearest.row].depth - tables_.places[row].depth;
       const bool rightWay = ahead == 0 ? abs(step) < widestGap / 2 : step / ahead > 0.5F;
       if (rightWay && nearest.distance < best.distance) best = nearest;
@@ -129,14 +160,14 @@ class ModuleJoiner {
     return best;
   }
 
-  u32 stackedOn(u32 row, f32 way) const {
+  u32 stackedOn(u32 row, f32 way) {
     const RowLinks<f32>& links = tables_.links[row];
     return nearestTo(row, (links.padsLow + links.padsHigh) / 2, way * tables_.places[row].height).row;
   }
 
   GeometryTables& tables_;
   Geometry geometry_{};
-  std::vector<u32> neighbours_;
+  std::vector<Neighbour> neighbours_;
 };
 
 u32 longestPath(const GeometryTables& tables) {

@@ -18,7 +18,7 @@ struct HitRange {
 constexpr u32 mostHitsInRange = 256;
 
 struct HitGrid {
-  Span<const f32> u;          ///< padded by laneOverhang
+  Span<const f32> u;          ///< padded by allocatePadded
   Span<const u32> time;       ///< likewise
   Span<const u32> cellStart;  ///< row by row, and one more
   u32 cellsPerRow;

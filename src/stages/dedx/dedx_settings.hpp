@@ -5,8 +5,8 @@
 namespace driftline {
 
 struct DedxSettings {
-  f32 clipBelow = 1.F;
-  f32 clipAbove = 0.4F;
+  f32 clipBelow = 1.5F;
+  f32 clipAbove = 0.35F;
   f32 minimum = 0;
   f32 power = 1.15F;
   f32 resolution = 0.7F;

@@ -106,7 +106,7 @@ struct HitReader {
     const Measured<F> variance = seenFromTrack(errors, passage);
     const F cells = sqrt(expectedAlong * expectedInDrift) / (abs(hit.row.padStep) * medium.binLength);
     const MaskOf<F> whole = !shared && padsFromEnd > 0.5F && hit.charge > 0.F;
-    const F soundness = select((hit.marks & (flagSplitPad | flagSplitTime | flagSingle)) != 0U, F(0.5F), F(1.F));
+    const F soundness = select((hit.marks & (flagSplitPad | flagSplitTime)) != 0U, F(0.5F), F(1.F));
     const f32 scale = square(settings.errorScale);
     const f32 floor = square(settings.errorFloor);
     return {{offset.left, hit.z - track.z - track.tanLambda * offset.ahead},

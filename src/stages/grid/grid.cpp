@@ -1,5 +1,6 @@
 #include "stages/grid/grid.hpp"
 
+#include "event/padded_column.hpp"
 #include "portable/groups.hpp"
 #include "stages/grid/grid_kernels.hpp"
 
@@ -29,8 +30,8 @@ GriddedHits gridHits(Queue& queue, const DeviceConditions& conditions, const Ord
   GriddedHits hits{};
   if (count == 0) return hits;
   hits.grid = sizeGrid(queue, ordered);
-  hits.u = queue.allocate<f32>(count + laneOverhang);
-  hits.time = queue.allocate<u32>(count + laneOverhang);
+  hits.u = allocatePadded<f32>(queue, count);
+  hits.time = allocatePadded<u32>(queue, count);
   hits.cellStart = queue.allocate<u32>(rows * hits.grid.cellsPerRow + 1);
   hits.markWords = queue.allocateFilled<u32>(groupsOf(count, 4), 0);
   hits.grid.u = hits.u.view();

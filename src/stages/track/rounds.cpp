@@ -15,7 +15,7 @@ struct Band {
   f32 rowShare;  ///< of all rows, that a trail needs
 };
 
-constexpr std::array bands{Band{1.F, 0.4F}, Band{0.6F, 0.3F}, Band{0.3F, 0.2F}, Band{0.05F, 0.15F}};
+constexpr std::array bands{Band{1.F, 0.4F}, Band{0.55F, 0.3F}, Band{0.15F, 0.17F}};
 
 /// Appends `count` rows, each the partner of the next.
 void addLayers(std::vector<SeedLayer>& layers, u32 firstRow, u32 count, u32 rowStep) {

@@ -1,6 +1,7 @@
 #include "stages/track/track.hpp"
 
 #include "compute/algorithms.hpp"
+#include "event/padded_column.hpp"
 #include "stages/track/claim_kernels.hpp"
 #include "stages/track/rounds.hpp"
 
@@ -66,8 +67,8 @@ class Search {
     const auto cellStart = queue_.allocate<u32>(cellCount + 1);
     queue_.run(cellCount + 1, CountFreeHits{.cells = cells, .counts = cellStart});
     const u32 count = exclusiveScan(queue_, cellStart.span());
-    const auto u = queue_.allocate<f32>(count + laneOverhang);
-    const auto time = queue_.allocate<u32>(count + laneOverhang);
+    const auto u = allocatePadded<f32>(queue_, count);
+    const auto time = allocatePadded<u32>(queue_, count);
     const auto layer = queue_.allocate<u16>(count);
     queue_.run(cellCount, CopyFreeHits{cells, cellStart, u, time, layer});
     const FreeHits hits{

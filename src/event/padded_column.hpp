@@ -1,0 +1,16 @@
+#pragma once
+
+#include "compute/queue.hpp"
+#include "portable/lanes.hpp"
+
+namespace driftline {
+
+/// A column of a HitGrid, which searches read a little past its end.
+template <class T>
+Buffer<T> allocatePadded(Queue& queue, u32 count) {
+  Buffer<T> column = queue.allocate<T>(count + laneOverhang);
+  queue.fill(column.span().slice(count, laneOverhang), 0);
+  return column;
+}
+
+}  // namespace driftline
