@@ -5,7 +5,7 @@
 namespace driftline {
 namespace {
 
-constexpr double lightCmPerUs = 29979.2458;
+constexpr double speedOfLight = 29979.2458;  // cm per microsecond
 
 double squaredRadius(Vector3 point) { return point.x * point.x + point.y * point.y; }
 
@@ -44,7 +44,7 @@ void addLayerHits(const Particle& particle, u32 index, std::span<const PathPoint
       const Vector3 point = from.position + share * (to.position - from.position);
       if (std::abs(point.z) > layer.cylinder.halfLength || !random.chance(layer.efficiency)) continue;
       const double phi = std::atan2(point.y, point.x) + random.normal(layer.sigmaRPhi) / radius;
-      const double flight = (from.flight + share * (to.flight - from.flight)) / lightCmPerUs;
+      const double flight = (from.flight + share * (to.flight - from.flight)) / speedOfLight;
       hits.layer.push_back(static_cast<u8>(number));
       hits.phi.push_back(static_cast<f32>(std::remainder(phi, 2 * std::numbers::pi)));
       hits.z.push_back(static_cast<f32>(point.z + random.normal(layer.sigmaZ)));

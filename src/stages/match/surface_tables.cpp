@@ -64,7 +64,7 @@ Surface surfaceOf(const MaterialCylinder& cylinder, u32 layer) {
 }
 
 template <class Surfaces>
-void numberLevels(Surfaces first, Surfaces end, Side side, std::vector<LayerModel>& layers) {
+void numberLevels(Surfaces first, const Surfaces& end, Side side, std::vector<LayerModel>& layers) {
   u32 levels = 0;
   for (; first != end; ++first) {
     if (first->layer != noIndex && layers[first->layer].side() == side) layers[first->layer].level = levels++;
