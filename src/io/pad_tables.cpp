@@ -38,7 +38,8 @@ class PadTableReader {
       if (!table[dead].empty() && entry.index(dead, 2).value_or(0) == 0) return;
       const bool wholeRow = table[channel].empty() && !entry.value(pad);
       const u32 end = wholeRow ? numbers_.padsOf(address.sector, address.row) : address.pad + 1U;
-      for (; address.pad < end; ++address.pad) {
+      for (u32 number = address.pad; number < end; ++number) {
+        address.pad = static_cast<u16>(number);
         if (!isDead_[numberOf(address)]) pads.push_back(address);
         isDead_[numberOf(address)] = true;
       }

@@ -73,6 +73,7 @@ template <class Edit>
 std::vector<u8> withEditedParts(Bytes original, Edit edit) {
   const Record record = ArchiveIndex(original).frame(0);
   std::vector<std::vector<u8>> parts;
+  parts.reserve(record.parts.size());
   for (const Bytes part : record.parts) parts.emplace_back(part.begin(), part.end());
   edit(parts);
   std::vector<u64> sizes(parts.size());

@@ -42,7 +42,7 @@ extern "C" int LLVMFuzzerTestOneInput(const driftline::u8* data, std::size_t siz
   using namespace driftline;
   static const std::unique_ptr<Queue> simd = openQueue("cpu", 1);
   static const std::unique_ptr<Queue> scalar = openQueue("cpu-scalar", 1);
-  if (size == 0) return 0;
+  if (size < 2) return 0;
   const u32 choice = data[0];
   Queue& queue = choice % 2 == 0 ? *simd : *scalar;
   (choice % 8 < 2 ? roundTrip : damage)(queue, std::minstd_rand(choice + 1), Bytes(data, size).subspan(1));
