@@ -2,6 +2,18 @@
 
 namespace driftline {
 
+void ClusterColumns::append(u8 ofSector, u8 ofRow, const Cluster& cluster) {
+  sector.push_back(ofSector);
+  row.push_back(ofRow);
+  pad.push_back(cluster.pad);
+  time.push_back(cluster.time);
+  sigmaPad.push_back(cluster.sigmaPad);
+  sigmaTime.push_back(cluster.sigmaTime);
+  qMax.push_back(cluster.qMax);
+  qTot.push_back(cluster.qTot);
+  flags.push_back(cluster.flags);
+}
+
 Frame withoutDigits(const Frame& frame, std::vector<PadAddress> deadPads) {
   return {.detector = frame.detector,
           .readout = frame.readout,
@@ -22,15 +34,7 @@ ClusterColumns columnsOf(const Detector& detector, const std::vector<Cluster>& c
   }
   ClusterColumns columns;
   for (const Cluster& cluster : clusters) {
-    columns.sector.push_back(rows[cluster.row].sector);
-    columns.row.push_back(rows[cluster.row].row);
-    columns.pad.push_back(cluster.pad);
-    columns.time.push_back(cluster.time);
-    columns.sigmaPad.push_back(cluster.sigmaPad);
-    columns.sigmaTime.push_back(cluster.sigmaTime);
-    columns.qMax.push_back(cluster.qMax);
-    columns.qTot.push_back(cluster.qTot);
-    columns.flags.push_back(cluster.flags);
+    columns.append(rows[cluster.row].sector, rows[cluster.row].row, cluster);
   }
   return columns;
 }

@@ -27,6 +27,9 @@ struct ClusterColumns {
 
   std::size_t size() const { return sector.size(); }
   bool operator==(const ClusterColumns&) const = default;
+
+  /// `ofRow` counts within the sector; the cluster's own `row` is not used.
+  void append(u8 ofSector, u8 ofRow, const Cluster& cluster);
 };
 
 /// Evenly spaced points from `first` to `last`.

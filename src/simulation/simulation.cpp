@@ -163,17 +163,8 @@ void addDigits(const SimulationSettings& settings, std::vector<LabelledCrossing>
 }
 
 void store(const std::vector<LabelledCluster>& clusters, SimulatedFrame& simulated) {
-  ClusterColumns& columns = simulated.frame.clusters;
   for (const auto& [cluster, particles, sector] : clusters) {
-    columns.sector.push_back(sector);
-    columns.row.push_back(static_cast<u8>(cluster.row));
-    columns.pad.push_back(cluster.pad);
-    columns.time.push_back(cluster.time);
-    columns.sigmaPad.push_back(cluster.sigmaPad);
-    columns.sigmaTime.push_back(cluster.sigmaTime);
-    columns.qMax.push_back(cluster.qMax);
-    columns.qTot.push_back(cluster.qTot);
-    columns.flags.push_back(cluster.flags);
+    simulated.frame.clusters.append(sector, static_cast<u8>(cluster.row), cluster);
     simulated.truth.clusterParticles.push_back(particles);
   }
 }
