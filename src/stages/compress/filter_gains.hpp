@@ -8,8 +8,8 @@ namespace driftline {
 
 inline const std::vector<FilterGains>& filterGains() {
   static const std::vector<FilterGains> gains = [] {
-    std::vector<FilterGains> all;
-    for (u32 place = 0; place < gainCount; ++place) all.push_back(gainsAt(place));
+    std::vector<FilterGains> all(gainCount);
+    for (u32 place = 0; place < gainCount; ++place) all[place] = gainsAt(place);
     return all;
   }();
   return gains;
