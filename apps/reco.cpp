@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <memory>
 #include <optional>
 
@@ -86,6 +87,9 @@ void runReco(const RecoOptions& options) {
   Input input = readInput(options.input, overrides);
   if (!settings.match.sources.empty()) addLayerHits(options.input, input.frame);
   for (const std::string& warning : input.warnings) warn(warning);
+  if (std::ranges::none_of(input.frame.detector.modules, [](const Module& one) { return one.rows.size() > 5; })) {
+    warn(input.frame.detector.name + ": no module has more than 5 rows, so few tracks or none will be found");
+  }
   Reconstruction result;
   try {
     result =

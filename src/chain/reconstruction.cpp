@@ -44,8 +44,7 @@ FittedTracks findTracks(Queue& queue, const Frame& frame, const OrderedClusters&
       fitCandidates(queue, conditions, ordered, hits.marks, settings.fit, FitTurn::tracks, candidates, result.counts);
   clock.lap("fit");
 
-  const auto ionisations =
-      estimateDedx(queue, conditions.view().medium, candidates, charges, settings.dedx, nominalMomentum);
+  const auto ionisations = estimateDedx(queue, conditions.view().medium, candidates, charges, settings.dedx);
   clock.lap("dedx");
 
   linkLegs(queue, conditions, ordered, settings.merge, candidates, result.counts);

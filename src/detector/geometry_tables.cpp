@@ -137,10 +137,15 @@ class ModuleJoiner {
     return row;
   }
 
+  /// How far a point lies beyond the nearer end of a row.
+  f32 pastEnd(u32 row, const RowPoint<f32>& point) const {
+    const f32 u = alongRow(geometry_, tables_.places[row], point.x, point.y);
+    return max(tables_.links[row].padsLow - u, u - tables_.links[row].padsHigh);
+  }
+
   f32 distanceTo(u32 row, const RowPoint<f32>& point) const {
     const RowPlace<f32>& place = tables_.places[row];
-    const f32 u = alongRow(geometry_, place, point.x, point.y);
-    const f32 aside = max(0.F, max(tables_.links[row].padsLow - u, u - tables_.links[row].padsHigh));
+    const f32 aside = max(0.F, pastEnd(row, point));
     return sqrt(square(aside) + square(max(0.F, abs(bearingOf(place, point.x, point.y).beyond) - place.height / 2)));
   }
 
@@ -154,7 +159,8 @@ class ModuleJoiner {
       const u32 found = ahead == 0 ? walk(neighbour, point) : bisect(neighbour.module, point);
       const Nearest nearest{found, distanceTo(found, point)};
       const f32 step = tables_.places[nearest.row].depth - tables_.places[row].depth;
-      const bool rightWay = ahead == 0 ? abs(step) < widestGap / 2 : step / ahead > 0.5F;
+      const bool rightWay =
+          ahead == 0 ? abs(step) < tables_.places[found].height + max(pastEnd(found, point), 0.F) : step / ahead > 0.5F;
       if (rightWay && nearest.distance < best.distance) best = nearest;
     }
     return best;

@@ -10,8 +10,8 @@ constexpr f32 pionMass = 0.13957F;
 
 /// From 0 where q/pT is well measured to 1 where it is not, as without a field.
 template <class F>
-DL_FN F momentumDoubt(const TrackState<F>& state, f32 nominalMomentum) {
-  return square(state.qq) / (square(state.qq) + square(1.F / square(nominalMomentum) + 0.1F * square(state.qOverPt)));
+DL_FN F momentumDoubt(const TrackState<F>& state) {
+  return square(state.qq) / (square(state.qq) + square(2.F + 0.1F * square(state.qOverPt)));
 }
 
 /// 1 / p^2 for material effects. It falls back on the nominal momentum as far as q/pT is in doubt.
@@ -19,7 +19,7 @@ template <class F>
 DL_FN F inverseMomentum2(const TrackState<F>& state, f32 nominalMomentum) {
   const f32 nominal2 = 1.F / square(nominalMomentum);
   const F measured = square(state.qOverPt) / (1.F + square(state.tanLambda));
-  return min(measured + momentumDoubt(state, nominalMomentum) * (nominal2 - measured), F(1e4F));
+  return min(measured + momentumDoubt(state) * (nominal2 - measured), F(1e4F));
 }
 
 /// The variance of the angle in one plane, per cm of path. Highland's formula is not additive; its logarithm is taken

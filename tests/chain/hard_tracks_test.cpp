@@ -78,7 +78,8 @@ TEST(HardTracks, TheNominalMomentumSetsTheScatteringWithoutAField) {
   settings.bz = 0;
   const SimulatedFrame frame = inAlice({pionFrom({}, 1, 0.2, 0.4)}, settings);
   Settings slow;
-  slow.fit.nominalMomentum = 0.2F;
+  slow.fit.nominalMomentum = 0.1F;
+  EXPECT_NE(Reconstructed(frame, slow).trackOf(0).status & statusNoMomentum, 0U);
   EXPECT_GT(Reconstructed(frame, slow).trackOf(0).inner.covariance[5],
             2 * Reconstructed(frame).trackOf(0).inner.covariance[5]);
 }
@@ -196,6 +197,28 @@ TEST(HardTracks, OneTrackAcrossDeadRowsAndASectorBorder) {
   const Reconstructed declared(frame);
   expectOneWholeTrack(declared);
   EXPECT_EQ(declared.trackOf(0).status & statusJoined, 0U);
+}
+
+TEST(HardTracks, TracksCrossTheCornersOfTiledModules) {
+  Detector detector = loadDetector("alice");
+  detector.nominalBz = 0;
+  detector.materials.clear();
+  detector.layers.clear();
+  Module tile{.acrossRows = {0, 1, 0}, .drift = {0, 0, 1}};
+  for (u32 row = 0; row < 28; ++row)
+    tile.rows.push_back({.position = 0.5 + row, .height = 1, .padWidth = 0.4, .pads = 48});
+  detector.modules.clear();
+  for (const Vector3& origin : {Vector3{-10, -29, 250}, {-10, 1, 250}, {10, -29, 250}, {10, 1, 250}}) {
+    tile.origin = origin;
+    detector.modules.push_back(tile);
+  }
+  std::vector<Particle> particles;
+  for (int i = 0; i < 80; ++i)
+    particles.push_back(pionFrom({0.5 * i - 20, -28.9, 10. + 2.5 * i}, 5, 1.57 + 0.6 * std::sin(7. * i), 0));
+  const Reconstructed run(simulate(detector, quietSettings(), particles));
+  expectSound(run);
+  EXPECT_GT(attachedShare(run), 0.9);
+  EXPECT_LE(run.result.tracks.size(), particles.size());
 }
 
 TEST(HardTracks, OutliersLeaveTheTrack) {

@@ -21,11 +21,10 @@ std::vector<Setting> describe(DedxSettings& s) {
 }
 
 Buffer<Ionisation> estimateDedx(Queue& queue, const Medium& medium, const Candidates& fitted,
-                                Span<const ChargeMeasurement> charges, DedxSettings settings, f32 nominalMomentum) {
+                                Span<const ChargeMeasurement> charges, DedxSettings settings) {
   if (settings.minimum == 0) settings.minimum = max(medium.primaryPerCm * medium.chargePerPrimary, 1e-6F);
   auto ionisations = queue.allocate<Ionisation>(fitted.lists.size());
-  queue.run(ionisations.size(),
-            EstimateDedx{fitted.lists.view(), fitted.estimates, charges, settings, nominalMomentum, ionisations});
+  queue.run(ionisations.size(), EstimateDedx{fitted.lists.view(), fitted.estimates, charges, settings, ionisations});
   return ionisations;
 }
 

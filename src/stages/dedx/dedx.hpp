@@ -14,6 +14,6 @@ std::vector<Setting> describe(DedxSettings& settings);
 
 /// Each track's dE/dx, from a measurement for each of its hits; 0 where its clusters have no charge.
 Buffer<Ionisation> estimateDedx(Queue& queue, const Medium& medium, const Candidates& fitted,
-                                Span<const ChargeMeasurement> charges, DedxSettings settings, f32 nominalMomentum);
+                                Span<const ChargeMeasurement> charges, DedxSettings settings);
 
 }  // namespace driftline

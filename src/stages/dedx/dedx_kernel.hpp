@@ -19,7 +19,7 @@ struct EstimateDedx {
   Span<const TrackEstimate> estimates;
   Span<const ChargeMeasurement> charges;
   DedxSettings settings;
-  f32 nominalMomentum;
+
   Span<Ionisation> ionisations;
 
   struct MeanLog {
@@ -61,7 +61,7 @@ struct EstimateDedx {
   DL_FN void operator()(u32 track) const {
     const MeanLog measured = clippedMean(charges.slice(lists.offset[track], lists.count(track)));
     const TrackState<f32>& state = estimates[track].inner;
-    const bool known = measured.length > 0 && momentumDoubt(state, nominalMomentum) < 0.5F;
+    const bool known = measured.length > 0 && momentumDoubt(state) < 0.5F;
     const auto sigmas = [&](f32 mass) DL_LAMBDA { return known ? sigmasFrom(mass, measured, state) : unknownSigmas; };
     ionisations[track] = {measured.length > 0 ? exponential(measured.value) : 0.F,
                           {sigmas(0.000511F), sigmas(pionMass), sigmas(0.49368F), sigmas(0.93827F), sigmas(1.87561F)}};

@@ -40,8 +40,9 @@ Buffer<ChargeMeasurement> fitCandidates(Queue& queue, const DeviceConditions& co
                                 chargeWords});
   }
 
+  const u32 minHits = turn == FitTurn::segments ? min(settings.minHits, FitSettings{}.minHits) : settings.minHits;
   const auto isGood = queue.allocate<u8>(count);
-  queue.run(count, JudgeFits{.estimates = candidates.estimates, .minHits = settings.minHits, .good = isGood});
+  queue.run(count, JudgeFits{.estimates = candidates.estimates, .minHits = minHits, .good = isGood});
   const auto good = compact(queue, isGood.view());
   Candidates kept;
   kept.lists.offset = queue.allocate<u32>(good.size() + 1);

@@ -17,7 +17,7 @@ HitGrid sizeGrid(Queue& queue, const OrderedClusters& ordered) {
   grid.firstTime = ~ends[0];
   const u32 length = ends[1] - grid.firstTime;
   grid.cellShift = bitWidth(unitsPerTimeBin - 1);
-  while (grid.cellShift < 30 && u64{length >> grid.cellShift} * rows > ordered.clusters.size()) ++grid.cellShift;
+  while (grid.cellShift < 28 && u64{length >> grid.cellShift} * rows > ordered.clusters.size()) ++grid.cellShift;
   grid.cellsPerRow = (length >> grid.cellShift) + 1;
   return grid;
 }

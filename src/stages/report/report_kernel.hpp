@@ -43,7 +43,7 @@ struct ReportTracks {
   DL_FN void operator()(u32 item) const {
     const TrackEstimate& estimate = estimates[item];
     const TrackEnds ends = endsOf(conditions.geometry, clusters, lists, item);
-    const bool hasMomentum = momentumDoubt(estimate.inner, nominalMomentum) < 0.5F;
+    const bool hasMomentum = momentumDoubt(estimate.inner) < 0.5F;
     Track track{};
     track.inner = atRow(estimate.inner, ends.inner.row);
     track.outer = atRow(estimate.outer, ends.outer.row);

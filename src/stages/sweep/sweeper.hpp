@@ -38,12 +38,10 @@ struct SweepResult {
 class Sweeper {
  public:
   DL_FN Sweeper(const SweepInput& input, u32 end, Span<u32> slots)
-      : input_(input),
-        geometry_(input.conditions.geometry),
-        own_(input.lists.of(end / 2)),
-        outer_(end % 2 != 0),
-        time_(input.grid.time[ownHit(0)]),
-        slots_(slots) {
+      : input_(input), geometry_(input.conditions.geometry), outer_(end % 2 != 0), slots_(slots) {
+    // Clang 15 makes invalid OpenCL of a member that is initialised from a call returning a class.
+    own_ = input.lists.of(end / 2);
+    time_ = input.grid.time[ownHit(0)];
     const TrackEstimate& estimate = input.estimates[end / 2];
     track_ = outer_ ? estimate.outer : reversed(estimate.inner);
     row_ = input.clusters[ownHit(0)].row;
@@ -272,7 +270,7 @@ class Sweeper {
   const Geometry& geometry_;
   Span<const u32> own_;
   bool outer_;
-  u32 time_;
+  u32 time_ = 0;
   Span<u32> slots_;
   TrackState<f32> track_{};
   f32 driftSign_ = 0, bend_ = 0, scattering_ = 0;

@@ -16,7 +16,8 @@ struct BeamApproach {
   f32 later;  ///< the change of timeZero, in cm of drift, that would put it at z = 0
   f32 error;  ///< of either
 
-  DL_FN bool pointsWell() const { return fromBeam && error < 1.F && abs(left) < 1.F + 3.F * error; }
+  DL_FN bool passesWithin(f32 distance) const { return fromBeam && abs(left) < distance + 3.F * error; }
+  DL_FN bool pointsWell() const { return passesWithin(1.F) && error < 1.F; }
 };
 
 struct BeamFinder {
@@ -70,7 +71,8 @@ struct GuessTimes {
     const f32 later = points ? allowed : 0.5F * (leeway.earliest + leeway.latest);
     const f32 leewayError = max(0.29F * (leeway.latest - leeway.earliest), finder.conditions.medium.binLength);
     retime(geometry, estimate, ends, estimate.timeZero + asUnsigned(ticksOf(geometry, later)));
-    estimate.timeError = points ? min(pointingError, leewayError) : leewayError;
+    // A track that passes further off may be a cosmic, for which pointing is no more than a guess.
+    estimate.timeError = points && beam.passesWithin(3.F) ? min(pointingError, leewayError) : leewayError;
   }
 };
 

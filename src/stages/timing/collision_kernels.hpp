@@ -201,7 +201,7 @@ struct AssignCollisions {
     TrackEstimate& estimate = estimates[track];
     const TrackEnds ends = finder.ends(track);
     const BeamApproach beam = finder.approach(estimate, ends);
-    if (!beam.fromBeam || beam.error > finder.settings.vertexSpread) return;
+    if (!beam.passesWithin(1.F) || beam.error > finder.settings.vertexSpread) return;
     const f32 error = sqrt(square(beam.error) + square(0.5F * beam.left));
     const u64 vote = voteOf(geometry, estimate, ends, beam);
     const auto window = static_cast<u64>(ticksOf(geometry, 5.F * error));

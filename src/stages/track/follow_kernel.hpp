@@ -23,7 +23,7 @@ struct Follower {
   IndexOf<F> stepsLeft;
   IndexOf<F> justCrossed;  ///< into this module
   IndexOf<F> inwards;
-  F unused;  ///< a record has no padding
+  F reached;  ///< the last hit's depth, negated inwards. It must rise, so that no cluster is taken twice
 };
 
 /// Outwards it only scouts for the track's end. It then turns round, and inwards it collects the hits,
@@ -48,6 +48,7 @@ struct FollowSeeds {
     follower.track = follower.best = seed.state;
     follower.row = follower.bestRow = seed.row;
     follower.time = seed.time;
+    follower.reached = -1e30F;
     follower.slot = item * slotsPerSeed;
     follower.stepsLeft = 2 * slotsPerSeed;
     if (const u32 next = conditions.geometry.links[seed.row].outward; next != noIndex) follower.row = next;
@@ -122,6 +123,7 @@ struct FollowSeeds {
       turned.score = turned.bestScore = 0.F;
       turned.stepsLeft = 2 * slotsPerSeed;
       turned.inwards = 1U;
+      turned.reached = -1e30F;
       follower = selectRecord(turns, turned, follower);
     }
     return goesOn || turns;
@@ -155,7 +157,10 @@ struct FollowSeeds {
     addFlagErrors(widestErrors, conditions.medium, row, IndexOf<F>(flagSplitTime));
     const F edgeWidth = abs(row.padStep);
     widestErrors.along += select(insidePads < 1.5F * edgeWidth, 2.F * errors.cloud, F(0.F));
-    const Found<F> found = search(follower, live && !leaves, u, passage, seenFromTrack(widestErrors, passage));
+    const F progress = select(inwards, -row.depth, row.depth);
+    const MaskOf<F> isNewRow = progress > follower.reached + 0.01F * row.height;
+    const Found<F> found =
+        search(follower, live && !leaves && isNewRow, u, passage, seenFromTrack(widestErrors, passage));
 
     const IndexOf<F> next = select(leaves, select(u < links.borderLow, links.besideLow, links.besideHigh),
                                    select(inwards, links.inward, links.outward));
@@ -190,9 +195,10 @@ struct FollowSeeds {
     forEachLane(accepted && inwards, [&](u32 lane) DL_LAMBDA {
       slots[laneOf(follower.slot, lane) + laneOf(follower.hitCount, lane)] = laneOf(found.hit, lane);
     });
+    follower.reached = select(accepted, progress, follower.reached);
     follower.hitCount += select(accepted, IndexOf<F>(1U), IndexOf<F>(0U));
     const F forHit = select(hitMarks >= markTaken, F(-0.1F), 1.F - chi2 * (1.2F / settings.maxHitChi2));
-    const MaskOf<F> expected = insidePads > 0.5F * edgeWidth && !nearDeadPad(follower.row, row, u);
+    const MaskOf<F> expected = isNewRow && insidePads > 0.5F * edgeWidth && !nearDeadPad(follower.row, row, u);
     const F forMiss = select(expected, F(-0.7F), F(-0.03F));
     follower.score += select(accepted, forHit, forMiss);
     const MaskOf<F> peak = accepted && follower.score > follower.bestScore;
