@@ -241,6 +241,25 @@ TEST(Match, WorksInAReversedFieldWithMapsAndWithoutField) {
   for (const GlobalTrack& track : straight.result.matches.tracks) EXPECT_EQ(track.sigmas[1], unknownSigmas);
 }
 
+TEST(Match, WorksWithShortReadoutWindows) {
+  Detector detector = loadDetector("alice");
+  for (u32 layer = 0; layer <= lastIts; ++layer) detector.layers[layer].windowUs = 0.1;
+  expectGoodMatches(MatchedFrame(simulateIn(detector, "pp", 1)));
+}
+
+TEST(Match, TakesTheFirstOfHitsThatAreListedTwice) {
+  SimulatedFrame simulated = smallCollision();
+  const std::vector<u32> once = allHits(simulated);
+  std::vector<u32> twice = once;
+  twice.insert(twice.end(), once.begin(), once.end());
+  keepHits(simulated, twice);
+  const MatchedFrame frame(std::move(simulated));
+  // The copies are half of the hits that the particles left.
+  expectShares(frame, 0, lastIts, 0.95 / 2, 0.99);
+  expectShares(frame, tof, tof, 0.85 / 2, 0.97);
+  for (const u32 hit : frame.result.matches.layerHits) EXPECT_TRUE(hit == noIndex || hit < once.size());
+}
+
 TEST(Match, PassesOverEmptyLayers) {
   SimulatedFrame simulated = smallCollision();
   std::vector<u32> kept = allHits(simulated);

@@ -29,7 +29,7 @@ struct FollowLayers {
   HitTable table;
   Span<Offer> offers;
   Span<u64> bids;
-  Span<u32> cutShort;
+  Span<u32> cutShort;  ///< counts the searches that ran out of steps, and those that were cut in time
 
   /// The first round takes only the easy cases, whose hits then no longer clutter the searches of the others.
   DL_FN bool isQuick() const { return round == 0; }
@@ -68,7 +68,8 @@ struct FollowLayers {
     if (isQuick() && path.hitCount == 0 && !paths.ranOutOfSteps()) prospect.firstAttempt = 1;
     if (isQuick() && (paths.ranOutOfSteps() || !path.isConvincing())) path.hitCount = 0;
     if (space.side == Side::outer && path.hitCount > 0) path.cutAtKink(space.levels, space.settings.kinkChi2);
-    if (paths.ranOutOfSteps() && round == 1) addGlobal(cutShort.data(), 1U);
+    if (paths.ranOutOfSteps() && round == 1) addGlobal(&cutShort[0], 1U);
+    if (paths.wasCutInTime()) addGlobal(&cutShort[1], 1U);
     prospect.isOpen = path.hitCount > 0 || isQuick() ? 1 : 0;
     const auto rank = static_cast<u32>(toInt(clamp(path.score + 1024.F, 0.F, 4095.F) * 4096.F));
     const u64 bid = u64{round << 24U | rank} << 32U | ~track;

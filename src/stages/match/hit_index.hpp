@@ -12,6 +12,8 @@ struct alignas(16) LayerHit {
   f32 z;
 };
 
+DL_FN bool isSameHit(LayerHit a, LayerHit b) { return a.time == b.time && a.azimuth == b.azimuth && a.z == b.z; }
+
 constexpr f32 azimuthsPerRadian = 2147483648.F / halfTurn;
 
 DL_FN u32 azimuthOf(f32 phi) { return static_cast<u32>(static_cast<i64>(clamp(phi, -1e6F, 1e6F) * azimuthsPerRadian)); }

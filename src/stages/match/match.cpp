@@ -56,8 +56,8 @@ u32 levelsOn(const SurfaceTables& tables, Side side) {
   }));
 }
 
-/// The inner side goes first, since it gives a track the time that the outer one needs. Returns one counter: the
-/// searches that ran out of steps.
+/// The inner side goes first, since it gives a track the time that the outer one needs. Returns the counters
+/// of FollowLayers::cutShort.
 Buffer<u32> followBothSides(Queue& queue, const SurfaceTables& tables, const Surroundings& around,
                             const IndexedHits& index, Span<const TrackEstimate> estimates,
                             const MatchSettings& settings, Span<Prospect> prospects, const HitTable& table) {
@@ -65,7 +65,7 @@ Buffer<u32> followBothSides(Queue& queue, const SurfaceTables& tables, const Sur
   const auto isTaken = queue.allocateFilled<u8>(index.hits.size(), 0);
   const auto bids = queue.allocateFilled<u64>(index.hits.size(), 0);
   const auto offers = queue.allocate<Offer>(count);
-  auto cutShort = queue.allocateFilled<u32>(1, 0);
+  auto cutShort = queue.allocateFilled<u32>(2, 0);
   for (const Side side : {Side::inner, Side::outer}) {
     const SearchSpace space{
         around, {index.hits, index.sliceStart, index.cellStart}, isTaken, settings, side, levelsOn(tables, side)};
@@ -152,7 +152,9 @@ void matchLayers(Queue& queue, const Frame& frame, const DeviceConditions& condi
   queue.download(vertices, result.vertices);
   addCount(counts, "global_tracks", matched);
   addCount(counts, "vertices", vertices.size());
-  addCount(counts, "match_searches_cut_short", queue.read(cutShort, 0));
+  const std::vector<u32> cut = queue.download(cutShort);
+  addCount(counts, "match_searches_cut_short", cut[0]);
+  addCount(counts, "match_searches_cut_in_time", cut[1]);
 }
 
 }  // namespace driftline

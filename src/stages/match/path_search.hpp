@@ -59,6 +59,8 @@ class PathSearch {
   /// Without hits unless a path has beaten the lowest score allowed.
   DL_FN Path& best() { return best_; }
   DL_FN bool ranOutOfSteps() const { return ranOut_; }
+  /// Whether the track's time was so vague that the latest hits in its reach were not looked at.
+  DL_FN bool wasCutInTime() const { return cutInTime_; }
 
   /// May be called again with another start, which then competes with what was found, on the steps left.
   DL_FN void run(LayerTrack track, f32 score) {
@@ -165,8 +167,9 @@ class PathSearch {
     const Meeting meeting(carrier_, track, layer, radius, origin_);
     const f32 reachInTime = 4.F * sqrt(meeting.timeVariance());
     const u32 firstSlice = layer.sliceAt(meeting.arrival() - space_.around.instantsIn(reachInTime + layer.window));
-    const u32 lastSlice =
-        min(layer.sliceAt(meeting.arrival() + space_.around.instantsIn(reachInTime)), firstSlice + mostSlices);
+    const u32 lastInReach = layer.sliceAt(meeting.arrival() + space_.around.instantsIn(reachInTime));
+    const u32 lastSlice = min(lastInReach, firstSlice + mostSlices);
+    if (lastSlice < lastInReach) cutInTime_ = true;
     const f32 spot =
         2.F * halfTurn * sqrt(meeting.variance().d * meeting.variance().z) / (meeting.cosine() * layer.area);
     const u32 all = index.countIn(firstSlice, lastSlice);
@@ -193,6 +196,8 @@ class PathSearch {
         const HitResidual residual = meeting.residualOf(hit);
         const f32 chi2 = meeting.chi2InSpace(residual) + meeting.chi2InTime(hit, residual);
         if (!(chi2 < maxChi2) || space_.isTaken[at] != 0) return;
+        // A hit that is listed twice would tie with its copy.
+        if (at > range.sliceStart && isSameHit(hit, index.hits[at - 1])) return;
         // Student's t, for hard scatters, a wrong mass and the TPC's tails.
         const f32 cost = (0.5F * tailDegrees + 1.F) * logarithm(1.F + chi2 * (1.F / tailDegrees));
         offer({at, parent.score + peak - cost, chi2, static_cast<u8>(layer.level), static_cast<u8>(parent.hitCount + 1),
@@ -236,6 +241,7 @@ class PathSearch {
   f32 hopeless_ = 0;
   Path best_;
   bool ranOut_ = false;
+  bool cutInTime_ = false;
   u32 pending_ = 0;
   Branch stack_[stackSize];
   // By level, along the path at hand:

@@ -22,12 +22,17 @@ DetectorId roleOf(const Layer& layer, const GeometryTables& rows) {
   return resolvesFlight ? DetectorId::tof : DetectorId::trd;
 }
 
-/// A slice is a readout window, or a small part of the drift time; more, where that would outnumber the hits.
+/// A slice is a small part of the drift time, rounded up to whole readout windows; more, where slices would outnumber
+/// the hits.
 void cutIntoSlices(const Frame& frame, const Layer& layer, LayerModel& model) {
   const Detector& detector = frame.detector;
   const double driftBins = detector.driftLength / driftPerBin(detector);
-  const double unit = std::max(layer.windowUs > 0 ? layer.windowUs / detector.timeBin : driftBins / 32, 1e-3);
-  const double first = -(std::ceil(driftBins / unit) + 1.5) * unit;  // keeps windows' starts off the borders
+  const double shortest = driftBins / 32;
+  const double window = std::max(layer.windowUs > 0 ? layer.windowUs / detector.timeBin : shortest, 1e-3);
+  const double windows = std::ceil(shortest / window);
+  const double unit = windows * window;
+  const double first =
+      -(std::ceil(driftBins / unit) + 1 + 0.5 / windows) * unit;  // keeps windows' starts off the borders
   const double span = std::min(static_cast<double>(frame.timeBins), latestBin) - first;
   const std::size_t most = 4096 + frame.layerHits.size() / detector.layers.size();
   const double width = unit * std::ceil(span / unit / static_cast<double>(most));
