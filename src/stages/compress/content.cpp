@@ -30,11 +30,14 @@ ContentSummary summariseContent(Queue& queue, const StoredClusters& stored) {
   return {std::accumulate(partial.begin(), times, u64{0}), static_cast<u32>(*std::max_element(times, partial.end()))};
 }
 
-Buffer<u32> countKeptBefore(Queue& queue, const StoredClusters& stored) {
-  auto kept = queue.allocate<u32>(stored.links.size());
+Buffer<u32> restoredPlaces(Queue& queue, const StoredClusters& stored) {
+  const auto kept = queue.allocate<u32>(stored.links.size());
   queue.run(kept.size(), MarkKept{stored, kept});
   exclusiveScan(queue, kept, {});
-  return kept;
+  const auto scratch = queue.allocate<u32>(stored.truncate ? stored.clusters.size() : 0);
+  auto places = queue.allocate<u32>(stored.clusters.size());
+  queue.run(places.size(), PlaceRestored{stored, kept, scratch, places});
+  return places;
 }
 
 Buffer<u32> canonicalOrder(Queue& queue, Span<const Cluster> clusters, u32 rows, u32 latestTime) {

@@ -12,8 +12,8 @@ struct ContentSummary {
 
 ContentSummary summariseContent(Queue& queue, const StoredClusters& stored);
 
-/// For `restoredIndex`.
-Buffer<u32> countKeptBefore(Queue& queue, const StoredClusters& stored);
+/// Each cluster's index among the restored ones; noIndex if it is rejected.
+Buffer<u32> restoredPlaces(Queue& queue, const StoredClusters& stored);
 
 /// The indices of the clusters in canonical order. `latestTime` is only a hint.
 Buffer<u32> canonicalOrder(Queue& queue, Span<const Cluster> clusters, u32 rows, u32 latestTime);

@@ -59,31 +59,45 @@ struct MarkKept {
   DL_FN void operator()(u32 cluster) const { kept[cluster] = stored.isKept(cluster) ? 1 : 0; }
 };
 
-/// A stored cluster's place in canonical order. Truncation can reorder those that lie at the very same place.
-DL_FN u32 restoredIndex(const StoredClusters& stored, Span<const u32> keptBefore, u32 index) {
-  if (!stored.isKept(index)) return noIndex;
-  const auto isTwin = [&](u32 other) DL_LAMBDA {
-    return other < stored.clusters.size() &&
-           placeKey(clusterAt(stored.clusters, other)) == placeKey(clusterAt(stored.clusters, index));
-  };
-  u32 place = keptBefore.empty() ? index : keptBefore[index];
-  if (!stored.truncate) return place;
-  for (u32 other = index - 1; isTwin(other); --other) {
-    place -= stored.isKept(other) && shapeKey(stored[other]) > shapeKey(stored[index]) ? 1 : 0;
-  }
-  for (u32 other = index + 1; isTwin(other); ++other) {
-    place += stored.isKept(other) && shapeKey(stored[other]) < shapeKey(stored[index]) ? 1 : 0;
-  }
-  return place;
-}
-
-struct RenumberHits {
+/// Gives each cluster its place in the canonical order of the restored ones, or noIndex. Truncation can reorder those
+/// that lie at the very same place, so the first of such a run sorts it.
+struct PlaceRestored {
   StoredClusters stored;
   Span<const u32> keptBefore;  ///< may be empty if none is rejected
+  Span<u32> scratch;           ///< may be empty without truncation
+  Span<u32> places;
+
+  DL_FN void operator()(u32 first) const {
+    const auto isTwin = [&](u32 other) DL_LAMBDA {
+      return other < stored.clusters.size() &&
+             placeKey(clusterAt(stored.clusters, other)) == placeKey(clusterAt(stored.clusters, first));
+    };
+    if (stored.truncate && isTwin(first - 1)) return;
+    const u32 start = keptBefore.empty() ? first : keptBefore[first];
+    if (!stored.truncate || !isTwin(first + 1)) {
+      places[first] = stored.isKept(first) ? start : noIndex;
+      return;
+    }
+    u32 kept = 0;
+    for (u32 at = first; isTwin(at); ++at) {
+      places[at] = noIndex;
+      if (stored.isKept(at)) scratch[first + kept++] = at;
+    }
+    sortByThread(&scratch[first], kept, [&](u32 one, u32 other) DL_LAMBDA {
+      const u64 a = shapeKey(stored[one]);
+      const u64 b = shapeKey(stored[other]);
+      return a != b ? a < b : one < other;
+    });
+    for (u32 rank = 0; rank < kept; ++rank) places[scratch[first + rank]] = start + rank;
+  }
+};
+
+struct RenumberHits {
+  Span<const u32> places;
   Span<const u32> hits;
   Span<u32> storedHits;
 
-  DL_FN void operator()(u32 item) const { storedHits[item] = restoredIndex(stored, keptBefore, hits[item]); }
+  DL_FN void operator()(u32 item) const { storedHits[item] = places[hits[item]]; }
 };
 
 /// The row above as much of the time as fits. Any choice gives the right order, since ties are sorted afterwards.
@@ -154,13 +168,13 @@ struct SplitIntoColumns {
 
 struct CompareRestored {
   StoredClusters stored;
-  Span<const u32> keptBefore;
+  Span<const u32> places;
   Span<const Cluster> restored;
   Span<const u32> indices;
   Span<u32> differences;
 
   DL_FN void operator()(u32 cluster) const {
-    const u32 place = restoredIndex(stored, keptBefore, cluster);
+    const u32 place = places[cluster];
     if (place == noIndex) return;
     ClusterLanes<f32> back{};
     if (place < indices.size()) back = clusterAt(restored, indices[place]);

@@ -147,7 +147,7 @@ void requireSameClusters(Queue& queue, const CodedFrame& coded, const OrderedClu
   const StoredClusters stored{ordered.clusters, compressed.links, compressed.header.truncated};
   const auto differences = queue.allocateFilled<u32>(1, 0);
   queue.run(ordered.clusters.size(),
-            CompareRestored{stored, countKeptBefore(queue, stored), restored.clusters, restored.indices, differences});
+            CompareRestored{stored, restoredPlaces(queue, stored), restored.clusters, restored.indices, differences});
   if (const u32 count = queue.read(differences, 0); count != 0 || coded.header.clusters != compressed.header.clusters) {
     throw Error(fmt::format("the archive does not restore {} of its {} clusters", count, compressed.header.clusters));
   }

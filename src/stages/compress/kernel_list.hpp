@@ -15,6 +15,6 @@
   ITEM(MarkLoose) ITEM(GatherLoose) ITEM(FindLooseRows) ITEM(BidAcrossRows) ITEM(AcceptLinks) \
   ITEM(ChooseParents) ITEM(InsertSatellites) ITEM(MarkHeads) ITEM(MeasureChains) ITEM(ListChains) \
   LANES(CountSymbols) LANES(EncodeStreams) LANES(CollectStreams) LANES(DecodeStreams) \
-  ITEM(SumContent) ITEM(MarkKept) ITEM(RenumberHits) ITEM(CompareRestored) \
+  ITEM(SumContent) ITEM(MarkKept) ITEM(PlaceRestored) ITEM(RenumberHits) ITEM(CompareRestored) \
   ITEM(MakeShortSortKeys) ITEM(MakeLongSortKeys) ITEM(SortShortTies) ITEM(SortLongTies) ITEM(SplitIntoColumns)
 // clang-format on

@@ -1,4 +1,4 @@
-// Digits as a sparse image, coded cell by cell. docs/archive-format.md specifies it.
+// Digits as a sparse image, coded cell by cell. docs/digit-format.md specifies it.
 //
 // The cells of all rows are numbered in canonical order, so that `width` cells back is the same pad one bin earlier.
 // A cell whose left or three upper neighbours hold charge is coded by its value, given theirs. Any other stretch of
