@@ -100,6 +100,7 @@ void runReco(const RecoOptions& options) {
     throw Error(options.input + ": " + error.what());
   }
 
+  checkLostDigits(options.input, result);
   const bool fromDigits = input.frame.digits.has_value();
   if (fromDigits) input.frame.clusters = columnsOf(input.frame.detector, result.foundClusters);
 
@@ -153,7 +154,8 @@ Command recoCommand() {
                    {"clusters", "digits"}},
                   {"--write-clusters", &options->writeClusters, "", "Put /clusters into the tracks file"},
                   {"--verify", &options->verify, "",
-                   "Decode the archive and compare it with the input before writing it"},
+                   "Decode the archive in memory, and compare all columns with the clusters left after any truncation "
+                   "and rejection"},
                   backendOption(options->backend),
                   threadsOption(options->backend),
                   {"--repeat", &options->repeat, "N", "Do the work N times and report the fastest", {}, 1, 1e6},

@@ -7,6 +7,7 @@
 
 #include "command.hpp"
 #include "match_options.hpp"
+#include "support/error.hpp"
 #include "support/text.hpp"
 #include "support/version.hpp"
 
@@ -21,9 +22,7 @@ u64 countOf(const Reconstruction& result, std::string_view name) {
 void printFoundClusters(const Reconstruction& result) {
   printLine("clusters", withThousands(result.clusters));
   for (const auto& [name, noun, fate] : {std::array{"digits_below_threshold", "sample", "below the threshold"},
-                                         std::array{"digits_moved_out_of_frame", "sample", "moved out of the frame"},
-                                         std::array{"digits_repeated", "repeated digit", "added to the first"},
-                                         std::array{"noisy_pads", "noisy pad", "masked"}}) {
+                                         std::array{"digits_repeated", "repeated digit", "added to the first"}}) {
     if (const u64 count = countOf(result, name); count > 0) printLine("", counted(count, noun) + " " + fate);
   }
 }
@@ -55,10 +54,9 @@ void printArchive(const RecoReport& report) {
   printLine("archive", line + (report.settings.compress.verify ? ", verified" : ""));
   if (report.settings.compress.truncate) printLine("", "charges keep 4 significant bits, widths 3");
   if (result.clustersStored != clusters) {
-    printLine("", fmt::format("{} rejected: {} on slow tracks and further legs, {} on spirals, {} near no track",
+    printLine("", fmt::format("{} rejected: {} on slow tracks and further legs, {} near no track",
                               counted(clusters - result.clustersStored, "cluster"),
                               withThousands(countOf(result, "rejected_on_tracks")),
-                              withThousands(countOf(result, "rejected_on_spirals")),
                               withThousands(countOf(result, "rejected_unattached"))));
   }
   if (!report.input.frame.points.empty()) {
@@ -68,6 +66,21 @@ void printArchive(const RecoReport& report) {
 }
 
 }  // namespace
+
+void checkLostDigits(const std::string& inputPath, const Reconstruction& result) {
+  const u64 noisy = countOf(result, "noisy_pads");
+  if (const u64 withDigits = countOf(result, "pads_with_digits"); 2 * noisy > withDigits) {
+    throw Error(
+        fmt::format("{}: {} of {} with digits would be masked as noisy. If the samples lie on a pedestal, give "
+                    "--pedestals; --set cluster.noisy_share=1 masks none",
+                    inputPath, withThousands(noisy), counted(withDigits, "pad")));
+  }
+  if (noisy > 0) warn(fmt::format("{}: masked {}", inputPath, counted(noisy, "noisy pad")));
+  if (const u64 moved = countOf(result, "digits_moved_out_of_frame"); moved > 0) {
+    warn(fmt::format("{}: left out {} that the time offsets moved out of the frame", inputPath,
+                     counted(moved, "sample")));
+  }
+}
 
 std::string statsJson(const RecoReport& report) {
   const Reconstruction& result = report.result;

@@ -19,4 +19,7 @@ struct RecoReport {
 std::string statsJson(const RecoReport& report);
 void printSummary(const RecoReport& report);
 
+/// Warns of masked pads and of samples moved out of the frame. Throws Error if most pads with digits are masked.
+void checkLostDigits(const std::string& inputPath, const Reconstruction& result);
+
 }  // namespace driftline

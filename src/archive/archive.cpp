@@ -10,6 +10,7 @@
 #include "stages/cluster/digit_order.hpp"
 #include "stages/compress/compress.hpp"
 #include "stages/compress/digits/digit_codec.hpp"
+#include "support/text.hpp"
 #include "support/version.hpp"
 
 namespace driftline {
@@ -30,12 +31,23 @@ std::string describeMap(std::string_view name, std::initializer_list<MapAxis> ax
   return fmt::format("{} of {} points, checksum {:016x}\n", name, shape, checksumOf(identity));
 }
 
+template <class T>
+std::string describePadTable(std::string_view name, const std::vector<T>& values) {
+  if (values.empty()) return {};
+  return fmt::format("{} table of {}, checksum {:016x}\n", name, counted(values.size(), "pad"),
+                     checksumOf({reinterpret_cast<const u8*>(values.data()), values.size() * sizeof(T)}));
+}
+
 std::string describeCalibration(const Frame& frame) {
   std::string text;
   if (const auto& map = frame.fieldMap) text += describeMap("field map", {map->r, map->z}, {&map->br, &map->bz});
   if (const auto& map = frame.distortionMap) {
     text += describeMap("distortion map", {map->r, map->phi, map->absZ}, {&map->dr, &map->drphi, &map->dz});
   }
+  text += describePadTable("pedestal", frame.calibration.pedestal);
+  text += describePadTable("gain", frame.calibration.gain);
+  text += describePadTable("time-offset", frame.calibration.timeOffset);
+  text += describePadTable("dead-pad", frame.deadPads);
   return text;
 }
 

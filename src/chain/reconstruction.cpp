@@ -79,13 +79,26 @@ void archive(Queue& queue, const Frame& frame, const OrderedClusters& ordered, c
   if (withHits) queue.download(summary.hits.empty() ? tracks.lists.hits : summary.hits, result.archiveHits);
 }
 
-void fromClusters(Queue& queue, const Frame& frame, const OrderedClusters& ordered, const Settings& settings,
-                  WantedOutputs wanted, StageClock& clock, Reconstruction& result) {
+bool needsTracks(const Settings& settings, WantedOutputs wanted) {
+  return wanted.tracks || !wanted.archive || settings.compress.trackModel || settings.compress.reject != rejectNone ||
+         !settings.match.sources.empty();
+}
+
+FittedTracks noTracks(Queue& queue, Reconstruction& result) {
+  result.collisions.clear();
+  result.matches = {};
+  return {{queue.allocateFilled<u32>(1, 0), queue.allocate<u32>(0)}, queue.allocate<Track>(0)};
+}
+
+/// Tracking sees `frame`, in which noisy pads count as dead. The archive records the tables of `input`.
+void fromClusters(Queue& queue, const Frame& input, const Frame& frame, const OrderedClusters& ordered,
+                  const Settings& settings, WantedOutputs wanted, StageClock& clock, Reconstruction& result) {
   result.clusters = ordered.clusters.size();
-  const FittedTracks tracks = findTracks(queue, frame, ordered, settings, clock, result);
+  const FittedTracks tracks = needsTracks(settings, wanted) ? findTracks(queue, frame, ordered, settings, clock, result)
+                                                            : noTracks(queue, result);
 
   if (wanted.archive) {
-    archive(queue, frame, ordered, tracks, settings, wanted.tracks, result);
+    archive(queue, input, ordered, tracks, settings, wanted.tracks, result);
     clock.lap("compress");
   } else {
     result.archive.clear();
@@ -112,12 +125,13 @@ void reconstruct(Queue& queue, const Frame& frame, const Settings& settings, Wan
   if (frame.digits) {
     FoundClusters found = findClusters(queue, frame, settings.cluster, result.counts);
     clock.lap("cluster");
-    fromClusters(queue, withoutDigits(frame, std::move(found.masked)), found.ordered, settings, wanted, clock, result);
+    fromClusters(queue, frame, withoutDigits(frame, std::move(found.masked)), found.ordered, settings, wanted, clock,
+                 result);
     queue.download(wanted.tracks ? found.ordered.clusters.view() : Span<const Cluster>(), result.foundClusters);
   } else {
     const OrderedClusters ordered = orderClusters(queue, frame);
     clock.lap("order");
-    fromClusters(queue, frame, ordered, settings, wanted, clock, result);
+    fromClusters(queue, frame, frame, ordered, settings, wanted, clock, result);
     result.foundClusters.clear();
   }
   clock.lap("download");

@@ -4,6 +4,7 @@
 
 #include "detector/pad_numbers.hpp"
 #include "io/channel_map.hpp"
+#include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace driftline {
@@ -12,6 +13,12 @@ namespace {
 void warnOfUnconnected(const std::string& path, u64 count, std::vector<std::string>& warnings) {
   if (count == 0) return;
   warnings.push_back(fmt::format("{}: left out {} of channels without a pad", path, counted(count, "sample")));
+}
+
+/// Digits by pad alone may come with a map, since tables for pads can need one.
+void refuseMapBesidePads(const std::string& path, const std::string& channelMap) {
+  if (channelMap.empty()) return;
+  throw UsageError(path + ": has both 'channel' and sector,row,pad; drop either those three or --channel-map");
 }
 
 template <class T>
@@ -48,6 +55,7 @@ DigitColumns readDigits(const Hdf5Reader& file, const Detector& detector, const 
                           withThousands(digitTimeLimit)));
   }
   if (file.has("/digits/pad") || !file.has("/digits/channel")) {
+    if (file.has("/digits/channel")) refuseMapBesidePads(file.path(), channelMap);
     digits.sector = readColumn<u8>(file, "sector", count);
     digits.row = readColumn<u8>(file, "row", count);
     digits.pad = readColumn<u16>(file, "pad", count);
@@ -72,6 +80,8 @@ DigitColumns readDigits(const Hdf5Reader& file, const Detector& detector, const 
 DigitColumns digitsFromTable(const Table& table, const Detector& detector, const std::string& channelMap,
                              std::vector<std::string>& warnings) {
   std::optional<ChannelMap> map;
+  const auto has = [&](Column column) { return std::ranges::count(table.columns, column) > 0; };
+  if (has(Column::channel) && has(Column::pad)) refuseMapBesidePads(table.path, channelMap);
   if (!table[Column::channel].empty()) map.emplace(channelMap, detector, table.path);
   DigitColumns digits;
   for (std::size_t i = 0; i < table.rows(); ++i) {

@@ -63,6 +63,8 @@ class TableParser {
                              header_.fieldCount));
     }
     for (const TableField& field : header_.used) {
+      // Beside sector, row and pad, it only matters that there is a channel.
+      if (field.column == Column::channel && !field.required) continue;
       const std::string& text = fields[field.position];
       if (field.column == Column::event) {
         const std::optional<double> number = text.find('.') == std::string::npos ? std::nullopt : parseNumber(text);
@@ -121,7 +123,7 @@ class TableParser {
 
 TableForms inputTableForms() {
   using enum Column;
-  return {{{TableKind::digits, {sector, row, pad, time, adc}, {event}},
+  return {{{TableKind::digits, {sector, row, pad, time, adc}, {event, channel}},
            {TableKind::digits, {channel, time, adc}, {event}},
            {TableKind::clusters, {sector, row, pad, time}, {qTot, qMax, sigmaPad, sigmaTime, flags, event}},
            {TableKind::points, {x, y, z}, {sector, row, qTot, event}}},

@@ -89,6 +89,41 @@ TEST_F(DigitCommands, TakeDeadPadsAndRows) {
   EXPECT_EQ(Hdf5Reader(file("tracks.h5")).length("/clusters/pad"), 0U);
 }
 
+TEST_F(DigitCommands, WarnOfLostSamplesEvenIfQuietAndRefuseAPedestal) {
+  std::string busyPad;
+  for (u32 bin = 0; bin < 500; ++bin) busyPad += "2,30,5," + std::to_string(bin) + ",50\n";
+  write("noisy.csv", read("digits.csv") + busyPad);
+  expectError("noisy.csv --quiet", "masked 1 noisy pad", 0);
+  write("offsets.csv", "sector,row,pad,time_offset\n2,10,20,101\n");
+  expectError("digits.csv --quiet --time-offsets offsets.csv", "left out 1 sample", 0);
+  write("pedestal.csv", "sector,row,pad,time,adc\n" + busyPad);
+  expectError("pedestal.csv", "give --pedestals");
+}
+
+TEST_F(DigitCommands, RecordTheTablesInTheArchive) {
+  const auto infoWith = [&](const std::string& gain) {
+    write("all.csv", "sector,row,pad,pedestal,gain,time_offset,dead\n0,0,1,2," + gain + ",1,0\n0,0,2,0,1,0,1\n");
+    reco("digits.csv --archive a.dlz --pedestals all.csv --gains all.csv --time-offsets all.csv --dead-pads all.csv");
+    return run("info a.dlz").output;
+  };
+  const std::string info = infoWith("2");
+  for (const char* name : {"pedestal table", "gain table", "time-offset table", "dead-pad table of 1 pad,"}) {
+    EXPECT_NE(info.find(name), std::string::npos) << info;
+  }
+  EXPECT_NE(infoWith("3"), info);
+}
+
+TEST_F(DigitCommands, ArchiveWithoutTrackingToTheSameBytes) {
+  run("simulate --detector sphenix --preset pbpb-central --multiplicity 0.005 -o frame.h5");
+  const std::string call =
+      "reco frame.h5 --backend cpu --set compress.track_model=false --precision truncated --verify --stats stats.json ";
+  run(call + "--archive tracked.dlz -o tracks.h5");
+  EXPECT_NE(read("stats.json").find(R"("fit")"), std::string::npos);
+  run(call + "--archive untracked.dlz");
+  EXPECT_EQ(read("stats.json").find(R"("fit")"), std::string::npos);
+  EXPECT_TRUE(read("tracked.dlz") == read("untracked.dlz"));
+}
+
 TEST_F(DigitCommands, NameTheLineAndCauseOfBadInput) {
   const auto refuses = [&](const std::string& call, const char* table, const char* message, int status = 1) {
     write("bad.csv", table);
@@ -99,6 +134,7 @@ TEST_F(DigitCommands, NameTheLineAndCauseOfBadInput) {
   refuses("", "sector,row,pad,time,adc\n0,0,5,1,-9\n", "bad.csv:2: 'adc' is -9");
   refuses("", "channel,time,adc\n7,1,9\n", "needs --channel-map", 2);
   refuses("--channel-map map.csv", "channel,time,adc\n8,1,9\n", "bad.csv:2: channel 8 is not in map.csv");
+  refuses("--channel-map map.csv", "channel,sector,row,pad,time,adc\n7,0,0,5,1,9\n", "bad.csv: has both", 2);
   refuses("--from digits", "sector,row,pad,time\n0,0,5,1\n", "bad.csv: has no digits");
   refuses("--gains map.csv", "sector,row,pad,time\n0,0,5,1\n", "apply to digits", 2);
   refuses("digits.csv --gains", "sector,row,pad,gain\n0,0,5,0\n", "bad.csv:2: 'gain' is 0");

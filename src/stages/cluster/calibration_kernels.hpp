@@ -108,10 +108,11 @@ struct MaskNoisyPads {
   f32 noisyShare;
   u32 fewestSamples;
   Span<u8> masked;
-  Span<u32> noisyPads;
+  Span<u32> padCounts;  ///< the noisy pads, and all that have digits and are not dead
 
   struct Shared {
     u32 samples[1024];
+    u32 padsWithDigits;
   };
 
   DL_FN void run(Block block, Shared& shared, u32 row) const {
@@ -119,15 +120,19 @@ struct MaskNoisyPads {
     const u32 count = rowStart[row + 1] - first;
     const u32 pads = plane.padsOf(row);
     block.each(pads, [&](u32 pad) DL_LAMBDA { shared.samples[pad] = 0; });
+    block.each(1, [&](u32 /*only*/) DL_LAMBDA { shared.padsWithDigits = 0; });
     block.each(count, [&](u32 at) DL_LAMBDA { addShared(&shared.samples[digits.pad[first + at]], 1U); });
     block.each(pads, [&](u32 pad) DL_LAMBDA {
       u8& mask = masked[plane.firstPad[row] + pad];
-      if (shared.samples[pad] < fewestSamples || mask != 0) return;
+      if (shared.samples[pad] == 0 || mask != 0) return;
+      addShared(&shared.padsWithDigits, 1U);
+      if (shared.samples[pad] < fewestSamples) return;
       const u32 bins = digits.time[first + count - 1] - digits.time[first] + 1;
       if (toFloat(asSigned(shared.samples[pad])) <= noisyShare * toFloat(asSigned(bins))) return;
       mask = 1;
-      addGlobal(noisyPads.data(), 1U);
+      addGlobal(&padCounts[0], 1U);
     });
+    block.each(1, [&](u32 /*only*/) DL_LAMBDA { addGlobal(&padCounts[1], shared.padsWithDigits); });
   }
 };
 

@@ -131,11 +131,13 @@ class ChargeMaker {
     }
     // A tight spiral keeps a pad busy too, but for less than one drift.
     const auto fewest = static_cast<u32>(std::clamp<u64>(binsOfOneDrift(frame.detector) / 10 * 9, 100, digitTimeLimit));
-    const auto noisyPads = queue.allocateFilled<u32>(1, 0);
+    const auto padCounts = queue.allocateFilled<u32>(2, 0);
     queue.run(rowStart_.size() - 1,
-              MaskNoisyPads{digits_.view(), plane(), rowStart_, noisyShare, fewest, masked_, noisyPads});
-    const u32 noisy = queue.read(noisyPads, 0);
+              MaskNoisyPads{digits_.view(), plane(), rowStart_, noisyShare, fewest, masked_, padCounts});
+    const std::vector<u32> pads = queue.download(padCounts);
+    const u32 noisy = pads[0];
     addCount(counts, "noisy_pads", noisy);
+    addCount(counts, "pads_with_digits", pads[1]);
     if (noisy == 0 && frame.deadPads.empty()) masked_ = {};
   }
 
