@@ -3,6 +3,7 @@
 #include "archive/cases.hpp"
 #include "archive/cluster_record.hpp"
 #include "archive/plain_decoder.hpp"
+#include "compute/sanitizers.hpp"
 #include "stages/compress/compress.hpp"
 #include "support/backends.hpp"
 #include "support/errors.hpp"
@@ -69,6 +70,17 @@ TEST_P(ArchiveOnBackend, RestoresTracksAlongEveryBorderWithoutClamping) {
 }
 
 TEST_P(ArchiveOnBackend, TakesAFrameWithoutClusters) { expectRoundTrip(queue(), aliceCase()); }
+
+// A decoder that rounds differently from the encoder spoils only a few clusters in a million.
+TEST(ArchiveRoundTrip, HoldsForTenMillionTrackClustersBetweenSimdAndScalar) {
+  if (withAddressSanitizer) GTEST_SKIP() << "too slow under the sanitizer";
+  const std::unique_ptr<Queue> scalar = openQueue("cpu-scalar", 1);
+  for (u32 seed = 0; seed < 22; ++seed) {
+    const ArchiveCase input = orderlyCase(seed, 6000);  // half of them are tracks of 152 clusters
+    const Archived made = archive(seed % 2 == 0 ? cpu() : *scalar, input, {.chains = false});
+    ASSERT_TRUE(restore(seed % 2 == 0 ? *scalar : cpu(), made.file) == expectedFrom(input)) << seed;
+  }
+}
 
 TEST(ArchiveRoundTrip, HoldsForArbitraryClustersInBothDecoders) {
   for (u32 seed = 0; seed < 60; ++seed) {
