@@ -212,6 +212,7 @@ TEST(HardTracks, TracksCrossTheCornersOfTiledModules) {
     detector.modules.push_back(tile);
   }
   std::vector<Particle> particles;
+  particles.reserve(80);
   for (int i = 0; i < 80; ++i)
     particles.push_back(pionFrom({0.5 * i - 20, -28.9, 10. + 2.5 * i}, 5, 1.57 + 0.6 * std::sin(7. * i), 0));
   const Reconstructed run(simulate(detector, quietSettings(), particles));

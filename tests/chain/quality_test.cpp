@@ -30,7 +30,7 @@ std::vector<double> overTracks(const Reconstructed& run, std::size_t count, Valu
 }
 
 double relativePtError(const Track& track, const TrueParticle& truth) {
-  return track.inner.qOverPt * truth.charge * transverse(truth.entry.value_or(TrueState{}).momentum) - 1;
+  return double{track.inner.qOverPt} * truth.charge * transverse(truth.entry.value_or(TrueState{}).momentum) - 1;
 }
 
 TEST(Quality, FindsTracksInEveryDetector) {
