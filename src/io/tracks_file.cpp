@@ -77,7 +77,8 @@ void writeClustersByTableRow(Hdf5Writer& file, const Input& input) {
 
 }  // namespace
 
-void writeTracks(OutputFile& output, const Input& input, const TrackTable& table, const TracksFileOptions& options) {
+void writeTracks(OutputFile& output, const Input& input, const TrackTableView& table,
+                 const TracksFileOptions& options) {
   Hdf5Writer file(output);
   writeHeader(file, tracksFormat, input.frame);
   file.setAttribute("release", std::string(releaseVersion()));

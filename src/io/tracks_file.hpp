@@ -23,6 +23,16 @@ struct TrackTable {
   GlobalTracks matches;  ///< written if matching was asked for; not read
 };
 
+/// The same without copies.
+struct TrackTableView {
+  const std::vector<Track>& tracks;
+  const std::vector<u32>& hitOffset;
+  const std::vector<u32>& hits;
+  const std::vector<u32>& archiveHits;
+  const std::vector<Collision>& collisions;
+  const GlobalTracks& matches;
+};
+
 struct TracksFileOptions {
   std::string settings;  ///< as TOML
   bool withArchiveHits = false;
@@ -30,7 +40,7 @@ struct TracksFileOptions {
 };
 
 /// `table.hits` index the input's frame, and are written as indices of the input's rows. The caller commits the output.
-void writeTracks(OutputFile& output, const Input& input, const TrackTable& table, const TracksFileOptions& options);
+void writeTracks(OutputFile& output, const Input& input, const TrackTableView& table, const TracksFileOptions& options);
 
 TrackTable readTracks(const std::string& path);
 

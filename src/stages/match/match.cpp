@@ -113,7 +113,7 @@ void matchLayers(Queue& queue, const Frame& frame, const DeviceConditions& condi
   around.layers = layers.view();
   const IndexedHits index = indexHits(queue, frame.layerHits, layers, tables.slices);
 
-  const auto prospects = queue.allocate<Prospect>(count);
+  const auto prospects = queue.allocateFilled<Prospect>(count, 0);  // its padding is read with it
   const auto hits = queue.allocateFilled<u32>(std::size_t{count} * layerCount, 0xFF);
   const HitTable table{hits, layerCount};
   queue.run(count, ListProspects{conditions.view(), tpc.clusters, tpc.lists, tpc.estimates, tpc.tracks,

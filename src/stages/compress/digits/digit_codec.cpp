@@ -18,10 +18,11 @@ class TokenBuffers {
  public:
   TokenBuffers(Queue& queue, u32 streams)
       : streams_(groupsOf(streams, 32) * 32),
-        tokens_(queue.allocate<u32>(std::size_t{streams_} * digitsPerStream)),
+        // The model reads one place ahead in the tokens and the history, and discards what it finds.
+        tokens_(queue.allocateFilled<u32>(std::size_t{streams_} * digitsPerStream, 0)),
         farGaps_(queue.allocate<u64>(std::size_t{streams_} * digitsPerStream)),
         widths_(queue.allocate<u32>(streams_)),
-        history_(queue.allocate<u32>(std::size_t{streams_} * (digitsPerStream + 1))) {}
+        history_(queue.allocateFilled<u32>(std::size_t{streams_} * (digitsPerStream + 1), 0)) {}
 
   u32 streams() const { return streams_; }
 
