@@ -3,6 +3,8 @@
 #include <array>
 #include <cmath>
 
+#include "portable/groups.hpp"
+
 namespace driftline {
 namespace {
 
@@ -44,7 +46,7 @@ std::vector<SeedLayer> layersEverywhere(const GeometryTables& tables, bool spars
   for (std::size_t module = 0; module + 1 < tables.firstRow.size(); ++module) {
     const u32 rows = tables.firstRow[module + 1] - tables.firstRow[module];
     const u32 step = sparse && rows > manyRows ? 2 : 1;
-    addLayers(layers, tables.firstRow[module], (rows + step - 1) / step, step);
+    addLayers(layers, tables.firstRow[module], groupsOf(rows, step), step);
   }
   return layers;
 }

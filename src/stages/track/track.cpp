@@ -2,6 +2,7 @@
 
 #include "compute/algorithms.hpp"
 #include "event/padded_column.hpp"
+#include "portable/groups.hpp"
 #include "stages/track/claim_kernels.hpp"
 #include "stages/track/rounds.hpp"
 
@@ -61,7 +62,7 @@ class Search {
  private:
   Buffer<Seed> findSeeds(const Round& round) {
     const auto layers = queue_.share(round.layers);
-    const FreeCells cells{grid_, marks_.bytes(), layers, ((grid_.cellsPerRow - 1) >> freeCellWidening) + 1,
+    const FreeCells cells{grid_, marks_.bytes(), layers, groupsOf(grid_.cellsPerRow, 1U << freeCellWidening),
                           freeCellWidening};
     const u32 cellCount = layers.size() * cells.cellsPerLayer;
     const auto cellStart = queue_.allocate<u32>(cellCount + 1);
