@@ -4,7 +4,7 @@ set(builtBackends cpu)
 function(add_plugin name)
   add_library(driftline_${name} MODULE ${ARGN})
   set_target_properties(driftline_${name} PROPERTIES
-    PREFIX "" OUTPUT_NAME ${name} CXX_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON)
+    PREFIX "" OUTPUT_NAME ${name} INSTALL_RPATH_USE_LINK_PATH ON)
   target_include_directories(driftline_${name} PRIVATE src ${generatedDir})
   target_compile_definitions(driftline_${name} PRIVATE DRIFTLINE_VERSION="${PROJECT_VERSION}")
   if(NOT DRIFTLINE_SANITIZE)
@@ -18,7 +18,8 @@ endfunction()
 function(compile_with_command source output)
   file(RELATIVE_PATH shown ${PROJECT_BINARY_DIR} ${output})
   add_custom_command(OUTPUT ${output}
-    COMMAND ${ARGN} -I${PROJECT_SOURCE_DIR}/src -MD -MF ${output}.d -c ${source} -o ${output}
+    COMMAND ${ARGN} -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src
+      -MD -MF ${output}.d -c ${source} -o ${output}
     DEPENDS ${source} DEPFILE ${output}.d COMMENT "Compiling ${shown}" VERBATIM)
 endfunction()
 

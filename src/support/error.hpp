@@ -1,19 +1,4 @@
+// Error and UsageError reach the library's callers as they are, so they are defined in its public headers.
 #pragma once
 
-#include <stdexcept>
-
-namespace driftline {
-
-/// A failure whose message is written for the user: it names the file or setting, and the cause.
-class Error : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
-/// The call itself was wrong: an unknown option, setting or value.
-class UsageError : public Error {
- public:
-  using Error::Error;
-};
-
-}  // namespace driftline
+#include "driftline/error.hpp"  // IWYU pragma: export

@@ -1,0 +1,139 @@
+"""The content of a frame, a tracks file or an archive, in memory."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ._detector import Detector
+from ._errors import Error
+from ._table import Array, Table
+
+# How many of a frame's units make one pad or time bin, and the type that holds the quotient exactly.
+CLUSTER_UNITS = {
+    "pad": (64, np.float32),
+    "time": (64, np.float64),
+    "sigma_pad": (32, np.float32),
+    "sigma_time": (32, np.float32),
+}
+_HIT_LISTS = ("hit_offset", "hits", "archive_hits")
+
+
+class Data(Mapping[str, Array]):
+    """A frame, or a result of reconstruction.
+
+    As a mapping, it holds the datasets of the HDF5 file, in the file's units: `data["tracks/cov"]`. The properties and
+    `table` give the same as flat tables, with clusters in pads and time bins.
+    """
+
+    attrs: dict[str, Any]
+    """The file's root attributes, such as `bz` and `readout`."""
+    texts: dict[str, str]
+    """The file's text datasets, such as `detector` and `settings`."""
+    archive: memoryview | None
+    """The bytes of an archive file, if `reconstruct` was asked for one."""
+    stats: dict[str, Any]
+    """From `reconstruct`: the `backend` and `device`, the `seconds` of each stage and the `counts` of each cut."""
+
+    def __init__(
+        self, datasets: Mapping[str, Any], attrs: Mapping[str, Any] | None = None, texts: Mapping[str, str] | None = None
+    ) -> None:
+        self._datasets = {name.strip("/"): np.asarray(values) for name, values in datasets.items()}
+        self.attrs = dict(attrs or {})
+        self.texts = dict(texts or {})
+        self.archive = None
+        self.stats = {}
+
+    def __getitem__(self, name: str) -> Array:
+        if name.strip("/") not in self._datasets:
+            raise KeyError(f"no dataset {name!r}; names look like 'tracks/chi2', and the tables are {self.tables}")
+        return self._datasets[name.strip("/")]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._datasets)
+
+    def __len__(self) -> int:
+        return len(self._datasets)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "archive": None if self.archive is None else bytes(self.archive)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, archive=None if state["archive"] is None else memoryview(state["archive"]))
+
+    def __repr__(self) -> str:
+        return f"<driftline.Data with {', '.join(self.tables) or 'no tables'}>"
+
+    def _group(self, group: str) -> dict[str, Array]:
+        return {name.rpartition("/")[2]: values for name, values in self.items() if name.rpartition("/")[0] == group}
+
+    def _track_columns(self) -> dict[str, Array]:
+        columns = {name: values for name, values in self._group("tracks").items() if name not in _HIT_LISTS}
+        if "tracks/hit_offset" in self:
+            columns["n_hits"] = np.diff(self["tracks/hit_offset"]).astype(np.uint32)
+        return {"track": np.arange(len(next(iter(columns.values()))), dtype=np.uint32), **columns}
+
+    def _hit_columns(self) -> dict[str, Array]:
+        counts = np.diff(self["tracks/hit_offset"].astype(np.int64))
+        if (counts < 0).any() or counts.sum() != len(self["tracks/hits"]):
+            raise Error("/tracks/hit_offset must rise from 0 to the length of /tracks/hits")
+        columns = {"track": np.repeat(np.arange(len(counts), dtype=np.uint32), counts), "cluster": self["tracks/hits"]}
+        if "tracks/archive_hits" in self:
+            columns["archive_cluster"] = self["tracks/archive_hits"]
+        if "tracks/event" in self:
+            columns["event"] = np.repeat(self["tracks/event"], counts)
+        return columns
+
+    @property
+    def tables(self) -> list[str]:
+        """The names that `table` takes."""
+        groups = dict.fromkeys(name.rpartition("/")[0] for name in self)
+        names = [group for group in groups if group and not group.endswith("_map")]
+        return names + ["hits"] * ("tracks/hit_offset" in self and "tracks/hits" in self)
+
+    def table(self, name: str) -> Table:
+        if name not in self.tables:
+            raise Error(f"there is no table '{name}', only {', '.join(self.tables) or 'none'}")
+        if name == "tracks":
+            return Table(self._track_columns())
+        if name == "hits":
+            return Table(self._hit_columns())
+        columns = self._group(name)
+        if name == "clusters":
+            for column in columns.keys() & CLUSTER_UNITS.keys():
+                units, kind = CLUSTER_UNITS[column]
+                columns[column] = columns[column].astype(kind) / kind(units)
+        return Table(columns)
+
+    @cached_property
+    def detector(self) -> Detector:
+        if "detector" not in self.texts:
+            raise Error("these data do not name their detector")
+        return Detector.from_text(self.texts["detector"])
+
+    @cached_property
+    def tracks(self) -> Table:
+        return self.table("tracks")
+
+    @cached_property
+    def hits(self) -> Table:
+        """One row for each cluster on a track: the indices `track` and `cluster`."""
+        return self.table("hits")
+
+    @cached_property
+    def clusters(self) -> Table:
+        """Pad, time and widths are in pads and time bins."""
+        return self.table("clusters")
+
+    @cached_property
+    def digits(self) -> Table:
+        return self.table("digits")
+
+    @cached_property
+    def events(self) -> Table:
+        return self.table("events")
+
+    @cached_property
+    def residuals(self) -> Table:
+        return self.table("residuals")

@@ -1,0 +1,42 @@
+"""The tests use the package of this checkout, with the compiled parts in $DRIFTLINE_BUILD or build/."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(ROOT / "python"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT / "python"), os.environ.get("PYTHONPATH")]))
+os.environ["DRIFTLINE_BUILD"] = os.path.abspath(os.environ.get("DRIFTLINE_BUILD", ROOT / "build"))
+# Tests run side by side, where threads that spin while they wait would starve each other.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def root():
+    """The checkout."""
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The compiled `driftline`."""
+    return Path(os.environ["DRIFTLINE_BUILD"], "bin", "driftline")
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """`cli("reco", path, ..., status=0)` runs any command, checks its status and returns the CompletedProcess."""
+
+    def run(*arguments, status=0, cwd=None):
+        command = [sys.executable, "-m", "driftline", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, timeout=300)
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
