@@ -102,7 +102,7 @@ void runReco(const RecoOptions& options) {
 
   checkLostDigits(options.input, result);
   const bool fromDigits = input.frame.digits.has_value();
-  if (fromDigits) input.frame.clusters = columnsOf(input.frame.detector, result.foundClusters);
+  if (fromDigits) input.frame.clusters = columnsOf(input.frame.detector, result.foundClusters, result.foundEvents);
 
   // No output takes its name until all are written.
   const RecoReport report{input, settings, *queue, result, options.input, options.tracks, options.archive};

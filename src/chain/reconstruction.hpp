@@ -27,6 +27,7 @@ struct Reconstruction {
   std::vector<u8> archive;       ///< a whole archive file
   std::vector<Collision> collisions;
   std::vector<Cluster> foundClusters;  ///< from digits, with the tracks: these are then what `hits` index
+  std::vector<u32> foundEvents;        ///< for each of those, its index into the frame's events, if it has any
   u32 clusters = 0;                    ///< read or found
   GlobalTracks matches;
   u64 clustersStored = 0;

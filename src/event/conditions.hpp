@@ -36,6 +36,18 @@ struct Conditions {
   Span<const u32> deadPads;        ///< a bit for each pad, row by row; empty if none is dead
   u32 continuous;
   u32 triggerTime;  ///< in ticks: the time of a cluster that has not drifted, if t0 is 0
+  u32 eventMask;    ///< the bits of a time that number its event in a batch; 0 for any other frame
+
+  /// `triggerTime` for the event that a time belongs to.
+  template <class Index>
+  DL_FN Index triggerAt(Index time) const {
+    return (time & eventMask) + triggerTime;
+  }
+
+  template <class Index>
+  DL_FN auto inOneEvent(Index time, Index otherTime) const {
+    return ((time ^ otherTime) & eventMask) == 0U;
+  }
 };
 
 }  // namespace driftline

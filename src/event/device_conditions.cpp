@@ -87,6 +87,7 @@ DeviceConditions::DeviceConditions(Queue& queue, const Frame& frame)
   view_.deadPads = deadPads_.view();
   view_.continuous = frame.readout == Readout::continuous ? 1 : 0;
   view_.triggerTime = static_cast<u32>(std::llround(detector.timeOffsetBins * unitsPerTimeBin));
+  view_.eventMask = static_cast<u32>(~u64{0} * unitsPerTimeBin << frame.slotBits);
   view_.field.bz = static_cast<f32>(frame.bz);
   if (const auto& map = frame.fieldMap) {
     fieldNodes_ = queue.upload(nodesOf(map->br, {}, map->bz));

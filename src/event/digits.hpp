@@ -19,6 +19,7 @@ struct DigitColumns {
   std::vector<u16> pad;
   std::vector<u32> time;
   std::vector<u16> adc;
+  std::vector<u32> event;  ///< indices into the frame's events; empty if it has none
 
   std::size_t size() const { return sector.size(); }
   bool operator==(const DigitColumns&) const = default;

@@ -22,17 +22,19 @@ Frame withoutDigits(const Frame& frame, std::vector<PadAddress> deadPads) {
           .deadPads = std::move(deadPads),
           .fieldMap = frame.fieldMap,
           .distortionMap = frame.distortionMap,
-          .layerHits = frame.layerHits};
+          .layerHits = frame.layerHits,
+          .timestamp = frame.timestamp,
+          .slotBits = frame.slotBits};
 }
 
-ClusterColumns columnsOf(const Detector& detector, const std::vector<Cluster>& clusters) {
+ClusterColumns columnsOf(const Detector& detector, const std::vector<Cluster>& clusters, std::vector<u32> events) {
   std::vector<PadAddress> rows;
   for (u32 sector = 0; sector < detector.modules.size(); ++sector) {
     for (u32 row = 0; row < detector.modules[sector].rows.size(); ++row) {
       rows.push_back({static_cast<u8>(sector), static_cast<u8>(row)});
     }
   }
-  ClusterColumns columns;
+  ClusterColumns columns{.event = std::move(events)};
   for (const Cluster& cluster : clusters) {
     columns.append(rows[cluster.row].sector, rows[cluster.row].row, cluster);
   }

@@ -24,6 +24,7 @@ struct ClusterColumns {
   std::vector<u8> sigmaPad, sigmaTime;
   std::vector<u16> qMax, qTot;
   std::vector<u8> flags;
+  std::vector<u32> event;  ///< indices into the frame's events; empty if it has none
 
   std::size_t size() const { return sector.size(); }
   bool operator==(const ClusterColumns&) const = default;
@@ -55,6 +56,20 @@ struct PadAddress {
   u16 pad = 0;
 };
 
+constexpr u32 maxEvents = 100'000'000;
+
+/// The triggered events of a frame, those without clusters included. Times count from each event's own trigger.
+struct Events {
+  std::vector<u64> number;     ///< rising, and no two alike
+  std::vector<i64> timestamp;  ///< in the user's unit; one for each event, or empty
+
+  std::size_t size() const { return number.size(); }
+  bool operator==(const Events&) const = default;
+};
+
+/// A cluster's 32 bits of time hold 2^clockBits time bins.
+constexpr u32 clockBits = 26;
+
 /// Whoever makes a frame checks it: every cluster lies on a pad of the detector, and every number is finite.
 struct Frame {
   Detector detector;
@@ -69,11 +84,16 @@ struct Frame {
   LayerHitColumns layerHits;           ///< read only for matching
   std::optional<DigitColumns> digits;  ///< if there are any, reconstruction starts from them and not from `clusters`
   PadCalibration calibration;          ///< of the digits
+  std::optional<i64> timestamp;        ///< of the whole frame, in the user's unit
+  std::optional<Events> events;        ///< if there are any, each cluster and digit has its `event`
+  /// Less only in a batch of events, which the stages take for one frame: there, the trigger of event i is at the time
+  /// bin `i << slotBits`, and clusters and digits have no `event`.
+  u32 slotBits = clockBits;
 };
 
 /// What later stages need of a frame whose digits have become clusters on the device.
 Frame withoutDigits(const Frame& frame, std::vector<PadAddress> deadPads);
 
-ClusterColumns columnsOf(const Detector& detector, const std::vector<Cluster>& clusters);
+ClusterColumns columnsOf(const Detector& detector, const std::vector<Cluster>& clusters, std::vector<u32> events = {});
 
 }  // namespace driftline

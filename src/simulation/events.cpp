@@ -14,7 +14,7 @@ namespace {
 
 constexpr double etaRange = 1.5;
 constexpr u64 maxParticles = 2'000'000;
-constexpr u64 maxEvents = 10'000'000;
+constexpr u64 maxCollisions = 10'000'000;
 
 /// For each charged particle.
 constexpr double photonYield = 1.0;
@@ -96,9 +96,9 @@ std::vector<double> drawEventTimes(const Detector& detector, const SimulationSet
   const double first = -static_cast<double>(binsOfOneDrift(detector));
   const double end = settings.lengthUs / detector.timeBin;
   const double expected = perEvent * settings.rateKhz / 1000 * (end - first) * detector.timeBin;
-  if (expected > static_cast<double>(maxEvents)) {
-    throw UsageError(
-        fmt::format("the frame would have more than {} events; lower its rate or length", withThousands(maxEvents)));
+  if (expected > static_cast<double>(maxCollisions)) {
+    throw UsageError(fmt::format("the frame would have more than {} events; lower its rate or length",
+                                 withThousands(maxCollisions)));
   }
   std::vector<double> times(random.poisson(expected));
   for (double& time : times) time = random.uniform(first, end);

@@ -58,7 +58,7 @@ struct HitReader {
       hit.point.x = gather(points, index * 3U);
       hit.point.y = gather(points, index * 3U + 1U);
       hit.z = gather(points, index * 3U + 2U) +
-              hit.row.driftSign * driftOf(geometry, timeZero, IndexOf<F>(conditions.triggerTime));
+              hit.row.driftSign * driftOf(geometry, timeZero, conditions.triggerAt(cluster.word0));
     } else if (!conditions.distortion.nodes.empty()) {
       shift = conditions.distortion.at<F>({hit.point.x - shift.x, hit.point.y - shift.y, hit.z - shift.z},
                                           hit.row.driftSign);

@@ -93,6 +93,7 @@ struct Joiner {
     if (depth(secondEnds.inner) <= depth(firstEnds.inner) || depth(secondEnds.outer) <= depth(firstEnds.outer)) {
       return refused;
     }
+    if (!conditions.inOneEvent(firstEnds.outer.time, secondEnds.inner.time)) return refused;
     TrackState<f32> a = first.outer;
     TrackState<f32> b = second.inner;
     b.z += secondEnds.inner.driftSign * driftOf(geometry, first.timeZero, second.timeZero);

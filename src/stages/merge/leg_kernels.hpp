@@ -80,7 +80,7 @@ struct LegLinker {
     const f32 radius = 0.5F * (a.radius - b.radius);
     const f32 apart2 = square(a.centreX - b.centreX) + square(a.centreY - b.centreY) + square(a.radius + b.radius);
     const Join refused{1e30F, 0};
-    if (a.radius * b.radius >= 0) return refused;
+    if (a.radius * b.radius >= 0 || !conditions.inOneEvent(a.cluster.time, b.cluster.time)) return refused;
     const TrackEstimate& one = estimates[first / 2];
     const TrackEstimate& other = estimates[second / 2];
     if (first % 2 == 0 && mayBothLeaveCollision(one, other, a, b)) return refused;

@@ -246,6 +246,7 @@ class Sweeper {
       forEachLane(inTube, [&](u32 lane) DL_LAMBDA {
         const bool hasRoom = added_ < mostAddedHitsInSweep && count_ - step.first < Step::mostHits;
         if (input_.marks[first + lane] >= markTaken || !hasRoom || justAdded(first + lane)) return;
+        if (!input_.conditions.inOneEvent(input_.grid.time[first + lane], time_)) return;
         ++added_;
         insert(step, first + lane, laneOf(offset.ahead, lane), {laneOf(residual.d, lane), laneOf(residual.z, lane)});
       });

@@ -58,7 +58,7 @@ struct GuessTimes {
     TrackEstimate& estimate = estimates[track];
     const TrackEnds ends = finder.ends(track);
     if (finder.conditions.continuous == 0) {
-      retime(geometry, estimate, ends, finder.conditions.triggerTime);
+      retime(geometry, estimate, ends, finder.conditions.triggerAt(ends.inner.time));
       estimate.timeError = 0;
       return;
     }

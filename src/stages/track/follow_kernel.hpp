@@ -181,12 +181,12 @@ struct FollowSeeds {
     errors.along += 2.F * square(bias);
     const F du = hitU + timesSignOf(remainingBias(bias, hitMarks), fromLow - fromHigh) - u;
     const F ahead = du * passage.sine - bearing.beyond * passage.cosine;
-    const Measured<F> residual{
-        du * passage.cosine + bearing.beyond * passage.sine,
-        driftOf(geometry, gather(grid.time, found.hit), follower.time) - track.z - track.tanLambda * ahead};
+    const IndexOf<F> hitTime = gather(grid.time, found.hit);
+    const Measured<F> residual{du * passage.cosine + bearing.beyond * passage.sine,
+                               driftOf(geometry, hitTime, follower.time) - track.z - track.tanLambda * ahead};
     const Measured<F> weight = residualWeights(track, seenFromTrack(errors, passage));
     const F chi2 = chi2Of(residual, weight);
-    const MaskOf<F> accepted = found.any && chi2 < settings.maxHitChi2;
+    const MaskOf<F> accepted = found.any && chi2 < settings.maxHitChi2 && conditions.inOneEvent(hitTime, follower.time);
     // Residuals have long tails, so a distant hit pulls less than its errors would let it.
     const F trust = select(accepted, 5.F / max(chi2, F(5.F)), F(0.F));
     update(track, {select(accepted, residual.d, F(0.F)), select(accepted, residual.z, F(0.F))},
