@@ -99,7 +99,10 @@ Frame readFrame(const std::string& path, const FrameOverrides& overrides) {
 }
 
 Frame readFrame(const std::string& path, const FrameOverrides& overrides, std::vector<std::string>& warnings) {
-  const Hdf5Reader file(path);
+  return readFrame(Hdf5Reader(path), overrides, warnings);
+}
+
+Frame readFrame(const Hdf5Reader& file, const FrameOverrides& overrides, std::vector<std::string>& warnings) {
   requireFormat(file, frameFormat);
   Frame frame = readFrameHeader(file, overrides);
   if (overrides.from ? overrides.from == StartFrom::digits : file.has("/digits") && !file.has("/clusters")) {

@@ -53,11 +53,12 @@ bool isHdf5(const std::string& path);
 class Hdf5Reader {
  public:
   explicit Hdf5Reader(std::string path);
+  virtual ~Hdf5Reader() = default;
 
   const std::string& path() const { return path_; }
-  bool has(const std::string& name) const;
-  bool hasAttribute(const std::string& name) const;
-  Shape shape(const std::string& name) const;
+  virtual bool has(const std::string& name) const;
+  virtual bool hasAttribute(const std::string& name) const;
+  virtual Shape shape(const std::string& name) const;
 
   /// The length of a dataset that must have one dimension.
   u64 length(const std::string& name) const;
@@ -71,19 +72,23 @@ class Hdf5Reader {
     return values;
   }
 
-  std::string text(const std::string& name) const;
-  std::string textAttribute(const std::string& name) const;
+  virtual std::string text(const std::string& name) const;
+  virtual std::string textAttribute(const std::string& name) const;
 
   /// Always finite.
-  double numberAttribute(const std::string& name) const;
+  virtual double numberAttribute(const std::string& name) const;
 
   [[noreturn]] void fail(std::string_view problem) const;
+
+ protected:
+  /// For datasets that are not in a file.
+  Hdf5Reader(std::string name, std::nullptr_t) : path_(std::move(name)), file_(-1) {}
 
  private:
   i64 openDataset(const std::string& name) const;
   i64 openAttribute(const std::string& name) const;
-  std::size_t checkedCount(const std::string& name, const Shape& expected) const;
-  void readNumbers(const std::string& name, NumberType type, void* values, std::size_t count) const;
+  virtual std::size_t checkedCount(const std::string& name, const Shape& expected) const;
+  virtual void readNumbers(const std::string& name, NumberType type, void* values, std::size_t count) const;
 
   std::string path_;
   Hdf5Handle file_;
@@ -93,6 +98,7 @@ class Hdf5Reader {
 class Hdf5Writer {
  public:
   explicit Hdf5Writer(OutputFile& output);
+  virtual ~Hdf5Writer() = default;
 
   /// An empty `shape` means one dimension.
   template <class T>
@@ -100,16 +106,20 @@ class Hdf5Writer {
     writeNumbers(name, NumberType::of<T>(), values.data(), shape.empty() ? Shape{values.size()} : shape);
   }
 
-  void writeText(const std::string& name, const std::string& text);
-  void setAttribute(const std::string& name, const std::string& text);
-  void setAttribute(const std::string& name, double number);
-  void setAttribute(const std::string& name, i64 number);
+  virtual void writeText(const std::string& name, const std::string& text);
+  virtual void setAttribute(const std::string& name, const std::string& text);
+  virtual void setAttribute(const std::string& name, double number);
+  virtual void setAttribute(const std::string& name, i64 number);
 
   /// Must be called before the output is committed.
   void close();
 
+ protected:
+  /// For datasets that do not go to a file.
+  Hdf5Writer() : file_(-1) {}
+
  private:
-  void writeNumbers(const std::string& name, NumberType type, const void* values, const Shape& shape);
+  virtual void writeNumbers(const std::string& name, NumberType type, const void* values, const Shape& shape);
   void writeDataset(const std::string& name, i64 type, const void* values, const Shape& shape);
   void writeAttribute(const std::string& name, i64 type, const void* value);
   void check(bool succeeded) const;

@@ -80,6 +80,11 @@ void writeClustersByTableRow(Hdf5Writer& file, const Input& input) {
 void writeTracks(OutputFile& output, const Input& input, const TrackTableView& table,
                  const TracksFileOptions& options) {
   Hdf5Writer file(output);
+  writeTracks(file, input, table, options);
+  file.close();
+}
+
+void writeTracks(Hdf5Writer& file, const Input& input, const TrackTableView& table, const TracksFileOptions& options) {
   writeHeader(file, tracksFormat, input.frame);
   file.setAttribute("release", std::string(releaseVersion()));
   file.writeText("/settings", options.settings);
@@ -98,7 +103,6 @@ void writeTracks(OutputFile& output, const Input& input, const TrackTableView& t
   if (options.withArchiveHits) file.write("/tracks/archive_hits", table.archiveHits);
   if (!table.matches.sources.empty() && input.frame.layerHits.size() > 0)
     writeGlobalTracks(file, table.matches, input.frame.detector.layers.size());
-  file.close();
 }
 
 TrackTable readTracks(const std::string& path) {

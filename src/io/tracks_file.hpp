@@ -41,6 +41,7 @@ struct TracksFileOptions {
 
 /// `table.hits` index the input's frame, and are written as indices of the input's rows. The caller commits the output.
 void writeTracks(OutputFile& output, const Input& input, const TrackTableView& table, const TracksFileOptions& options);
+void writeTracks(Hdf5Writer& file, const Input& input, const TrackTableView& table, const TracksFileOptions& options);
 
 TrackTable readTracks(const std::string& path);
 
