@@ -29,6 +29,7 @@ struct RecoOptions {
   MatchOptions match;
   u32 repeat = 1;
   bool writeClusters = false;
+  bool residuals = false;
   bool verify = false;
   bool quiet = false;
 };
@@ -39,6 +40,7 @@ void checkCall(const RecoOptions& options) {
   }
   if (options.verify && options.archive.empty()) throw UsageError("--verify needs --archive");
   if (options.writeClusters && options.tracks.empty()) throw UsageError("--write-clusters needs -o");
+  if (options.residuals && options.tracks.empty()) throw UsageError("--residuals needs -o");
   const PadTablePaths& tables = options.padTables;
   refuseOverlap({options.input, options.settings.config, detectorFilePath(options.detector), tables.channelMap,
                  tables.pedestals, tables.gains, tables.timeOffsets, tables.deadPads},
@@ -92,8 +94,8 @@ void runReco(const RecoOptions& options) {
   }
   Reconstruction result;
   try {
-    result =
-        reconstructRepeatedly(*queue, input.frame, settings, {tracks != nullptr, archive != nullptr}, options.repeat);
+    result = reconstructRepeatedly(*queue, input.frame, settings,
+                                   {tracks != nullptr, archive != nullptr, options.residuals}, options.repeat);
   } catch (const UsageError&) {
     throw;
   } catch (const Error& error) {
@@ -110,7 +112,9 @@ void runReco(const RecoOptions& options) {
   if (tracks) {
     writeTracks(*tracks, input,
                 {result.tracks, result.hitOffset, result.hits, result.archiveHits, result.collisions, result.matches},
-                {formatSettings(describe(settings)), archive != nullptr, options.writeClusters || fromDigits});
+                {formatSettings(describe(settings)), archive != nullptr,
+                 options.writeClusters || options.residuals || fromDigits, &result.counts,
+                 options.residuals ? &result.residuals : nullptr});
   }
   if (stats) stats->write(statsJson(report));
   for (OutputFile* output : {archive.get(), tracks.get(), stats.get()}) {
@@ -153,6 +157,8 @@ Command recoCommand() {
                    "What to start from; default: clusters, if the input has them",
                    {"clusters", "digits"}},
                   {"--write-clusters", &options->writeClusters, "", "Put /clusters into the tracks file"},
+                  {"--residuals", &options->residuals, "",
+                   "Put /residuals and /clusters into the tracks file, for report and calibrate"},
                   {"--verify", &options->verify, "",
                    "Decode the archive in memory, and compare all columns with the clusters left after any truncation "
                    "and rejection"},

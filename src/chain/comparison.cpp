@@ -21,6 +21,7 @@ const char* differenceOf(const Reconstruction& a, const Reconstruction& b) {
   if (a.counts != b.counts) return "the counts of candidates differ";
   if (a.hitOffset != b.hitOffset || a.hits != b.hits || a.archiveHits != b.archiveHits) return "the hits differ";
   if (!haveSameBytes(a.tracks, b.tracks)) return "the tracks differ";
+  if (!haveSameBytes(a.residuals, b.residuals)) return "the residuals differ";
   if (!haveSameBytes(a.collisions, b.collisions)) return "the collisions differ";
   if (!haveSameBytes(a.matches.tracks, b.matches.tracks) || a.matches.layerHits != b.matches.layerHits) {
     return "the global tracks differ";
@@ -37,8 +38,8 @@ ChainComparison compareChains(Queue& queue, Queue& reference, const Frame& frame
   settings.match.sources = matchedSources();
   Reconstruction actual;
   Reconstruction expected;
-  reconstruct(queue, frame, settings, {}, actual);
-  reconstruct(reference, frame, settings, {}, expected);
+  reconstruct(queue, frame, settings, {.residuals = true}, actual);
+  reconstruct(reference, frame, settings, {.residuals = true}, expected);
   ChainComparison comparison{differenceOf(actual, expected), expected.tracks.size()};
   if (!comparison.difference.empty()) return comparison;
 

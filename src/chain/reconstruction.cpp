@@ -5,6 +5,7 @@
 #include "stages/cluster/cluster.hpp"
 #include "stages/dedx/dedx.hpp"
 #include "stages/fit/fit.hpp"
+#include "stages/fit/residuals.hpp"
 #include "stages/grid/grid.hpp"
 #include "stages/match/match.hpp"
 #include "stages/merge/merge.hpp"
@@ -19,7 +20,7 @@ namespace driftline {
 namespace {
 
 FittedTracks findTracks(Queue& queue, const Frame& frame, const OrderedClusters& ordered, const Settings& settings,
-                        StageClock& clock, Reconstruction& result) {
+                        WantedOutputs wanted, StageClock& clock, Reconstruction& result) {
   const f32 nominalMomentum = settings.fit.nominalMomentum;
   const DeviceConditions conditions(queue, frame);
   const GriddedHits hits = gridHits(queue, conditions, ordered);
@@ -43,6 +44,12 @@ FittedTracks findTracks(Queue& queue, const Frame& frame, const OrderedClusters&
   const auto charges =
       fitCandidates(queue, conditions, ordered, hits.marks, settings.fit, FitTurn::tracks, candidates, result.counts);
   clock.lap("fit");
+
+  if (wanted.residuals) {
+    queue.download(measureResiduals(queue, conditions, ordered, hits.marks, settings.fit, candidates),
+                   result.residuals);
+    clock.lap("residuals");
+  }
 
   const auto ionisations = estimateDedx(queue, conditions.view().medium, candidates, charges, settings.dedx);
   clock.lap("dedx");
@@ -94,8 +101,9 @@ FittedTracks noTracks(Queue& queue, Reconstruction& result) {
 void fromClusters(Queue& queue, const Frame& input, const Frame& frame, const OrderedClusters& ordered,
                   const Settings& settings, WantedOutputs wanted, StageClock& clock, Reconstruction& result) {
   result.clusters = ordered.clusters.size();
-  const FittedTracks tracks = needsTracks(settings, wanted) ? findTracks(queue, frame, ordered, settings, clock, result)
-                                                            : noTracks(queue, result);
+  const FittedTracks tracks = needsTracks(settings, wanted)
+                                  ? findTracks(queue, frame, ordered, settings, wanted, clock, result)
+                                  : noTracks(queue, result);
 
   if (wanted.archive) {
     archive(queue, input, ordered, tracks, settings, wanted.tracks, result);
@@ -122,6 +130,7 @@ void reconstruct(Queue& queue, const Frame& frame, const Settings& settings, Wan
                  Reconstruction& result) {
   StageClock clock(queue, result.seconds);
   result.counts.clear();
+  result.residuals.clear();
   if (frame.digits) {
     FoundClusters found = findClusters(queue, frame, settings.cluster, result.counts);
     clock.lap("cluster");

@@ -9,6 +9,7 @@
 #include "compute/queue.hpp"
 #include "event/frame.hpp"
 #include "event/global_tracks.hpp"
+#include "event/residual.hpp"
 #include "event/track.hpp"
 #include "support/counts.hpp"
 
@@ -17,6 +18,7 @@ namespace driftline {
 struct WantedOutputs {
   bool tracks = true;
   bool archive = true;
+  bool residuals = false;
 };
 
 struct Reconstruction {
@@ -26,6 +28,7 @@ struct Reconstruction {
   std::vector<u32> archiveHits;  ///< the same hits as indices into the restored clusters; empty without an archive
   std::vector<u8> archive;       ///< a whole archive file
   std::vector<Collision> collisions;
+  std::vector<Residual> residuals;     ///< if wanted; track by track
   std::vector<Cluster> foundClusters;  ///< from digits, with the tracks: these are then what `hits` index
   std::vector<u32> foundEvents;        ///< for each of those, its index into the frame's events, if it has any
   u32 clusters = 0;                    ///< read or found

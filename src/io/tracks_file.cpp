@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "io/global_datasets.hpp"
+#include "io/residual_columns.hpp"
 #include "io/track_columns.hpp"
 #include "support/version.hpp"
 
@@ -99,6 +100,14 @@ void writeTracks(Hdf5Writer& file, const Input& input, const TrackTableView& tab
     for (u32& hit : rows) hit = input.tableRow[hit];
     file.write("/tracks/hits", rows);
     if (options.withClusters) writeClustersByTableRow(file, input);
+  }
+  if (options.counts != nullptr) {
+    for (const auto& [name, count] : *options.counts) file.write("/counts/" + name, std::vector<u64>{count});
+  }
+  if (options.residuals != nullptr) {
+    forEachResidualColumn(
+        input.frame.detector, *options.residuals, input.tableRow,
+        [&](const std::string& name, const auto& values) { file.write("/residuals/" + name, values); });
   }
   if (options.withArchiveHits) file.write("/tracks/archive_hits", table.archiveHits);
   if (!table.matches.sources.empty() && input.frame.layerHits.size() > 0)

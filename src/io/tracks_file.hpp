@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "event/global_tracks.hpp"
+#include "event/residual.hpp"
 #include "event/track.hpp"
 #include "io/input.hpp"
+#include "support/counts.hpp"
 #include "support/files.hpp"
 
 namespace driftline {
@@ -37,6 +39,8 @@ struct TracksFileOptions {
   std::string settings;  ///< as TOML
   bool withArchiveHits = false;
   bool withClusters = false;
+  const Counts* counts = nullptr;                    ///< written if given
+  const std::vector<Residual>* residuals = nullptr;  ///< likewise
 };
 
 /// `table.hits` index the input's frame, and are written as indices of the input's rows. The caller commits the output.

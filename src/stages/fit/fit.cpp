@@ -30,11 +30,11 @@ Buffer<ChargeMeasurement> fitCandidates(Queue& queue, const DeviceConditions& co
   const auto chargeWords = queue.allocate<u32>(hits);
   {
     const auto predictions = queue.allocate<u32>(std::size_t{hits} * (settings.halfPrecision ? 2 : 4));
-    const Span<const f32> points(reinterpret_cast<const f32*>(ordered.points.view().data()), 3 * ordered.points.size());
-    const FitPass pass{.reader = {conditions.view(), ordered.clusters, marks.bytes(), points, settings},
-                       .lists = candidates.lists.view(),
-                       .estimates = candidates.estimates,
-                       .predictions = {predictions, settings.halfPrecision ? 1U : 0U}};
+    const FitPass pass{
+        .reader = {conditions.view(), ordered.clusters, marks.bytes(), coordinatesOf(ordered.points), settings},
+        .lists = candidates.lists.view(),
+        .estimates = candidates.estimates,
+        .predictions = {predictions, settings.halfPrecision ? 1U : 0U}};
     queue.run(count, FitOutwards{pass});
     queue.run(count, FitInwards{pass, settings.swapHits && turn == FitTurn::segments ? 1U : 0U, candidates.lists.hits,
                                 chargeWords});

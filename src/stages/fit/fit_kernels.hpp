@@ -50,6 +50,22 @@ struct FitPass {
     return fitter;
   }
 
+  /// Carries `track` through the gas to its closest approach to a point nearby.
+  template <class F>
+  DL_FN void carry(const Fitter<F>& fitter, TrackState<F>& track, const Cartesian<F>& point, f32 timeArrow) const {
+    const Field& field = reader.conditions.field;
+    const Cartesian<F> b = field.at(0.5F * (track.x + point.x), 0.5F * (track.y + point.y), point.z);
+    const F bend = bendIn(b, track);
+    const F length = lengthToNearby(track, point.x, point.y, bend);
+    advance(track, length, bend);
+    if (!field.nodes.empty()) tiltIn(b, track, length);
+    const F path = abs(length) * sqrt(1.F + square(track.tanLambda));
+    addScattering(track, length, fitter.scatteringPerCm * path);
+    const F loss = fitter.lossPerCm * track.qOverPt;
+    track.qOverPt += timeArrow * loss * path;
+    track.qq += square(loss) * path * 100.F;  // the mass is a guess: as if the loss over a metre were unknown
+  }
+
   /// Carries `track` to the fitter's current hit.
   template <class F>
   DL_FN Measurement<F> reach(Fitter<F>& fitter, TrackState<F>& track, f32 timeArrow) const {
@@ -61,17 +77,7 @@ struct FitPass {
       prefetch(reader.marks, ahead);
       if (timeArrow < 0) prefetch(predictions.words, fitter.at * 2U - 12U);
     }
-    const Field& field = reader.conditions.field;
-    const Cartesian<F> b = field.at(0.5F * (track.x + hit.point.x), 0.5F * (track.y + hit.point.y), hit.z);
-    const F bend = bendIn(b, track);
-    const F length = lengthToNearby(track, hit.point.x, hit.point.y, bend);
-    advance(track, length, bend);
-    if (!field.nodes.empty()) tiltIn(b, track, length);
-    const F path = abs(length) * sqrt(1.F + square(track.tanLambda));
-    addScattering(track, length, fitter.scatteringPerCm * path);
-    const F loss = fitter.lossPerCm * track.qOverPt;
-    track.qOverPt += timeArrow * loss * path;
-    track.qq += square(loss) * path * 100.F;  // the mass is a guess: as if the loss over a metre were unknown
+    carry(fitter, track, Cartesian<F>{hit.point.x, hit.point.y, hit.z}, timeArrow);
     const MaskOf<F> overlaps = (hit.marks & (markShared | flagSplitPad | flagSplitTime)) != 0U;
     fitter.crowding += 0.15F * (select(overlaps, F(1.F), F(0.F)) - fitter.crowding);
     return reader.measure(hit, track, fitter.chargePerCm, fitter.crowding);

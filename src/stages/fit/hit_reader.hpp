@@ -28,6 +28,10 @@ struct Measurement {
   F ionisation, ionisationWeight;  ///< corrected, and in cm of undisturbed path
 };
 
+DL_FN Span<const f32> coordinatesOf(Span<const Point> points) {
+  return {reinterpret_cast<const f32*>(points.data()), 3 * points.size()};
+}
+
 struct HitReader {
   Conditions conditions;
   Span<const Cluster> clusters;

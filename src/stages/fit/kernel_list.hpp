@@ -1,6 +1,7 @@
 #pragma once
 
 #include "stages/fit/keep_kernels.hpp"
+#include "stages/fit/residual_kernels.hpp"
 
 // clang-format off
 #define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
@@ -8,5 +9,7 @@
   WALK(FitInwards) \
   ITEM(JudgeFits) \
   ITEM(CountFittedHits) \
-  BLOCK(KeepFitted)
+  BLOCK(KeepFitted) \
+  ITEM(PredictOutwards) \
+  ITEM(PredictInwards)
 // clang-format on
