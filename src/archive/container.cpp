@@ -17,6 +17,11 @@ constexpr std::string_view recordMarker = "\211DLZREC\n"sv;
 constexpr u32 maxParts = 64;
 constexpr u64 alignment = 8;
 
+// A record's kind has these bits added if it is a stretch of a frame.
+constexpr u16 continuesBit = 0x8000;
+constexpr u16 isContinuedBit = 0x4000;
+constexpr std::size_t kindOffset = 10;
+
 u64 padded(u64 size) { return (size + alignment - 1) / alignment * alignment; }
 u64 headBytes(u64 parts) { return 24 + 16 * parts; }
 
@@ -26,12 +31,17 @@ void requireVersion(u64 version) {
       fmt::format("it has archive format version {}, and this release reads only version {}", version, archiveVersion));
 }
 
+/// Of a record that has been read.
+bool hasKindBit(const Record& record, u16 bit) {
+  return (ByteReader(record.whole.subspan(kindOffset)).number<u16>() & bit) != 0;
+}
+
 /// The record at the start of `bytes`.
 Record readRecord(Bytes bytes, u32 threads) {
   ByteReader in(bytes);
   if (asText(in.take(recordMarker.size())) != recordMarker) throw Error("its marker is missing");
   const auto version = in.number<u16>();
-  Record record{.kind = in.number<RecordKind>()};
+  Record record{.kind = static_cast<RecordKind>(in.number<u16>() & ~(continuesBit | isContinuedBit))};
   const auto parts = in.number<u32>();
   if (parts > maxParts) throw Error("its head is damaged");
   ByteReader entries(in.take(u64{16} * parts));
@@ -50,8 +60,27 @@ Record readRecord(Bytes bytes, u32 threads) {
   return record;
 }
 
+/// The record at the start of `bytes`, with those that continue it.
+Record readStretches(Bytes bytes, u32 threads) {
+  Record first = readRecord(bytes, threads);
+  if (hasKindBit(first, continuesBit)) throw Error("its first stretch is missing");
+  if (!hasKindBit(first, isContinuedBit)) return first;
+  Record frame{.kind = first.kind, .whole = first.whole, .stretches = {first}};
+  while (hasKindBit(frame.stretches.back(), isContinuedBit)) {
+    try {
+      Record next = readRecord(bytes.subspan(frame.whole.size()), threads);
+      if (!hasKindBit(next, continuesBit) || next.kind != frame.kind) throw Error("it is missing");
+      frame.whole = bytes.first(frame.whole.size() + next.whole.size());
+      frame.stretches.push_back(std::move(next));
+    } catch (const Error& error) {
+      throw Error(fmt::format("stretch {}: {}", frame.stretches.size(), error.what()));
+    }
+  }
+  return frame;
+}
+
 Record readWholeRecord(Bytes bytes, u32 threads) {
-  Record record = readRecord(bytes, threads);
+  Record record = readStretches(bytes, threads);
   if (record.whole.size() != bytes.size()) throw Error("it does not end where it should");
   return record;
 }
@@ -95,6 +124,16 @@ std::vector<u8> fileEnding(std::span<const u64> recordSizes) {
   layout.seal(ending, 1);
   appendNumber(ending, start);
   return ending;
+}
+
+std::vector<u8> headAsStretch(const Record& record, bool isFirst, bool isLast) {
+  const Bytes old = record.whole.first(headBytes(record.parts.size()) - 8);
+  std::vector<u8> head(old.begin(), old.end());
+  const auto kind =
+      static_cast<u16>(static_cast<u16>(record.kind) | (isFirst ? 0U : continuesBit) | (isLast ? 0U : isContinuedBit));
+  std::memcpy(&head[kindOffset], &kind, sizeof kind);
+  appendNumber(head, checksumOf(head));
+  return head;
 }
 
 RecordLayout::RecordLayout(RecordKind kind, std::vector<u64> partSizes)
@@ -143,7 +182,7 @@ std::vector<Record> findWholeFrames(Bytes file) {
   std::vector<Record> frames;
   for (std::size_t at = 0; (at = asText(file).find(recordMarker, at)) != std::string_view::npos;) {
     try {
-      Record record = readRecord(file.subspan(at), 1);
+      Record record = readStretches(file.subspan(at), 1);
       at += record.whole.size();
       if (record.kind != RecordKind::index) frames.push_back(std::move(record));
     } catch (const Error&) {

@@ -18,7 +18,17 @@ struct Record {
   RecordKind kind = RecordKind::index;
   Bytes whole;
   std::vector<Bytes> parts;
+  /// A frame that was coded in several stretches has these in place of parts, and `whole` covers them all.
+  std::vector<Record> stretches;
 };
+
+/// A frame's stretches, or the frame itself if it is in one piece.
+inline std::span<const Record> stretchesOf(const Record& frame) {
+  return frame.stretches.empty() ? std::span(&frame, 1) : std::span(frame.stretches);
+}
+
+/// The bytes to replace those at the start of a record, so that it becomes a stretch of a frame.
+std::vector<u8> headAsStretch(const Record& record, bool isFirst, bool isLast);
 
 /// Needs the first 8 bytes.
 bool looksLikeArchive(Bytes firstBytes);
