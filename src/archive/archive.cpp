@@ -7,6 +7,7 @@
 #include "archive/checksum.hpp"
 #include "archive/cluster_record.hpp"
 #include "archive/digit_record.hpp"
+#include "event/crowding.hpp"
 #include "stages/cluster/digit_order.hpp"
 #include "stages/compress/compress.hpp"
 #include "stages/compress/digits/digit_codec.hpp"
@@ -92,7 +93,7 @@ void readDigits(Queue& queue, const Record& record, Frame& frame) {
 
 ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
                             const FittedTracks& tracks, const CompressSettings& settings, std::string_view settingsText,
-                            std::vector<u8>& file) {
+                            std::vector<u8>& file, const std::vector<Flood>& floods) {
   CompressedClusters compressed = compressClusters(queue, frame, ordered, tracks, settings);
   const std::string calibration = describeCalibration(frame);
   assemble(queue, RecordKind::clusters,
@@ -102,6 +103,8 @@ ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClust
                .timeBins = frame.timeBins,
                .inputClusters = ordered.clusters.size(),
                .rejectStrategy = settings.reject,
+               .untrackedClusters = static_cast<u32>(clustersIn(floods)),
+               .floodedModules = floodedModules(frame.detector, floods),
                .detector = frame.detector.toml,
                .release = releaseVersion(),
                .settings = settingsText,
@@ -119,7 +122,8 @@ ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClust
     }
   }
   const Rejected& rejected = compressed.rejected;
-  return {compressed.header.clusters, rejected.onTracks, rejected.unattached, std::move(compressed.hits)};
+  return {compressed.header.clusters, rejected.onTracks, rejected.unattached, std::move(compressed.hits),
+          std::move(compressed.places)};
 }
 
 void writeDigitArchive(Queue& queue, const Frame& frame, bool verify, std::vector<u8>& file) {

@@ -8,6 +8,7 @@
 #include "archive/container.hpp"
 #include "compute/queue.hpp"
 #include "event/device_frame.hpp"
+#include "event/flood.hpp"
 #include "event/frame.hpp"
 #include "stages/compress/compress_settings.hpp"
 
@@ -20,12 +21,13 @@ struct ArchiveSummary {
   /// `tracks.lists.hits` as indices into the restored clusters, and `noIndex` for those that were rejected.
   /// Empty where that is `tracks.lists.hits` itself.
   Buffer<u32> hits;
+  Buffer<u32> places;  ///< the same for all ordered clusters; only with `keepsPlaces`
 };
 
 /// Overwrites `file`, whose memory is reused, with an archive of one frame. `tracks` may be empty or hold no buffers.
 ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
                             const FittedTracks& tracks, const CompressSettings& settings, std::string_view settingsText,
-                            std::vector<u8>& file);
+                            std::vector<u8>& file, const std::vector<Flood>& floods = {});
 
 /// The same for a frame's digits, which it must have. `verify` decodes the result and compares.
 void writeDigitArchive(Queue& queue, const Frame& frame, bool verify, std::vector<u8>& file);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "stages/compress/compress_settings.hpp"
@@ -37,6 +38,8 @@ std::vector<std::vector<u8>> leadingPartsOf(const ClusterRecord& record) {
   appendNumber(head, static_cast<u8>(record.readout == Readout::continuous));
   appendNumber(head, static_cast<u8>(header.truncated));
   appendNumber(head, static_cast<u8>(record.rejectStrategy));
+  if (!record.floodedModules.empty()) appendNumber(head, record.untrackedClusters);
+  for (const u32 module : record.floodedModules) appendNumber(head, static_cast<u8>(module));
 
   std::vector<std::vector<u8>> parts{head};
   for (const Bytes part :
@@ -71,8 +74,13 @@ ClusterRecord asClusterRecord(const Record& record) {
   const auto continuous = in.number<u8>();
   const auto truncated = in.number<u8>();
   view.rejectStrategy = in.number<u8>();
-  if (in.left() != 0 || continuous > 1 || truncated > 1 || view.rejectStrategy > rejectStrategyB ||
-      !std::isfinite(view.bz) || header.clusters > view.inputClusters) {
+  if (in.left() != 0) {
+    view.untrackedClusters = in.number<u32>();
+    const Bytes modules = in.take(std::clamp<u64>(in.left(), 1, maxModules));
+    view.floodedModules.assign(modules.begin(), modules.end());
+  }
+  if (in.left() != 0 || view.untrackedClusters > view.inputClusters || continuous > 1 || truncated > 1 ||
+      view.rejectStrategy > rejectStrategyB || !std::isfinite(view.bz) || header.clusters > view.inputClusters) {
     throw Error("its attributes are impossible");
   }
   view.readout = continuous != 0 ? Readout::continuous : Readout::triggered;

@@ -16,6 +16,8 @@ struct ClusterRecord {
   u64 timeBins = 0;
   u32 inputClusters = 0;
   u32 rejectStrategy = 0;
+  u32 untrackedClusters = 0;
+  std::vector<u32> floodedModules;  ///< where those lie; empty in a healthy frame
   std::string_view detector;
   std::string_view release;
   std::string_view settings;

@@ -20,6 +20,7 @@ bool haveSameBytes(const std::vector<T>& a, const std::vector<T>& b) {
 const char* differenceOf(const Reconstruction& a, const Reconstruction& b) {
   if (a.counts != b.counts) return "the counts of candidates differ";
   if (a.hitOffset != b.hitOffset || a.hits != b.hits || a.archiveHits != b.archiveHits) return "the hits differ";
+  if (!haveSameBytes(a.floods, b.floods)) return "the floods differ";
   if (!haveSameBytes(a.tracks, b.tracks)) return "the tracks differ";
   if (!haveSameBytes(a.residuals, b.residuals)) return "the residuals differ";
   if (!haveSameBytes(a.collisions, b.collisions)) return "the collisions differ";

@@ -7,6 +7,7 @@
 
 #include "chain/settings.hpp"
 #include "compute/queue.hpp"
+#include "event/flood.hpp"
 #include "event/frame.hpp"
 #include "event/global_tracks.hpp"
 #include "event/residual.hpp"
@@ -32,6 +33,7 @@ struct Reconstruction {
   std::vector<Cluster> foundClusters;  ///< from digits, with the tracks: these are then what `hits` index
   std::vector<u32> foundEvents;        ///< for each of those, its index into the frame's events, if it has any
   u32 clusters = 0;                    ///< read or found
+  std::vector<Flood> floods;           ///< what was too crowded to track; empty in a healthy frame
   GlobalTracks matches;
   u64 clustersStored = 0;
   std::vector<std::pair<std::string, double>> seconds;  ///< each stage in order, then "total"

@@ -3,6 +3,7 @@
 #include "stages/cluster/cluster.hpp"
 #include "stages/dedx/dedx.hpp"
 #include "stages/fit/fit.hpp"
+#include "stages/flood/flood.hpp"
 #include "stages/match/match.hpp"
 #include "stages/merge/merge.hpp"
 #include "stages/sweep/sweep.hpp"
@@ -13,9 +14,10 @@ namespace driftline {
 
 std::vector<Setting> describe(Settings& settings) {
   std::vector<Setting> all;
-  for (const auto& stage : {describe(settings.cluster), describe(settings.track), describe(settings.merge),
-                            describe(settings.timing), describe(settings.fit), describe(settings.dedx),
-                            describe(settings.sweep), describe(settings.match), describe(settings.compress)}) {
+  for (const auto& stage :
+       {describe(settings.cluster), describe(settings.flood), describe(settings.track), describe(settings.merge),
+        describe(settings.timing), describe(settings.fit), describe(settings.dedx), describe(settings.sweep),
+        describe(settings.match), describe(settings.compress), describe(settings.memory)}) {
     all.insert(all.end(), stage.begin(), stage.end());
   }
   return all;

@@ -2,10 +2,12 @@
 
 #include <vector>
 
+#include "chain/memory_settings.hpp"
 #include "stages/cluster/cluster_settings.hpp"
 #include "stages/compress/compress_settings.hpp"
 #include "stages/dedx/dedx_settings.hpp"
 #include "stages/fit/fit_settings.hpp"
+#include "stages/flood/flood_settings.hpp"
 #include "stages/match/match_settings.hpp"
 #include "stages/merge/merge_settings.hpp"
 #include "stages/sweep/sweep_settings.hpp"
@@ -18,6 +20,7 @@ namespace driftline {
 /// `describe` gives each member's meaning and unit.
 struct Settings {
   ClusterSettings cluster;
+  FloodSettings flood;
   TrackSettings track;
   MergeSettings merge;
   TimingSettings timing;
@@ -26,6 +29,7 @@ struct Settings {
   SweepSettings sweep;
   MatchSettings match;
   CompressSettings compress;
+  MemorySettings memory;
 };
 
 std::vector<Setting> describe(Settings& settings);

@@ -100,13 +100,38 @@ struct FindDigitRows {
   }
 };
 
-/// Masks the pads of one row that have a sample in too many of the bins from the row's first digit to its last.
+/// A pad is noisy if it has a sample in too many of the bins from its row's first digit to the last.
+struct NoiseRule {
+  f32 share;
+  u32 fewestSamples;
+
+  DL_FN bool isNoisy(u32 samples, u32 bins) const {
+    return samples >= fewestSamples && toFloat(asSigned(samples)) > share * toFloat(asSigned(bins));
+  }
+};
+
+/// Adds one row's digits to a PadCensus.
+struct CountPadSamples {
+  Charges charges;
+  Span<u32> samples, rowLimits;
+
+  DL_FN void operator()(u32 row) const {
+    const u32 first = charges.rowStart[row];
+    const u32 end = charges.rowStart[row + 1];
+    if (first == end) return;
+    for (u32 at = first; at < end; ++at) ++samples[charges.plane.firstPad[row] + charges.digits.pad[at]];
+    rowLimits[2 * row] = max(rowLimits[2 * row], ~charges.digits.time[first]);
+    rowLimits[2 * row + 1] = max(rowLimits[2 * row + 1], charges.digits.time[end - 1]);
+  }
+};
+
+/// Masks the noisy pads of one row.
 struct MaskNoisyPads {
   DigitView digits;
   PadPlane plane;
   Span<const u32> rowStart;
-  f32 noisyShare;
-  u32 fewestSamples;
+  NoiseRule rule;
+  Span<const u8> spared;  ///< by row; may be empty
   Span<u8> masked;
   Span<u32> padCounts;  ///< the noisy pads, and all that have digits and are not dead
 
@@ -126,9 +151,9 @@ struct MaskNoisyPads {
       u8& mask = masked[plane.firstPad[row] + pad];
       if (shared.samples[pad] == 0 || mask != 0) return;
       addShared(&shared.padsWithDigits, 1U);
-      if (shared.samples[pad] < fewestSamples) return;
+      if (!spared.empty() && spared[row] != 0) return;
       const u32 bins = digits.time[first + count - 1] - digits.time[first] + 1;
-      if (toFloat(asSigned(shared.samples[pad])) <= noisyShare * toFloat(asSigned(bins))) return;
+      if (!rule.isNoisy(shared.samples[pad], bins)) return;
       mask = 1;
       addGlobal(&padCounts[0], 1U);
     });

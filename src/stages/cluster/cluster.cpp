@@ -7,6 +7,7 @@
 #include "compute/algorithms.hpp"
 #include "detector/coordinates.hpp"
 #include "detector/pad_numbers.hpp"
+#include "event/crowding.hpp"
 #include "portable/groups.hpp"
 #include "stages/cluster/digit_order.hpp"
 #include "stages/cluster/measure_kernels.hpp"
@@ -68,8 +69,10 @@ class ChargeMaker {
     }
     if (orderDigits(queue, digits_, survey).repeated) sumRepeated(queue, counts);
     queue.run(rowStart_.size(), FindDigitRows{digits_.view(), plane(), rowStart_});
-    maskPads(queue, frame, settings.noisyShare, counts);
+    findFloods(queue, frame, settings.floodShare);
   }
+
+  const std::vector<Flood>& floods() const { return floods_; }
 
   Charges charges() const { return {digits_.view(), saturation_, plane(), rowStart_, masked_}; }
   Span<const f32> timeOffset() const { return timeOffset_; }
@@ -86,6 +89,26 @@ class ChargeMaker {
       }
     }
     return pads;
+  }
+
+  void maskPads(Queue& queue, const Frame& frame, f32 noisyShare, Counts& counts) {
+    if (frame.deadPads.empty()) {
+      masked_ = queue.allocateFilled<u8>(numbers_.count(), 0);
+    } else {
+      std::vector<u8> dead(numbers_.count());
+      for (const PadAddress& pad : frame.deadPads) dead[numbers_.of(pad.sector, pad.row, pad.pad)] = 1;
+      masked_ = queue.upload(dead);
+    }
+    const NoiseRule rule{noisyShare, fewestNoisySamples(frame.detector)};
+    const auto spared = queue.upload(rowsSparedFromMasking(frame.detector, floods_));
+    const auto padCounts = queue.allocateFilled<u32>(2, 0);
+    queue.run(rowStart_.size() - 1,
+              MaskNoisyPads{digits_.view(), plane(), rowStart_, rule, spared, masked_, padCounts});
+    const std::vector<u32> pads = queue.download(padCounts);
+    const u32 noisy = pads[0];
+    addCount(counts, "noisy_pads", noisy);
+    addCount(counts, "pads_with_digits", pads[1]);
+    if (noisy == 0 && frame.deadPads.empty()) masked_ = {};
   }
 
  private:
@@ -121,24 +144,16 @@ class ChargeMaker {
     saturation_ = saturatedBit;
   }
 
-  void maskPads(Queue& queue, const Frame& frame, f32 noisyShare, Counts& counts) {
-    if (frame.deadPads.empty()) {
-      masked_ = queue.allocateFilled<u8>(numbers_.count(), 0);
-    } else {
-      std::vector<u8> dead(numbers_.count());
-      for (const PadAddress& pad : frame.deadPads) dead[numbers_.of(pad.sector, pad.row, pad.pad)] = 1;
-      masked_ = queue.upload(dead);
-    }
-    // A tight spiral keeps a pad busy too, but for less than one drift.
-    const auto fewest = static_cast<u32>(std::clamp<u64>(binsOfOneDrift(frame.detector) / 10 * 9, 100, digitTimeLimit));
-    const auto padCounts = queue.allocateFilled<u32>(2, 0);
-    queue.run(rowStart_.size() - 1,
-              MaskNoisyPads{digits_.view(), plane(), rowStart_, noisyShare, fewest, masked_, padCounts});
-    const std::vector<u32> pads = queue.download(padCounts);
-    const u32 noisy = pads[0];
-    addCount(counts, "noisy_pads", noisy);
-    addCount(counts, "pads_with_digits", pads[1]);
-    if (noisy == 0 && frame.deadPads.empty()) masked_ = {};
+  /// A row that is mostly dead may hold anything.
+  void findFloods(Queue& queue, const Frame& frame, f32 share) {
+    constexpr u32 digitsPerPadInRun = 32;
+    floods_ = findCrowds(queue, frame.detector, digits_.view().time, rowStart_, {digitsPerPadInRun, share, 1});
+    if (floods_.empty()) return;
+    std::vector<u32> dead(rowStart_.size());
+    for (const PadAddress& pad : frame.deadPads) ++dead[numbers_.firstRow()[pad.sector] + pad.row];
+    const std::vector<u32>& firstPad = numbers_.firstPad();
+    std::erase_if(floods_,
+                  [&](const Flood& one) { return 2 * dead[one.row] > firstPad[one.row + 1] - firstPad[one.row]; });
   }
 
   PadNumbers numbers_;
@@ -149,6 +164,7 @@ class ChargeMaker {
   Buffer<u8> masked_;
   DeviceDigits digits_;
   u32 saturation_;
+  std::vector<Flood> floods_;
 };
 
 Buffer<Peak> findPeaks(Queue& queue, const Charges& charges, const PeakCuts& cuts) {
@@ -176,13 +192,16 @@ std::vector<Setting> describe(ClusterSettings& s) {
        "a cluster is flagged as split if more of its charge is disputed"},
       {"cluster.noisy_share", &s.noisyShare, 0, 1, "",
        "a pad with a sample in more of all time bins is masked; 1: none"},
+      {"cluster.flood_share", &s.floodShare, 0.1, 1, "",
+       "where more of a row's cells have a sample, its clusters are archived but not tracked; 1: nowhere"},
       {"cluster.saturation", &s.saturation, 1, 65535, "ADC counts", "the ADC's full scale"},
       {"cluster.correct_edges", &s.correctEdges, 0, 1, "", "make up for charge that falls beyond a row's end"},
   };
 }
 
 FoundClusters findClusters(Queue& queue, const Frame& frame, const ClusterSettings& settings, Counts& counts) {
-  const ChargeMaker maker(queue, frame, settings, counts);
+  ChargeMaker maker(queue, frame, settings, counts);
+  maker.maskPads(queue, frame, settings.noisyShare, counts);
   const Charges charges = maker.charges();
   const Buffer<Peak> peaks = findPeaks(queue, charges, peakCuts(frame.detector.electronics, settings));
   const u32 count = peaks.size();
@@ -194,7 +213,20 @@ FoundClusters findClusters(Queue& queue, const Frame& frame, const ClusterSettin
             MeasureClusters{charges, maker.timeOffset(), peaks, settings.splitShare, settings.correctEdges, measured});
   queue.run(count, RankClusters{peaks, measured, ordered.clusters, ordered.inputIndex});
   queue.run(ordered.rowStart.size(), FindPeakRows{peaks, ordered.rowStart});
-  return {std::move(ordered), maker.maskedPads(queue, frame.detector)};
+  return {std::move(ordered), maker.maskedPads(queue, frame.detector), maker.floods()};
+}
+
+void addToCensus(Queue& queue, const Frame& frame, const ClusterSettings& settings, PadCensus& census, Counts& counts) {
+  const ChargeMaker maker(queue, frame, settings, counts);
+  const u32 rows = maker.charges().rowStart.size() - 1;
+  census.samples.resize(PadNumbers(frame.detector).count());
+  census.rowLimits.resize(2 * std::size_t{rows});
+  const auto samples = queue.upload(census.samples);
+  const auto rowLimits = queue.upload(census.rowLimits);
+  queue.run(rows, CountPadSamples{maker.charges(), samples, rowLimits});
+  queue.download(samples, census.samples);
+  queue.download(rowLimits, census.rowLimits);
+  census.floods.insert(census.floods.end(), maker.floods().begin(), maker.floods().end());
 }
 
 }  // namespace driftline

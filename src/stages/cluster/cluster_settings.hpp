@@ -11,6 +11,7 @@ struct ClusterSettings {
   f32 valleySigmas = 0.5F;
   f32 splitShare = 0.03F;
   f32 noisyShare = 0.5F;
+  f32 floodShare = 0.9F;
   u32 saturation = 1023;
   bool correctEdges = true;
 };

@@ -7,7 +7,7 @@
 #define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
   ITEM(SurveyDigits) ITEM(KeyDigitsByAdc) ITEM(KeyDigitsByCell) ITEM(PlaceSortedDigits) \
   ITEM(MarkUsableSamples) ITEM(CalibrateSamples) ITEM(MarkFirstOfCell) ITEM(SumRepeatedDigits) \
-  ITEM(FindDigitRows) BLOCK(MaskNoisyPads) \
+  ITEM(FindDigitRows) ITEM(CountPadSamples) BLOCK(MaskNoisyPads) \
   BLOCK(MarkPeakDigits) ITEM(ListPeaks) \
   BLOCK(MeasureClusters) ITEM(RankClusters) ITEM(FindPeakRows)
 // clang-format on

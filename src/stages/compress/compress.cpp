@@ -36,7 +36,9 @@ CompressedClusters compressClusters(Queue& queue, const Frame& frame, const Orde
   compressed.header = {order.size(), effort.streamLength, content.latestTime, settings.truncate, content.checksum};
   if (dropsSome || settings.truncate) {
     compressed.hits = queue.allocate<u32>(lists.hits.size());
-    queue.run(lists.hits.size(), RenumberHits{restoredPlaces(queue, stored), lists.hits, compressed.hits});
+    Buffer<u32> places = restoredPlaces(queue, stored);
+    queue.run(lists.hits.size(), RenumberHits{places, lists.hits, compressed.hits});
+    if (settings.keepsPlaces) compressed.places = std::move(places);
   }
   if (settings.verify) compressed.links = std::move(links);
   links = {};

@@ -26,7 +26,8 @@ struct CompressedClusters {
   /// The tracks' hits as indices into the restored clusters, and `noIndex` for those that were rejected. Empty where
   /// that is the hits themselves.
   Buffer<u32> hits;
-  Buffer<u32> links;  ///< kept only for `settings.verify`
+  Buffer<u32> places;  ///< the same for all ordered clusters; kept only for `settings.keepsPlaces`
+  Buffer<u32> links;   ///< kept only for `settings.verify`
 };
 
 CompressedClusters compressClusters(Queue& queue, const Frame& frame, const OrderedClusters& ordered,

@@ -25,6 +25,9 @@ struct CompressSettings {
   u32 streamLength = 0;
   /// Decode what was written, and compare. It does not change the archive, so `describe` leaves it out.
   bool verify = false;
+  // Nor do these.
+  bool keepsPlaces = false;    ///< tell where every cluster will be restored
+  u64 scratchBytes = ~u64{0};  ///< the most that the entropy coder is to use
 };
 
 inline std::vector<Setting> describe(CompressSettings& s) {

@@ -11,6 +11,7 @@ struct Effort {
   u32 sampleSize;       ///< tables are learnt from at least so many clusters, and fewer than twice that
   u32 clustersPerToll;  ///< a table must save one bit more for so many clusters
   bool fillsGaps;
+  u64 scratchBytes = 0;
 };
 
 /// Whoever gives up precision wants the smallest file, and will wait a little longer for it.
@@ -18,6 +19,7 @@ inline Effort effortFor(const CompressSettings& settings) {
   Effort effort = settings.thorough || settings.truncate ? Effort{maxStreamLength, 8'000'000, noIndex, true}
                                                          : Effort{512, 600'000, 8000, false};
   if (settings.streamLength != 0) effort.streamLength = clamp(settings.streamLength, minStreamLength, maxStreamLength);
+  effort.scratchBytes = settings.scratchBytes;
   return effort;
 }
 

@@ -23,9 +23,10 @@ TreeLeaves learnFromSample(Queue& queue, const StreamSource& source, u32 streams
 
 /// A batch needs 52 bytes of scratch memory a cluster. A CPU is best served by what stays in its cache, and a GPU by
 /// as many streams as it can have. The bytes that come out do not depend on it.
-u32 streamsPerBatch(const Queue& queue, u32 streams, u32 streamLength) {
+u32 streamsPerBatch(const Queue& queue, u32 streams, u32 streamLength, u64 scratchBytes) {
   const u32 hostClusters = queue.info().threads << 17U;
-  const u32 most = (queue.info().backend == "cpu" ? hostClusters : 28'000'000) / streamLength;
+  const u32 best = queue.info().backend == "cpu" ? hostClusters : 28'000'000;
+  const u32 most = std::max(1U, static_cast<u32>(std::min<u64>(best, scratchBytes / 52)) / streamLength);
   return inWholeGroups(groupsOf(streams, std::max(1U, groupsOf(streams, most))));
 }
 
@@ -36,7 +37,7 @@ void encodeStreams(Queue& queue, const StreamSource& source, const Effort& effor
   const TreeLeaves leaves = learnFromSample(queue, source, streams, effort);
   const DeviceTables tables(queue, leaves);
 
-  const u32 batch = streamsPerBatch(queue, streams, source.streamLength);
+  const u32 batch = streamsPerBatch(queue, streams, source.streamLength, effort.scratchBytes);
   const u32 sharesPerStream = source.streamLength * fieldCount + 2;
   const u32 plainPerStream = source.streamLength * maxPlainWordsPerCluster + 1;
   const auto shares = queue.allocate<u32>(std::size_t{batch} * sharesPerStream);

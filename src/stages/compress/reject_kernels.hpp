@@ -13,6 +13,9 @@ constexpr u8 besideWantedVerdict = 2;
 constexpr u8 onUnwantedVerdict = 3;
 constexpr u8 onWantedVerdict = 4;
 
+/// A secondary that is born among the rows has a short first leg, and is best measured on its second.
+DL_FN bool outgrowsPreviousLeg(u32 hits, u32 previousHits) { return 3 * hits > 4 * previousHits; }
+
 /// Gives one verdict to the tracks that it concerns. All writers write the same, so launches go by rising verdict.
 struct MarkVerdicts {
   ListView lists;
@@ -39,12 +42,11 @@ struct MarkVerdicts {
  private:
   DL_FN u32 lengthOf(u32 track) const { return lists.offset[track + 1] - lists.offset[track]; }
 
-  /// A secondary that is born among the rows has a short first leg, and is best measured on its second.
   DL_FN bool isWanted(u32 index) const {
     const Track& track = tracks[index];
     if ((track.status & statusNoMomentum) == 0 && abs(track.inner.qOverPt) > largestQOverPt) return false;
     return track.leg == 0 ||
-           (track.previousLeg >= 0 && 3 * lengthOf(index) > 4 * lengthOf(asUnsigned(track.previousLeg)));
+           (track.previousLeg >= 0 && outgrowsPreviousLeg(lengthOf(index), lengthOf(asUnsigned(track.previousLeg))));
   }
 
   DL_FN void markRound(u32 start, Cluster place) const {

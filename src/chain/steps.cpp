@@ -1,0 +1,104 @@
+#include "chain/steps.hpp"
+
+#include "stages/dedx/dedx.hpp"
+#include "stages/fit/fit.hpp"
+#include "stages/fit/residuals.hpp"
+#include "stages/flood/flood.hpp"
+#include "stages/grid/grid.hpp"
+#include "stages/match/match.hpp"
+#include "stages/merge/merge.hpp"
+#include "stages/report/report.hpp"
+#include "stages/sweep/sweep.hpp"
+#include "stages/timing/timing.hpp"
+#include "stages/track/track.hpp"
+#include "support/settings_text.hpp"
+
+namespace driftline {
+namespace {
+
+FittedTracks runTracking(Queue& queue, const Frame& frame, const OrderedClusters& ordered, const Settings& settings,
+                         WantedOutputs wanted, StageClock& clock, Reconstruction& result) {
+  const f32 nominalMomentum = settings.fit.nominalMomentum;
+  const DeviceConditions conditions(queue, frame);
+  const GriddedHits hits = gridHits(queue, conditions, ordered);
+  hideFloods(queue, frame.detector, ordered, hits, settings.flood, result.floods);
+  clock.lap("grid");
+
+  Candidates candidates = findSegments(queue, conditions, hits, settings.track, nominalMomentum, result.counts);
+  clock.lap("track");
+
+  guessTimes(queue, conditions, ordered, settings.timing, nominalMomentum, candidates);
+  fitCandidates(queue, conditions, ordered, hits.marks, settings.fit, FitTurn::segments, candidates, result.counts);
+  clock.lap("segment_fit");
+
+  candidates = mergeSegments(queue, conditions, ordered, candidates, settings.merge, result.counts);
+  clock.lap("merge");
+
+  guessTimes(queue, conditions, ordered, settings.timing, nominalMomentum, candidates);
+  queue.download(findCollisions(queue, conditions, ordered, settings.timing, nominalMomentum, candidates),
+                 result.collisions);
+  clock.lap("timing");
+
+  const auto charges =
+      fitCandidates(queue, conditions, ordered, hits.marks, settings.fit, FitTurn::tracks, candidates, result.counts);
+  clock.lap("fit");
+
+  if (wanted.residuals) {
+    queue.download(measureResiduals(queue, conditions, ordered, hits.marks, settings.fit, candidates),
+                   result.residuals);
+    clock.lap("residuals");
+  }
+
+  const auto ionisations = estimateDedx(queue, conditions.view().medium, candidates, charges, settings.dedx);
+  clock.lap("dedx");
+
+  linkLegs(queue, conditions, ordered, settings.merge, candidates, result.counts);
+  FittedTracks tracks;
+  tracks.lists =
+      sweepSteepEnds(queue, conditions, ordered, hits, candidates, settings.sweep, nominalMomentum, result.counts);
+  clock.lap("loopers");
+
+  tracks.tracks = reportTracks(queue, conditions, ordered, candidates, ionisations, nominalMomentum, settings.fit.mass);
+  clock.lap("report");
+
+  if (settings.match.sources.empty()) {
+    result.matches = {};
+  } else {
+    const TpcTracks tpc{ordered.clusters, candidates.lists.view(), candidates.estimates,
+                        tracks.tracks,    nominalMomentum,         settings.timing.vertexSpread};
+    matchLayers(queue, frame, conditions, tpc, settings.match, result.matches, result.counts);
+    clock.lap("match");
+  }
+  return tracks;
+}
+
+FittedTracks noTracks(Queue& queue, Reconstruction& result) {
+  result.collisions.clear();
+  result.matches = {};
+  result.floods.clear();
+  return {{queue.allocateFilled<u32>(1, 0), queue.allocate<u32>(0)}, queue.allocate<Track>(0)};
+}
+
+}  // namespace
+
+FittedTracks findTracks(Queue& queue, const Frame& frame, const OrderedClusters& ordered, const Settings& settings,
+                        WantedOutputs wanted, StageClock& clock, Reconstruction& result) {
+  const bool needed = wanted.tracks || !wanted.archive || settings.compress.trackModel ||
+                      settings.compress.reject != rejectNone || !settings.match.sources.empty();
+  return needed ? runTracking(queue, frame, ordered, settings, wanted, clock, result) : noTracks(queue, result);
+}
+
+ArchiveSummary archiveClusters(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
+                               const FittedTracks& tracks, Settings settings, Reconstruction& result) {
+  if (settings.memory.limitMib != 0) settings.compress.scratchBytes = (u64{settings.memory.limitMib} << 20U) / 8;
+  ArchiveSummary summary = writeArchive(queue, frame, ordered, tracks, settings.compress,
+                                        formatSettings(describe(settings)), result.archive, result.floods);
+  result.clustersStored = summary.clustersStored;
+  if (settings.compress.reject != rejectNone) {
+    addCount(result.counts, "rejected_on_tracks", summary.rejectedOnTracks);
+    addCount(result.counts, "rejected_unattached", summary.rejectedUnattached);
+  }
+  return summary;
+}
+
+}  // namespace driftline

@@ -1,0 +1,101 @@
+#include "event/crowding.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <tuple>
+
+#include "compute/algorithms.hpp"
+#include "detector/geometry_tables.hpp"
+#include "event/cluster.hpp"
+#include "event/crowding_kernels.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+/// A shorter row counts as this long: one track can fill it, and searching it is cheap.
+constexpr u32 fewestPads = 64;
+
+std::vector<CrowdSize> crowdSizes(const Detector& detector, CrowdRule rule) {
+  // From the start of the run's first unit of time to the end of its last is one unit more than their difference.
+  const auto span = static_cast<u32>(std::ceil(rule.unitsPerBin * rule.entriesPerPad / double{rule.perCell})) - 1;
+  std::vector<CrowdSize> sizes;
+  for (const Module& module : detector.modules) {
+    for (const PadRow& row : module.rows) sizes.push_back({rule.entriesPerPad * std::max(row.pads, fewestPads), span});
+  }
+  return sizes;
+}
+
+}  // namespace
+
+std::vector<Flood> findCrowds(Queue& queue, const Detector& detector, Span<const u32> time, Span<const u32> rowStart,
+                              CrowdRule rule) {
+  if (time.size() < rule.entriesPerPad * fewestPads) return {};
+  const auto sizes = queue.upload(crowdSizes(detector, rule));
+  const CrowdedRows rows{time, rowStart, sizes};
+  const auto offsets = queue.allocate<u32>(sizes.size());
+  queue.run(offsets.size(), CountCrowds{rows, offsets});
+  const auto found = queue.allocate<Flood>(exclusiveScan(queue, offsets.span()));
+  if (found.empty()) return {};
+  queue.run(offsets.size(), ListCrowds{rows, offsets, found});
+
+  std::vector<Flood> floods = queue.download(found);
+  const u32 ticksPerUnit = unitsPerTimeBin / rule.unitsPerBin;
+  for (Flood& flood : floods) {
+    flood.firstTime *= ticksPerUnit;
+    flood.lastTime = static_cast<u32>(std::min<u64>((u64{flood.lastTime} + 1) * ticksPerUnit - 1, noIndex));
+  }
+  return floods;
+}
+
+void mergeFloods(std::vector<Flood>& floods) {
+  std::ranges::sort(floods, {}, [](const Flood& one) { return std::tuple(one.event, one.row, one.firstTime); });
+  std::vector<Flood> merged;
+  for (const Flood& flood : floods) {
+    if (merged.empty() || merged.back().event != flood.event || merged.back().row != flood.row ||
+        u64{merged.back().lastTime} + 1 < flood.firstTime) {
+      merged.push_back(flood);
+    } else {
+      merged.back().lastTime = std::max(merged.back().lastTime, flood.lastTime);
+      merged.back().clusters += flood.clusters;
+    }
+  }
+  floods = std::move(merged);
+}
+
+std::vector<u32> floodedModules(const Detector& detector, const std::vector<Flood>& floods) {
+  const std::vector<u32> firstRow = firstRows(detector);
+  std::set<u32> modules;
+  for (const Flood& flood : floods) {
+    modules.insert(static_cast<u32>(std::ranges::upper_bound(firstRow, flood.row) - firstRow.begin() - 1));
+  }
+  return {modules.begin(), modules.end()};
+}
+
+u64 clustersIn(const std::vector<Flood>& floods) {
+  u64 clusters = 0;
+  for (const Flood& flood : floods) clusters += flood.clusters;
+  return clusters;
+}
+
+void countFloods(const std::vector<Flood>& floods, Counts& counts) {
+  if (floods.empty()) return;
+  addCount(counts, "floods", floods.size());
+  addCount(counts, "untracked_clusters", clustersIn(floods));
+}
+
+std::string floodWarning(const Detector& detector, const std::vector<Flood>& floods) {
+  if (floods.empty()) return {};
+  constexpr std::size_t mostNamed = 8;
+  const std::vector<u32> modules = floodedModules(detector, floods);
+  const std::span<const u32> named = std::span(modules).first(std::min(modules.size(), mostNamed));
+  return fmt::format("left {} untracked, where rows of {} {}{} are flooded, as by a spark",
+                     counted(clustersIn(floods), "cluster"), modules.size() == 1 ? "sector" : "sectors",
+                     fmt::join(named, ", "),
+                     named.size() < modules.size() ? fmt::format(" and {} more", modules.size() - named.size()) : "");
+}
+
+}  // namespace driftline
