@@ -5,10 +5,10 @@
 
 #include "archive/archive.hpp"
 #include "backends/backends.hpp"
+#include "calibration_options.hpp"
 #include "commands.hpp"
 #include "detector/detector_file.hpp"
 #include "io/input.hpp"
-#include "pad_table_options.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -27,7 +27,7 @@ struct PackOptions {
 
 void runPack(const PackOptions& options) {
   FrameOverrides overrides = options.overrides;
-  refuseOverlap({options.input, detectorFilePath(options.detector), overrides.padTables.channelMap},
+  refuseOverlap({options.input, detectorFilePath(options.detector), overrides.calibration.channelMap},
                 {options.output, options.stats});
   if (!options.detector.empty()) overrides.detector = loadDetector(options.detector);
   overrides.readout = readoutNamed(options.readout);
@@ -85,7 +85,7 @@ Command packCommand() {
                   {"--detector", &options->detector, "NAME|FILE", "As for reco; a table needs it"},
                   {"--bz", &overrides.bz, "TESLA", "As for reco; a table needs it", {}, -maxFieldTesla, maxFieldTesla},
                   {"--readout", &options->readout, "", "As for reco", {"triggered", "continuous"}},
-                  channelMapOption(overrides.padTables),
+                  channelMapOption(overrides.calibration),
                   {"--verify", &options->verify, "",
                    "Decode the archive in memory, and compare it with the sorted digits"},
                   backendOption(options->backend),

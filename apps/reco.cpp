@@ -3,13 +3,13 @@
 #include <optional>
 
 #include "backends/backends.hpp"
+#include "calibration_options.hpp"
 #include "chain/reconstruction.hpp"
 #include "commands.hpp"
 #include "detector/detector_file.hpp"
 #include "io/input.hpp"
 #include "io/tracks_file.hpp"
 #include "match_options.hpp"
-#include "pad_table_options.hpp"
 #include "reco_report.hpp"
 #include "settings_options.hpp"
 #include "support/error.hpp"
@@ -23,7 +23,7 @@ struct RecoOptions {
   std::string input, tracks, archive, stats;
   std::string detector, readout, from;
   std::optional<double> bz;
-  PadTablePaths padTables;
+  CalibrationOptions calibration;
   BackendOptions backend;
   SettingsOptions settings;
   MatchOptions match;
@@ -34,17 +34,16 @@ struct RecoOptions {
   bool quiet = false;
 };
 
-void checkCall(const RecoOptions& options) {
+void checkCall(const RecoOptions& options, const CalibrationPaths& calibration) {
   if (options.tracks.empty() && options.archive.empty()) {
     throw UsageError("reco needs an output: -o TRACKS.h5, --archive OUT.dlz or both");
   }
   if (options.verify && options.archive.empty()) throw UsageError("--verify needs --archive");
   if (options.writeClusters && options.tracks.empty()) throw UsageError("--write-clusters needs -o");
   if (options.residuals && options.tracks.empty()) throw UsageError("--residuals needs -o");
-  const PadTablePaths& tables = options.padTables;
-  refuseOverlap({options.input, options.settings.config, detectorFilePath(options.detector), tables.channelMap,
-                 tables.pedestals, tables.gains, tables.timeOffsets, tables.deadPads},
-                {options.tracks, options.archive, options.stats});
+  std::vector<std::string> inputs = calibration.all();
+  inputs.insert(inputs.end(), {options.input, options.settings.config, detectorFilePath(options.detector)});
+  refuseOverlap(inputs, {options.tracks, options.archive, options.stats});
 }
 
 FrameOverrides overridesFrom(const RecoOptions& options) {
@@ -53,7 +52,6 @@ FrameOverrides overridesFrom(const RecoOptions& options) {
   overrides.bz = options.bz;
   overrides.readout = readoutNamed(options.readout);
   if (!options.from.empty()) overrides.from = options.from == "digits" ? StartFrom::digits : StartFrom::clusters;
-  overrides.padTables = options.padTables;
   return overrides;
 }
 
@@ -75,12 +73,14 @@ Reconstruction reconstructRepeatedly(Queue& queue, const Frame& frame, const Set
 }
 
 void runReco(const RecoOptions& options) {
-  checkCall(options);
-  Settings settings = options.settings.settings();
+  const CalibrationPaths calibration = options.calibration.paths();
+  checkCall(options, calibration);
+  Settings settings = options.settings.settings(calibration);
   settings.compress.verify = options.verify;
   settings.match.sources = options.match.sources();
   if (!settings.match.sources.empty() && options.tracks.empty()) throw UsageError("--match and --sources need -o");
-  const FrameOverrides overrides = overridesFrom(options);
+  FrameOverrides overrides = overridesFrom(options);
+  overrides.calibration = calibration;
   const auto tracks = outputIfNamed(options.tracks);
   const auto archive = outputIfNamed(options.archive);
   const auto stats = outputIfNamed(options.stats);
@@ -89,9 +89,6 @@ void runReco(const RecoOptions& options) {
   Input input = readInput(options.input, overrides);
   if (!settings.match.sources.empty()) addLayerHits(options.input, input.frame);
   for (const std::string& warning : input.warnings) warn(warning);
-  if (std::ranges::none_of(input.frame.detector.modules, [](const Module& one) { return one.rows.size() > 5; })) {
-    warn(input.frame.detector.name + ": no module has more than 5 rows, so few tracks or none will be found");
-  }
   Reconstruction result;
   try {
     result = reconstructRepeatedly(*queue, input.frame, settings,
@@ -168,7 +165,7 @@ Command recoCommand() {
                   {"--stats", &options->stats, "FILE.json", "Write counts, sizes and the time of each stage"},
                   quietOption(options->quiet)},
       .run = [options] { runReco(*options); }};
-  declarePadTables(options->padTables, command);
+  options->calibration.declareIn(command);
   options->match.declareIn(command);
   options->settings.declareIn(command);
   return command;

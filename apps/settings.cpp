@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "commands.hpp"
+#include "io/calibration.hpp"
 #include "settings_options.hpp"
 #include "support/files.hpp"
 #include "support/settings_text.hpp"
@@ -27,9 +28,10 @@ void SettingsOptions::declareIn(Command& command) {
        {"--config", &config, "FILE", "Read settings from a TOML file, such as `driftline settings` prints"}});
 }
 
-Settings SettingsOptions::settings() const {
+Settings SettingsOptions::settings(const CalibrationPaths& calibration) const {
   Settings settings;
   const std::vector<Setting> list = describe(settings);
+  applyCalibratedSettings(calibration, list);
   if (!config.empty()) applyConfig(list, readText(config, maxTomlBytes), config);
   for (const std::string& assignment : assignments) applyAssignment(list, assignment);
   if (!precision.empty()) applyAssignment(list, fmt::format("compress.truncate={}", precision == "truncated"));

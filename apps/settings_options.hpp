@@ -6,6 +6,7 @@
 
 #include "chain/settings.hpp"
 #include "command.hpp"
+#include "io/calibration_paths.hpp"
 
 namespace driftline {
 
@@ -17,8 +18,8 @@ struct SettingsOptions {
 
   void declareIn(Command& command);
 
-  /// The defaults, changed by --config, then by each --set, then by --precision and --reject.
-  Settings settings() const;
+  /// The defaults, changed by the calibration's tables, then by --config, each --set, --precision and --reject.
+  Settings settings(const CalibrationPaths& calibration = {}) const;
 };
 
 }  // namespace driftline

@@ -49,7 +49,7 @@ std::string describeCalibration(const Frame& frame) {
   text += describePadTable("gain", frame.calibration.gain);
   text += describePadTable("time-offset", frame.calibration.timeOffset);
   text += describePadTable("dead-pad", frame.deadPads);
-  return text;
+  return text + frame.detector.calibration.record;
 }
 
 /// The streams go from the device straight to their place in the file.

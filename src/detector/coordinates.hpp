@@ -32,6 +32,9 @@ double padAt(const Module& module, const PadRow& row, ModulePoint point);
 
 u32 nearestRow(const Module& module, double across);
 
+/// The global point of a pad coordinate, on the row's centre line.
+Vector3 onPadPlane(const Module& module, const PadRow& row, double pad);
+
 /// The global point, on the row's centre line, of charge from a collision at `t0` (time bins).
 Vector3 toGlobal(const Detector& detector, const PadPosition& position, double t0 = 0);
 

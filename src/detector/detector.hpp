@@ -1,6 +1,7 @@
 // A detector as its file describes it. Lengths are in cm, times in microseconds, angles in radians.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,7 @@ struct PadRow {
 };
 
 /// One flat piece of pad plane: a sector, in a cylindrical detector. Pad numbers rise along drift x acrossRows.
+/// All modules of a detector drift along one axis, either way.
 struct Module {
   Vector3 origin;      ///< in the pad plane
   Vector3 acrossRows;  ///< unit vector
@@ -63,6 +65,24 @@ struct Layer {
   double sigmaRPhi = 0, sigmaZ = 0, windowUs = 0, sigmaTimeUs = 0, efficiency = 0;
 };
 
+/// How far from its true point ionisation is read out, on a regular grid in the global frame.
+struct DistortionGrid {
+  struct Axis {
+    double first = 0, step = 0;
+    u32 points = 1;
+  };
+  Axis x, y, z;
+  bool hasSides = false;        ///< side 0 then serves modules that drift along the tracking frame's +z
+  std::vector<Vector3> shifts;  ///< indexed [side][x][y][z]
+};
+
+/// What calibration tables have done to a detector.
+struct DetectorCalibration {
+  bool moved = false;  ///< the drift or the modules' poses are no longer those of `toml`
+  std::shared_ptr<const DistortionGrid> distortions;
+  std::string record;  ///< a line for each table in use
+};
+
 /// Files number modules and their rows with one byte each, and pads with ten bits.
 constexpr u32 maxModules = 256;
 constexpr u32 maxRowsPerModule = 256;
@@ -81,6 +101,7 @@ struct Detector {
   Electronics electronics;
   std::vector<MaterialCylinder> materials;
   std::vector<Layer> layers;
+  DetectorCalibration calibration;
 };
 
 }  // namespace driftline

@@ -9,7 +9,8 @@
 #include <utility>
 
 #include "detector/key_reader.hpp"
-#include "detector/vector3.hpp"
+#include "detector/module_pose.hpp"
+#include "detector/tracking_frame.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -33,7 +34,6 @@ constexpr Range anyPosition{-largestLength, largestLength};
 constexpr Range anyLength{0.001, largestLength};
 constexpr Range padSize{0.001, 100};
 constexpr Range thickness{0, 10};
-constexpr double maxDriftBins = 1'000'000;
 constexpr std::size_t maxCylinders = 256;
 
 RowShape readRowShape(const KeyReader& table) {
@@ -117,10 +117,17 @@ Vector3 readDirection(const KeyReader& table, std::string_view key) {
   return unit(direction);
 }
 
-Module readModule(const KeyReader& table, const KeyReader& top) {
+/// `first` is the first module, unless this is that one.
+Module readModule(const KeyReader& table, const KeyReader& top, const Module* first) {
   Module module;
   module.origin = readVector(table, "origin");
   module.drift = readDirection(table, "drift");
+  if (first != nullptr) {
+    if (length(cross(module.drift, first->drift)) > 1e-3) {
+      table.fail("drift", "must be parallel or opposite to the first module's, since all drift along one axis");
+    }
+    module.drift = (dot(module.drift, first->drift) > 0 ? 1 : -1) * first->drift;
+  }
   const Vector3 across = readDirection(table, "across_rows");
   const double skew = dot(across, module.drift);
   if (std::abs(skew) > 1e-3) table.fail("across_rows", "must be at right angles to 'drift'");
@@ -130,7 +137,7 @@ Module readModule(const KeyReader& table, const KeyReader& top) {
   return module;
 }
 
-std::vector<Module> readModules(const KeyReader& top) {
+std::vector<Module> readModules(const KeyReader& top, double driftLength) {
   for (const char* key : {"sectors_per_side", "first_sector_phi_deg"}) {
     if (top.has(key)) top.fail(key, "describes a cylinder, and cannot stand beside [[module]]");
   }
@@ -140,7 +147,17 @@ std::vector<Module> readModules(const KeyReader& top) {
   }
   std::vector<Module> modules;
   modules.reserve(tables.size());
-  for (const KeyReader& table : tables) modules.push_back(readModule(table, top));
+  const bool mayOverlap = top.flagOr("allow_overlap", false);
+  for (const KeyReader& table : tables) {
+    Module module = readModule(table, top, modules.empty() ? nullptr : modules.data());
+    for (std::size_t earlier = 0; earlier < modules.size() && !mayOverlap; ++earlier) {
+      if (!overlap(module, modules[earlier], driftLength)) continue;
+      table.fail("origin", fmt::format("makes module {} overlap module {}, counting from 0; if that is meant, write "
+                                       "allow_overlap = true at the top",
+                                       modules.size(), earlier));
+    }
+    modules.push_back(std::move(module));
+  }
   return modules;
 }
 
@@ -198,15 +215,15 @@ std::vector<Layer> readLayers(const KeyReader& top) {
 
 Detector parseDetector(std::string toml, std::string_view sourceName) {
   const TomlValue document = parseToml(toml, sourceName);
-  const KeyReader top(
-      document, sourceName, "",
-      {"name", "sectors_per_side", "first_sector_phi_deg", "row_shape", "drift_length", "drift_velocity", "time_bin",
-       "time_offset_bins", "nominal_bz", "gas", "electronics", "region", "module", "material", "layer"});
+  const KeyReader top(document, sourceName, "",
+                      {"name", "sectors_per_side", "first_sector_phi_deg", "row_shape", "drift_length",
+                       "drift_velocity", "time_bin", "time_offset_bins", "nominal_bz", "gas", "electronics", "region",
+                       "module", "material", "layer", "allow_overlap"});
   Detector detector;
   detector.name = top.text("name");
   detector.toml = std::move(toml);
   detector.driftLength = top.number("drift_length", {0.1, largestLength});
-  detector.driftVelocity = top.number("drift_velocity", {1e-4, 100});
+  detector.driftVelocity = top.number("drift_velocity", {slowestDrift, fastestDrift});
   detector.timeBin = top.number("time_bin", {1e-5, 1000});
   const double driftBins = detector.driftLength / (detector.driftVelocity * detector.timeBin);
   if (driftBins < 1 || driftBins > maxDriftBins) {
@@ -215,7 +232,13 @@ Detector parseDetector(std::string toml, std::string_view sourceName) {
   }
   detector.timeOffsetBins = top.number("time_offset_bins", {-maxDriftBins, maxDriftBins});
   detector.nominalBz = top.number("nominal_bz", {-maxFieldTesla, maxFieldTesla});
-  detector.modules = top.has("module") ? readModules(top) : readCylinder(top, detector.driftLength);
+  detector.modules =
+      top.has("module") ? readModules(top, detector.driftLength) : readCylinder(top, detector.driftLength);
+  for (const char* key : {"material", "layer"}) {
+    if (top.has(key) && !trackingFrame(detector).isIdentity()) {
+      top.fail(key, "is a cylinder round the z axis, and needs modules that drift along z");
+    }
+  }
   detector.gas = readGas(top);
   detector.electronics = readElectronics(top);
   for (const KeyReader& table : cylinderTables(top, "material", {})) detector.materials.push_back(readMaterial(table));

@@ -11,6 +11,10 @@ namespace driftline {
 
 /// The strongest field that a file or option may state, in tesla.
 constexpr double maxFieldTesla = 20;
+/// Drift velocities, in cm per microsecond.
+constexpr double slowestDrift = 1e-4, fastestDrift = 100;
+/// The most time bins that the whole drift may last.
+constexpr double maxDriftBins = 1'000'000;
 
 /// Throws Error as "sourceName:line: cause", naming the key.
 Detector parseDetector(std::string toml, std::string_view sourceName);

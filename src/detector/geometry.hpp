@@ -1,4 +1,5 @@
-// The detector as kernels see it: one table of all modules' rows. Electrons drift along z; lengths are in cm.
+// The detector as kernels see it: one table of all modules' rows. It is in the tracking frame, where electrons
+// drift along z. Lengths are in cm.
 #pragma once
 
 #include "portable/maths.hpp"

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <string>
 
+#include "detector/tracking_frame.hpp"
 #include "portable/partition_point.hpp"
-#include "support/error.hpp"
 
 namespace driftline {
 namespace {
@@ -196,15 +195,12 @@ std::vector<u32> firstRows(const Detector& detector) {
   return first;
 }
 
-GeometryTables tabulate(const Detector& detector) {
+GeometryTables tabulate(const Detector& inGlobalFrame) {
+  const Detector detector = inTrackingFrame(inGlobalFrame);
   GeometryTables tables;
   tables.firstRow = firstRows(detector);
   for (std::size_t index = 0; index < detector.modules.size(); ++index) {
     const Module& module = detector.modules[index];
-    if (std::abs(module.drift.z) < 1 - 1e-9) {
-      throw Error("detector " + detector.name + ": module " + std::to_string(index) +
-                  " does not drift along z, which tracking needs");
-    }
     tables.hasArcs = tables.hasArcs || module.shape == RowShape::arc;
     for (const PadRow& row : module.rows) {
       const auto number = static_cast<u32>(tables.places.size());

@@ -22,7 +22,7 @@ struct GeometryTables {
 /// Each module's first row in the table of all rows, and one more.
 std::vector<u32> firstRows(const Detector& detector);
 
-/// Throws unless every module drifts along z.
-GeometryTables tabulate(const Detector& detector);
+/// In the tracking frame.
+GeometryTables tabulate(const Detector& inGlobalFrame);
 
 }  // namespace driftline

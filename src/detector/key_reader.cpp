@@ -28,6 +28,12 @@ double KeyReader::numberOr(std::string_view key, Range range, double otherwise) 
   return has(key) ? number(key, range) : otherwise;
 }
 
+bool KeyReader::flagOr(std::string_view key, bool otherwise) const {
+  if (!has(key)) return otherwise;
+  if (require(key).kind != TomlValue::Kind::boolean) fail(key, "must be true or false, without quotes");
+  return require(key).number != 0;
+}
+
 u32 KeyReader::wholeNumber(std::string_view key, Range range) const { return checkedWholeNumber(require(key), range); }
 
 std::vector<double> KeyReader::numbers(std::string_view key, Range range) const {

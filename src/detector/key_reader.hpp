@@ -25,6 +25,7 @@ class KeyReader {
 
   double number(std::string_view key, Range range) const;
   double numberOr(std::string_view key, Range range, double otherwise) const;
+  bool flagOr(std::string_view key, bool otherwise) const;
   u32 wholeNumber(std::string_view key, Range range) const;
   std::vector<double> numbers(std::string_view key, Range range) const;
   std::vector<u32> wholeNumbers(std::string_view key, Range range) const;

@@ -67,20 +67,50 @@ struct Field {
   }
 };
 
+/// An axis of a grid that may lie at any angle.
+struct SlantedAxis {
+  GridAxis axis;
+  Cartesian<f32> direction;
+
+  template <class F>
+  DL_FN GridSpot<F> spotOf(const Cartesian<F>& point) const {
+    return locate(axis, point.x * direction.x + point.y * direction.y + point.z * direction.z);
+  }
+};
+
+/// The sum of a cylindrical map and a Cartesian one. Either may be absent; its axes then have no points.
 struct Distortion {
-  Span<const MapNode<f32>> nodes;  ///< empty without a map
+  Span<const MapNode<f32>> nodes;  ///< of both; the Cartesian ones hold x, y and z
   GridAxis r, phi, absZ;
+  SlantedAxis first, second, third;
+  u32 upwardsFrom, downwardsFrom;  ///< where the Cartesian nodes start, for each way of drifting
 
   /// How far from the true point its ionisation is read out.
   template <class F>
   DL_FN Cartesian<F> at(const Cartesian<F>& point, F driftSign) const {
+    Cartesian<F> sum{0.F, 0.F, 0.F};
+    if (r.points != 0) sum = cylindricalAt(point, driftSign);
+    if (first.axis.points == 0) return sum;
+    const IndexOf<F> side = select(driftSign < 0.F, IndexOf<F>(downwardsFrom), IndexOf<F>(upwardsFrom));
+    const MapNode<F> shift = inCell(side, first.spotOf(point), second.spotOf(point), third.spotOf(point));
+    return {sum.x + shift.r, sum.y + shift.rPhi, sum.z + shift.z};
+  }
+
+  template <class F>
+  DL_FN MapNode<F> inCell(IndexOf<F> base, const GridSpot<F>& outer, const GridSpot<F>& middle,
+                          const GridSpot<F>& inner) const {
+    return blend(interpolate<F>(nodes, base + outer.low, middle, inner),
+                 interpolate<F>(nodes, base + outer.high, middle, inner), outer.weight);
+  }
+
+  template <class F>
+  DL_FN Cartesian<F> cylindricalAt(const Cartesian<F>& point, F driftSign) const {
     const F radius = sqrt(square(point.x) + square(point.y) + 1e-12F);
     const IndexOf<F> side = select(driftSign < 0.F, IndexOf<F>(r.points * r.stride), IndexOf<F>(0U));
     const GridSpot<F> inR = locate(r, radius);
     const GridSpot<F> inPhi = locate(phi, angleOf(point.x, point.y));
     const GridSpot<F> inZ = locate(absZ, abs(point.z));
-    const MapNode<F> shift = blend(interpolate<F>(nodes, side + inR.low, inPhi, inZ),
-                                   interpolate<F>(nodes, side + inR.high, inPhi, inZ), inR.weight);
+    const MapNode<F> shift = inCell(side, inR, inPhi, inZ);
     const F inverse = 1.F / radius;
     const F turn = shift.rPhi * inverse;
     const F outwards = (shift.r - 0.5F * turn * shift.rPhi) * inverse;

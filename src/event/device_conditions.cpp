@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "detector/tracking_frame.hpp"
+#include "support/error.hpp"
+
 namespace driftline {
 namespace {
 
@@ -15,6 +18,28 @@ std::vector<MapNode<f32>> nodesOf(const std::vector<f32>& r, const std::vector<f
   std::vector<MapNode<f32>> nodes(r.size());
   for (std::size_t i = 0; i < nodes.size(); ++i) nodes[i] = {r[i], rPhi.empty() ? 0 : rPhi[i], z[i], 0};
   return nodes;
+}
+
+/// Appends the grid's nodes, turned into the tracking frame.
+void addDistortionGrid(const DistortionGrid& grid, const TrackingFrame& frame, Distortion& view,
+                       std::vector<MapNode<f32>>& nodes) {
+  const auto turned = [&](Vector3 global) {
+    const Vector3 v = frame.fromGlobal(global);
+    return Cartesian<f32>{static_cast<f32>(v.x), static_cast<f32>(v.y), static_cast<f32>(v.z)};
+  };
+  const auto slanted = [&](const DistortionGrid::Axis& axis, u32 stride, Vector3 direction) {
+    const auto cellsPerUnit = static_cast<f32>(axis.points > 1 ? 1 / axis.step : 0);
+    return SlantedAxis{{static_cast<f32>(axis.first), cellsPerUnit, axis.points, stride}, turned(direction)};
+  };
+  view.first = slanted(grid.x, grid.y.points * grid.z.points, {1, 0, 0});
+  view.second = slanted(grid.y, grid.z.points, {0, 1, 0});
+  view.third = slanted(grid.z, 1, {0, 0, 1});
+  view.upwardsFrom = static_cast<u32>(nodes.size());
+  view.downwardsFrom = view.upwardsFrom + static_cast<u32>(grid.hasSides ? grid.shifts.size() / 2 : 0);
+  for (const Vector3 shift : grid.shifts) {
+    const auto [x, y, z] = turned(shift);
+    nodes.push_back({x, y, z, 0});
+  }
 }
 
 /// For a track that crosses the first module's rows squarely, halfway along the drift.
@@ -89,19 +114,26 @@ DeviceConditions::DeviceConditions(Queue& queue, const Frame& frame)
   view_.triggerTime = static_cast<u32>(std::llround(detector.timeOffsetBins * unitsPerTimeBin));
   view_.eventMask = static_cast<u32>(~u64{0} * unitsPerTimeBin << frame.slotBits);
   view_.field.bz = static_cast<f32>(frame.bz);
+  const TrackingFrame axes = trackingFrame(detector);
+  if ((frame.fieldMap || frame.distortionMap) && !axes.isIdentity()) {
+    throw Error("/field_map and /distortion_map lie round the z axis, and need a detector that drifts along z");
+  }
   if (const auto& map = frame.fieldMap) {
     fieldNodes_ = queue.upload(nodesOf(map->br, {}, map->bz));
     view_.field.nodes = fieldNodes_.view();
     view_.field.r = gridAxis(map->r, map->z.points);
     view_.field.z = gridAxis(map->z, 1);
   }
+  std::vector<MapNode<f32>> shifts;
   if (const auto& map = frame.distortionMap) {
-    distortionNodes_ = queue.upload(nodesOf(map->dr, map->drphi, map->dz));
-    view_.distortion = {.nodes = distortionNodes_,
-                        .r = gridAxis(map->r, map->phi.points * map->absZ.points),
+    shifts = nodesOf(map->dr, map->drphi, map->dz);
+    view_.distortion = {.r = gridAxis(map->r, map->phi.points * map->absZ.points),
                         .phi = gridAxis(map->phi, map->absZ.points),
                         .absZ = gridAxis(map->absZ, 1)};
   }
+  if (const auto& grid = detector.calibration.distortions) addDistortionGrid(*grid, axes, view_.distortion, shifts);
+  distortionNodes_ = queue.upload(shifts);
+  view_.distortion.nodes = distortionNodes_.view();
 }
 
 }  // namespace driftline

@@ -28,7 +28,8 @@ struct TrackEstimate {
   u32 crossesCathode;
   f32 chi2;
   u32 fittedHits;
-  f32 chargePerCm;  ///< typical of its clusters; 0 until fitted, or if they have no charge
+  f32 chargePerCm;    ///< typical of its clusters; 0 until fitted, or if they have no charge
+  f32 excessScatter;  ///< variance of its clusters about it beyond what their errors explain, in units of theirs
   u32 status;
   u32 leg;
   u32 previousLeg;  ///< or noIndex

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "detector/detector_file.hpp"
+#include "detector/detector_text.hpp"
 #include "io/digit_input.hpp"
 #include "io/layer_datasets.hpp"
 #include "io/map_datasets.hpp"
@@ -106,7 +107,7 @@ Frame readFrame(const Hdf5Reader& file, const FrameOverrides& overrides, std::ve
   requireFormat(file, frameFormat);
   Frame frame = readFrameHeader(file, overrides);
   if (overrides.from ? overrides.from == StartFrom::digits : file.has("/digits") && !file.has("/clusters")) {
-    frame.digits = readDigits(file, frame.detector, overrides.padTables.channelMap, warnings);
+    frame.digits = readDigits(file, frame.detector, overrides.calibration.channelMap, warnings);
   } else {
     frame.clusters = readClusters(file);
     requireInsideDetector(file, frame);
@@ -169,7 +170,8 @@ void writeHeader(Hdf5Writer& file, std::string_view format, const Frame& frame) 
   file.setAttribute("readout", std::string(readoutName(frame.readout)));
   file.setAttribute("bz", frame.bz);
   file.setAttribute("n_time_bins", static_cast<i64>(frame.timeBins));
-  file.writeText("/detector", frame.detector.toml);
+  // A frame keeps the nominal text, so that its calibration is never applied twice.
+  file.writeText("/detector", format == frameFormat ? frame.detector.toml : calibratedToml(frame.detector));
 }
 
 void writeClusters(Hdf5Writer& file, const ClusterColumns& clusters) {

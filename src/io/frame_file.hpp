@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "event/frame.hpp"
+#include "io/calibration_paths.hpp"
 #include "io/hdf5_file.hpp"
-#include "io/pad_tables.hpp"
 
 namespace driftline {
 
@@ -21,7 +21,7 @@ struct FrameOverrides {
   std::optional<double> bz;
   std::optional<Readout> readout;
   std::optional<StartFrom> from;  ///< default: clusters, if the input has them
-  PadTablePaths padTables;
+  CalibrationPaths calibration;
 };
 
 /// Reads and checks a frame. It never looks at /truth. It reads either the clusters or the digits.

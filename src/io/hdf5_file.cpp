@@ -232,6 +232,10 @@ void Hdf5Writer::setAttribute(const std::string& name, double number) {
 
 void Hdf5Writer::setAttribute(const std::string& name, i64 number) { writeAttribute(name, H5T_NATIVE_INT64, &number); }
 
+void Hdf5Writer::setAttribute(const std::string& name, const std::vector<double>& numbers, const Shape& shape) {
+  writeAttribute(name, H5T_NATIVE_DOUBLE, numbers.data(), shape);
+}
+
 void Hdf5Writer::close() {
   errno = 0;
   check(file_.close());
@@ -260,9 +264,10 @@ void Hdf5Writer::writeDataset(const std::string& name, i64 type, const void* val
   check(dataset.close());
 }
 
-void Hdf5Writer::writeAttribute(const std::string& name, i64 type, const void* value) {
+void Hdf5Writer::writeAttribute(const std::string& name, i64 type, const void* value, const Shape& shape) {
   errno = 0;
-  const Hdf5Handle space(H5Screate(H5S_SCALAR));
+  const std::vector<hsize_t> extents(shape.begin(), shape.end());
+  const Hdf5Handle space(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
   const Hdf5Handle attribute(H5Acreate2(file_.id(), name.c_str(), type, space.id(), H5P_DEFAULT, H5P_DEFAULT));
   check(attribute.valid() && H5Awrite(attribute.id(), type, value) >= 0);
 }

@@ -110,6 +110,7 @@ class Hdf5Writer {
   virtual void setAttribute(const std::string& name, const std::string& text);
   virtual void setAttribute(const std::string& name, double number);
   virtual void setAttribute(const std::string& name, i64 number);
+  virtual void setAttribute(const std::string& name, const std::vector<double>& numbers, const Shape& shape);
 
   /// Must be called before the output is committed.
   void close();
@@ -121,7 +122,7 @@ class Hdf5Writer {
  private:
   virtual void writeNumbers(const std::string& name, NumberType type, const void* values, const Shape& shape);
   void writeDataset(const std::string& name, i64 type, const void* values, const Shape& shape);
-  void writeAttribute(const std::string& name, i64 type, const void* value);
+  void writeAttribute(const std::string& name, i64 type, const void* value, const Shape& shape = {});
   void check(bool succeeded) const;
 
   std::string path_;

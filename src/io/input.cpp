@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "archive/archive.hpp"
+#include "io/calibration.hpp"
 #include "io/table_frame.hpp"
 #include "support/error.hpp"
 
@@ -31,7 +32,7 @@ Input readFrameOrTable(const std::string& path, const FrameOverrides& overrides)
 
 Input readInput(const std::string& path, const FrameOverrides& overrides) {
   Input input = readFrameOrTable(path, overrides);
-  addPadTables(overrides.padTables, input.frame, input.warnings);
+  calibrate(overrides.calibration, input.frame, input.warnings);
   return input;
 }
 

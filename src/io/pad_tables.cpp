@@ -96,17 +96,13 @@ class PadTableReader {
 
 }  // namespace
 
-void addPadTables(const PadTablePaths& paths, Frame& frame, std::vector<std::string>& warnings) {
-  const bool calibrates = !paths.pedestals.empty() || !paths.gains.empty() || !paths.timeOffsets.empty();
-  if (!calibrates && paths.deadPads.empty()) return;
-  if (calibrates && !frame.digits) {
-    throw UsageError("--pedestals, --gains and --time-offsets apply to digits, so they need --from digits");
-  }
-  PadTableReader reader(frame.detector, paths.channelMap);
-  if (!paths.deadPads.empty()) frame.deadPads = reader.readDeadPads(paths.deadPads, warnings);
-  frame.calibration = {reader.readValues(paths.pedestals, pedestals, warnings),
-                       reader.readValues(paths.gains, gains, warnings),
-                       reader.readValues(paths.timeOffsets, timeOffsets, warnings)};
+void readPadTables(const Detector& detector, Calibration& calibration, std::vector<std::string>& warnings) {
+  const CalibrationPaths& paths = calibration.paths;
+  PadTableReader reader(detector, paths.channelMap);
+  if (!paths.deadPads.empty()) calibration.deadPads = reader.readDeadPads(paths.deadPads, warnings);
+  calibration.pads = {reader.readValues(paths.pedestals, pedestals, warnings),
+                      reader.readValues(paths.gains, gains, warnings),
+                      reader.readValues(paths.timeOffsets, timeOffsets, warnings)};
 }
 
 }  // namespace driftline

@@ -17,9 +17,6 @@
 namespace driftline {
 namespace {
 
-/// At five bytes a row or more, this also keeps a table within maxClusters.
-constexpr std::size_t maxTableBytes = std::size_t{2} << 30;
-
 /// Whether the text could also be a whole number with its thousands set off, as "1,234" or "1.234".
 bool looksGrouped(std::string_view text, std::size_t mark) {
   return mark >= 1 && mark <= 3 && text.size() == mark + 4 && text[0] >= '1' && text[0] <= '9' &&

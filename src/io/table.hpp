@@ -10,6 +10,9 @@
 
 namespace driftline {
 
+/// At five bytes a row or more, this also keeps a table within maxClusters.
+constexpr std::size_t maxTableBytes = std::size_t{2} << 30;
+
 enum class Column : u8 {
   x,
   y,
@@ -29,12 +32,46 @@ enum class Column : u8 {
   pedestal,
   gain,
   timeOffset,
-  dead
+  dead,
+  driftVelocity,
+  timeOffsetBins,
+  dx,
+  dy,
+  dz,
+  rotation,
+  side,
+  setting,
+  value
 };
 
-constexpr std::array<std::string_view, 19> columnNames = {
-    "x",          "y",     "z",   "sector", "row",     "pad",      "time", "q_tot",       "q_max", "sigma_pad",
-    "sigma_time", "flags", "adc", "event",  "channel", "pedestal", "gain", "time_offset", "dead"};
+constexpr std::array<std::string_view, 28> columnNames = {"x",
+                                                          "y",
+                                                          "z",
+                                                          "sector",
+                                                          "row",
+                                                          "pad",
+                                                          "time",
+                                                          "q_tot",
+                                                          "q_max",
+                                                          "sigma_pad",
+                                                          "sigma_time",
+                                                          "flags",
+                                                          "adc",
+                                                          "event",
+                                                          "channel",
+                                                          "pedestal",
+                                                          "gain",
+                                                          "time_offset",
+                                                          "dead",
+                                                          "drift_velocity",
+                                                          "time_offset_bins",
+                                                          "dx",
+                                                          "dy",
+                                                          "dz",
+                                                          "rotation",
+                                                          "side",
+                                                          "setting",
+                                                          "value"};
 
 inline std::string_view columnName(Column column) { return columnNames.at(static_cast<std::size_t>(column)); }
 

@@ -136,7 +136,7 @@ Input frameFromTable(const Table& table, const FrameOverrides& overrides) {
   frame.bz = *overrides.bz;
   frame.readout = overrides.readout.value_or(Readout::triggered);
   if (ofDigits) {
-    frame.digits = digitsFromTable(table, frame.detector, overrides.padTables.channelMap, input.warnings);
+    frame.digits = digitsFromTable(table, frame.detector, overrides.calibration.channelMap, input.warnings);
   } else if (table.kind == TableKind::points) {
     addPoints(table, input);
   } else {

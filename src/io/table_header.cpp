@@ -62,8 +62,12 @@ struct Candidate {
 void requireUnit(Column column, const std::string& unit, const std::string& where) {
   std::vector<std::string_view> allowed;
   if (column == Column::x || column == Column::y || column == Column::z) allowed = {"cm"};
+  if (column == Column::dx || column == Column::dy || column == Column::dz) allowed = {"cm"};
+  if (column == Column::rotation) allowed = {"rad", "radian", "radians"};
+  if (column == Column::driftVelocity) allowed = {"cm/us", "cm/\u00b5s", "cm/\u03bcs"};
   if (column == Column::pad || column == Column::sigmaPad) allowed = {"pads", "pad"};
-  if (column == Column::time || column == Column::sigmaTime || column == Column::timeOffset) {
+  if (column == Column::time || column == Column::sigmaTime || column == Column::timeOffset ||
+      column == Column::timeOffsetBins) {
     allowed = {"time bins", "time bin", "bins", "bin"};
   }
   if (!unit.empty() && !allowed.empty() && std::ranges::find(allowed, unit) == allowed.end()) {

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "io/global_datasets.hpp"
+#include "io/placement_datasets.hpp"
 #include "io/residual_columns.hpp"
 #include "io/track_columns.hpp"
 #include "support/version.hpp"
@@ -90,6 +91,7 @@ void writeTracks(Hdf5Writer& file, const Input& input, const TrackTableView& tab
   file.setAttribute("release", std::string(releaseVersion()));
   file.writeText("/settings", options.settings);
   writeColumns(file, table.tracks);
+  writePlacements(file, input.frame.detector, table.tracks);
   writeCollisions(file, table.collisions);
   file.write("/tracks/hit_offset", std::vector<u64>(table.hitOffset.begin(), table.hitOffset.end()));
   if (input.strayPoints == 0) {

@@ -7,6 +7,9 @@
 
 namespace driftline {
 
+/// Searches that do not know how far a cluster has drifted take this share of the drift length.
+constexpr f32 typicalDriftShare = 0.6F;
+
 /// How a track passes a row: the angle to the row's normal, in the xy plane, and the dip.
 template <class F>
 struct Passage {

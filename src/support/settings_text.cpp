@@ -80,13 +80,18 @@ void applyAssignment(std::span<const Setting> settings, std::string_view assignm
   const std::string where = "--set " + printable(assignment);
   const std::size_t equals = assignment.find('=');
   if (equals == std::string_view::npos) throw UsageError(where + ": expected stage.key=value");
-  const Setting& setting = findSetting(settings, trimmed(assignment.substr(0, equals)), where);
-  const std::string text = lowerCase(trimmed(assignment.substr(equals + 1)));
-  std::optional<double> value = parseNumber(text);
+  applySetting(settings, assignment.substr(0, equals), assignment.substr(equals + 1), where);
+}
+
+void applySetting(std::span<const Setting> settings, std::string_view key, std::string_view value,
+                  std::string_view where) {
+  const Setting& setting = findSetting(settings, trimmed(key), where);
+  const std::string text = lowerCase(trimmed(value));
+  std::optional<double> number = parseNumber(text);
   if (std::holds_alternative<bool*>(setting.value) && (text == "true" || text == "false")) {
-    value = text == "true" ? 1 : 0;
+    number = text == "true" ? 1 : 0;
   }
-  assign(setting, value, where);
+  assign(setting, number, where);
 }
 
 void applyConfig(std::span<const Setting> settings, std::string_view toml, std::string_view sourceName) {

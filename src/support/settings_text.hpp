@@ -12,6 +12,10 @@ namespace driftline {
 /// Applies "stage.key=value". Throws UsageError for an unknown key or a value that the setting does not allow.
 void applyAssignment(std::span<const Setting> settings, std::string_view assignment);
 
+/// The same for a key and a value from elsewhere. `where` begins the message.
+void applySetting(std::span<const Setting> settings, std::string_view key, std::string_view value,
+                  std::string_view where);
+
 /// Applies TOML text with a table for each stage. Throws UsageError for a wrong key or value, naming the line.
 void applyConfig(std::span<const Setting> settings, std::string_view toml, std::string_view sourceName);
 

@@ -136,7 +136,8 @@ TEST_F(DigitCommands, NameTheLineAndCauseOfBadInput) {
   refuses("--channel-map map.csv", "channel,time,adc\n8,1,9\n", "bad.csv:2: channel 8 is not in map.csv");
   refuses("--channel-map map.csv", "channel,sector,row,pad,time,adc\n7,0,0,5,1,9\n", "bad.csv: has both", 2);
   refuses("--from digits", "sector,row,pad,time\n0,0,5,1\n", "bad.csv: has no digits");
-  refuses("--gains map.csv", "sector,row,pad,time\n0,0,5,1\n", "apply to digits", 2);
+  write("zero.csv", "sector,row,pad,pedestal\n0,0,5,1\n");
+  refuses("--pedestals zero.csv", "sector,row,pad,time\n0,0,5,1\n", "applies to digits", 2);
   refuses("digits.csv --gains", "sector,row,pad,gain\n0,0,5,0\n", "bad.csv:2: 'gain' is 0");
   refuses("digits.csv --gains", "sector,row,pad,gain\n0,0,5,1\n0,0,5,2\n", "bad.csv:3: 'gain' is 2, but an earlier");
   refuses("digits.csv --gains", "sector,row,pad,pedestal\n0,0,5,1\n", "has no column 'gain'");

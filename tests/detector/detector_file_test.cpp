@@ -69,21 +69,28 @@ TEST(DetectorFile, NamesLineAndKeyOfEachSlip) {
 }
 
 TEST(DetectorFile, RefusesImpossibleModules) {
-  expectRefused(box(), {{"across_rows = [0, 1, 0]", "across_rows = [0, 1, 1]", "must be at right angles"},
-                        {"drift = [0, 0, 1]", "drift = [0, 0, 0]", "must not be zero"},
-                        {"drift = [0, 0, 1]", "drift = [0, 1]", "'module.drift' must be three numbers"},
+  expectRefused(box(), {{"across_rows = [0, 1, 0]", "across_rows = [1, 1, 0]", "must be at right angles"},
+                        {"drift = [1, 0, 0]", "drift = [0, 0, 0]", "must not be zero"},
+                        {"drift = [1, 0, 0]", "drift = [0, 1]", "'module.drift' must be three numbers"},
                         {"name =", "sectors_per_side = 2\nname =", "cannot stand beside [[module]]"},
-                        {"\"straight\"", "\"arc\"", "is an arc's radius"}});
+                        {"\"straight\"", "\"arc\"", "is an arc's radius"},
+                        {"drift = [1, 0, 0]", "drift = [1, 0, 0.1]", "my.toml:43: 'module.drift' must be parallel"},
+                        {"-15.0, 10.0]", "-15.0, 7.0]", "my.toml:41: 'module.origin' makes module 1 overlap module 0"},
+                        {"[gas]", "[[material]]\nradius = 1\n[gas]", "my.toml:12: 'material' is a cylinder round"}});
 }
 
 TEST(DetectorFile, RefusesMoreRowsThanAByteCounts) {
   std::string pads = "pads = [";
-  for (int i = 0; i < 229; ++i) pads += "1, ";
+  for (int i = 0; i < 243; ++i) pads += "1, ";
   expectRefused(box(), {{"pads = [", pads, "brings the rows to 257; the limit is 256"}});
 }
 
 TEST(DetectorFile, AModuleMayHaveItsOwnRows) {
   const Detector detector = parseDetector(box().toml + R"(
+[[module]]
+origin = [25, 50, 0]
+across_rows = [0, 1, 0]
+drift = [1, 0, 0]
 row_shape = "arc"
 [[module.region]]
 first_position = 20
@@ -93,11 +100,11 @@ pads = [10, 20]
 centre = 1.5
 )",
                                           "my.toml");
-  EXPECT_EQ(detector.modules[0].rows.size(), 28);
+  EXPECT_EQ(detector.modules[0].rows.size(), 14);
   EXPECT_EQ(detector.modules[0].shape, RowShape::straight);
-  ASSERT_EQ(detector.modules[1].rows.size(), 2);
-  EXPECT_EQ(detector.modules[1].shape, RowShape::arc);
-  const PadRow& row = detector.modules[1].rows[1];
+  ASSERT_EQ(detector.modules[4].rows.size(), 2);
+  EXPECT_EQ(detector.modules[4].shape, RowShape::arc);
+  const PadRow& row = detector.modules[4].rows[1];
   EXPECT_EQ(std::tuple(row.position, row.padWidth, row.centre, row.pads), std::tuple(22.0, 0.2, 1.5, 20U));
 }
 

@@ -86,7 +86,7 @@ TEST(Simulation, AModuleMayHaveAnyPose) {
   const Vector3 start{3, -2, -3};
   const Vector3 direction = unit({0.2, 1, 1.1});
   const Frame frame = simulate(detector, ideal(0), {{pdg::muon, start, direction}}).frame;
-  EXPECT_EQ(frame.clusters.size(), 28);
+  EXPECT_EQ(frame.clusters.size(), 14);
   EXPECT_LT(
       meanOverClusters(frame, [&](std::size_t i) { return length(cross(positionOf(frame, i) - start, direction)); }),
       0.1);

@@ -111,10 +111,10 @@ struct HitReader {
     const F cells = sqrt(expectedAlong * expectedInDrift) / (abs(hit.row.padStep) * medium.binLength);
     const MaskOf<F> whole = !shared && padsFromEnd > 0.5F && hit.charge > 0.F;
     const F soundness = select((hit.marks & (flagSplitPad | flagSplitTime)) != 0U, F(0.5F), F(1.F));
-    const f32 scale = square(settings.errorScale);
-    const f32 floor = square(settings.errorFloor);
+    const ErrorTuning& tuning = settings.errors;
     return {{offset.left, hit.z - track.z - track.tanLambda * offset.ahead},
-            {variance.d * scale * (1.F + 0.5F * crowding) + floor, variance.z * scale * (1.F + 3.F * crowding) + floor},
+            {variance.d * square(tuning.scalePad) * (1.F + 0.5F * crowding) + square(tuning.floorPad),
+             variance.z * square(tuning.scaleDrift) * (1.F + 3.F * crowding) + square(tuning.floorDrift)},
             passage,
             ownPerCm,
             correctedCharge(medium, hit.charge, errors.pathLength, cells),

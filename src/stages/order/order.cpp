@@ -2,10 +2,24 @@
 
 #include "compute/algorithms.hpp"
 #include "detector/geometry_tables.hpp"
+#include "detector/tracking_frame.hpp"
 #include "portable/scalar.hpp"
 #include "stages/order/order_kernels.hpp"
 
 namespace driftline {
+namespace {
+
+std::vector<Point> pointsInTrackingFrame(const Frame& frame) {
+  const TrackingFrame axes = trackingFrame(frame.detector);
+  std::vector<Point> points = frame.points;
+  for (Point& point : points) {
+    const Vector3 turned = axes.fromGlobal({point.x, point.y, point.z});
+    point = {static_cast<f32>(turned.x), static_cast<f32>(turned.y), static_cast<f32>(turned.z)};
+  }
+  return points;
+}
+
+}  // namespace
 
 OrderedClusters orderClusters(Queue& queue, const Frame& frame) {
   const ClusterColumns& columns = frame.clusters;
@@ -28,7 +42,8 @@ OrderedClusters orderClusters(Queue& queue, const Frame& frame) {
   const auto qMax = queue.share(columns.qMax);
   const auto qTot = queue.share(columns.qTot);
   const auto flags = queue.share(columns.flags);
-  const auto points = queue.share(frame.points);
+  const std::vector<Point> turnedPoints = pointsInTrackingFrame(frame);
+  const auto points = queue.share(turnedPoints);
   const InputColumns input{firstRow, sector, row, pad, time, sigmaPad, sigmaTime, qMax, qTot, flags, points};
 
   // Readout systems deliver each row in time order, which saves the sort.

@@ -92,7 +92,6 @@ class Sweeper {
  private:
   static constexpr u32 mostSteps = 160;
   static constexpr f32 longestStep = 3.F;
-  static constexpr f32 typicalDriftShare = 0.6F;
 
   /// Counted from the end.
   DL_FN u32 ownHit(u32 back) const { return own_[outer_ ? own_.size() - 1 - back : back]; }

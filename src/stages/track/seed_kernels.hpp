@@ -20,9 +20,6 @@ struct HitLinks {
   u32 below, above;
 };
 
-/// Following and seeding do not know how far a cluster has drifted, and take this share of the drift length.
-constexpr f32 typicalDriftShare = 0.6F;
-
 struct LinkHits {
   Conditions conditions;
   FreeHits hits;

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "support/setting.hpp"
+
+namespace driftline {
+
+/// Applies a CSV table of `setting,value`, which may name only those settings that begin with `prefix`.
+void readSettingsTable(const std::string& path, std::string_view prefix, std::span<const Setting> settings);
+
+}  // namespace driftline
