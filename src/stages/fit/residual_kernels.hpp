@@ -42,13 +42,22 @@ struct PredictOutwards {
   Span<u32> offset;
   Span<RowStation> stations;
 
+  /// In a chamber that is no cylinder, a track may run either way through a module's rows.
+  DL_FN u32 rowAfter(u32 number, const TrackState<f32>& track) const {
+    const Geometry& geometry = pass.reader.conditions.geometry;
+    const RowBearing<f32> bearing = bearingOf(geometry.places[number], track.x, track.y);
+    const RowLinks<f32> links = geometry.links[number];
+    return passageOf(track, bearing.normalX, bearing.normalY).cosine > 0.F ? links.outward : links.inward;
+  }
+
   /// Adds the rows between the fitter's current hit and the next.
   DL_FN void crossEmptyRows(const Fitter<f32>& fitter, u32& place) const {
     const Geometry& geometry = pass.reader.conditions.geometry;
     const u32 nextHit = pass.lists.hits[fitter.at + 1];
     const u32 nextRow = pass.reader.clusters[nextHit].row;
-    u32 number = geometry.links[pass.reader.clusters[pass.lists.hits[fitter.at]].row].outward;
-    if (number == nextRow) return;
+    const u32 ownRow = pass.reader.clusters[pass.lists.hits[fitter.at]].row;
+    u32 number = rowAfter(ownRow, fitter.track);
+    if (number == nextRow || ownRow == nextRow) return;
     Cartesian<f32> shift = fitter.shift;
     const RowPoint<f32> goal = pass.reader.read<f32>(nextHit, fitter.timeZero, shift).point;
     TrackState<f32> track = fitter.track;
@@ -80,7 +89,7 @@ struct PredictOutwards {
             {{{0.F, 0.F}, {track.dd, track.zz}}, passage, track.phiPhi}, {track.x, track.y, track.z}, number, 0};
       }
       ++place;
-      number = links.outward;
+      number = rowAfter(number, track);
     }
   }
 
