@@ -1,16 +1,29 @@
-# The CPU back end compiles each kernel twice, and chooses when it runs.
-foreach(variant scalar simd)
+# The CPU back end compiles each kernel for several instruction sets, and chooses when it runs.
+function(add_cpu_kernels variant)
   write_kernel_sources(${variant} cpp backends/cpu/kernel_entries.hpp sources)
   add_library(driftline_${variant}_kernels OBJECT ${sources})
   target_include_directories(driftline_${variant}_kernels PRIVATE src)
   # Records are copied between lanes word by word.
-  target_compile_options(driftline_${variant}_kernels PRIVATE -fno-strict-aliasing)
+  target_compile_options(driftline_${variant}_kernels PRIVATE -fno-strict-aliasing ${ARGN})
   target_sources(driftline_core PRIVATE $<TARGET_OBJECTS:driftline_${variant}_kernels>)
-endforeach()
+endfunction()
 
-target_compile_definitions(driftline_simd_kernels PRIVATE DL_WITH_PACKS)
-target_compile_options(driftline_simd_kernels PRIVATE -march=x86-64-v3)
-if(NOT DRIFTLINE_SANITIZE)
-  # Also in a debug build: a function that was not inlined would be shared with the scalar kernels.
-  target_compile_options(driftline_simd_kernels PRIVATE -O3)
+add_cpu_kernels(scalar)
+if(DRIFTLINE_SANITIZE)
+  add_cpu_kernels(simd -DDL_WITH_PACKS -march=x86-64-v3)
+else()
+  # -O3 also in a debug build: a function that was not inlined would be shared with the scalar kernels.
+  add_cpu_kernels(simd -DDL_WITH_PACKS -march=x86-64-v3 -O3)
 endif()
+
+# Only the lists whose kernels work on packs gain from wider ones. The others run as for AVX2.
+set(wideEntries "")
+if(NOT DRIFTLINE_SANITIZE)
+  block(PROPAGATE wideEntries)
+    list(FILTER kernelLists INCLUDE REGEX "self_test|stages/(compress|fit|sweep|track)/")
+    add_cpu_kernels(avx512 -DDL_WITH_PACKS -DDL_WITH_AVX512 -march=x86-64-v4 -O3)
+    kernel_list_entries(wideEntries)
+  endblock()
+endif()
+file(CONFIGURE OUTPUT ${generatedDir}/avx512_kernel_lists.hpp CONTENT
+  "#pragma once\n#define DL_AVX512_KERNEL_LISTS(LIST)${wideEntries}\n")

@@ -22,10 +22,16 @@ function(write_kernel_sources variant extension entries result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
-set(listEntries "")
-foreach(list ${kernelLists})
-  kernel_list_name(${list} name)
-  string(APPEND listEntries " LIST(${name})")
-endforeach()
+# The body of a macro that applies LIST to each list's identifier.
+function(kernel_list_entries result)
+  set(entries "")
+  foreach(list ${kernelLists})
+    kernel_list_name(${list} name)
+    string(APPEND entries " LIST(${name})")
+  endforeach()
+  set(${result} "${entries}" PARENT_SCOPE)
+endfunction()
+
+kernel_list_entries(listEntries)
 file(CONFIGURE OUTPUT ${generatedDir}/kernel_lists.hpp CONTENT
   "#pragma once\n#define DL_KERNEL_LISTS(LIST)${listEntries}\n")

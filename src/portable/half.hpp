@@ -52,16 +52,11 @@ DL_FN f32 highHalf(u32 word) { return toFloat(Half{static_cast<u16>(word >> 16U)
 
 #if defined(DL_WITH_PACKS)
 DL_FN Indices halfBitsOf(Floats value) {
-  const Floats bounded = clamp(value, -largestHalf, largestHalf);
-  const __m128i halves = _mm256_cvtps_ph(bounded.lanes, _MM_FROUND_TO_NEAREST_INT);
-  return Indices(reinterpret_cast<Indices::Vector>(_mm256_cvtepu16_epi32(halves)));
+  return Indices(registers::toHalfBits(clamp(value, -largestHalf, largestHalf).lanes));
 }
 
 /// Each lane must be below 65536.
-DL_FN Floats floatFromHalfBits(Indices bits) {
-  const auto all = reinterpret_cast<__m256i>(bits.lanes);
-  return Floats(_mm256_cvtph_ps(_mm_packus_epi32(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1))));
-}
+DL_FN Floats floatFromHalfBits(Indices bits) { return Floats(registers::fromHalfBits(bits.lanes)); }
 
 DL_FN Indices packHalves(Floats low, Floats high) { return halfBitsOf(low) | (halfBitsOf(high) << 16U); }
 DL_FN Floats lowHalf(Indices word) { return floatFromHalfBits(word & 0xFFFFU); }

@@ -29,17 +29,7 @@ DL_FN void storeLanes(Span<u32> column, u32 first, u32 value) { column[first] = 
 
 #if defined(DL_WITH_PACKS)
 
-/// Doubles hold any such quotient closely enough to truncate it exactly.
-DL_FN Ints divide(Ints dividend, Ints divisor) {
-  const auto a = reinterpret_cast<__m256i>(dividend.lanes);
-  const auto b = reinterpret_cast<__m256i>(divisor.lanes);
-  const auto four = [](__m128i x, __m128i y) DL_LAMBDA {
-    return _mm256_cvttpd_epi32(_mm256_div_pd(_mm256_cvtepi32_pd(x), _mm256_cvtepi32_pd(y)));
-  };
-  return Ints(reinterpret_cast<Ints::Vector>(
-      _mm256_set_m128i(four(_mm256_extracti128_si256(a, 1), _mm256_extracti128_si256(b, 1)),
-                       four(_mm256_castsi256_si128(a), _mm256_castsi256_si128(b)))));
-}
+DL_FN Ints divide(Ints dividend, Ints divisor) { return Ints(registers::quotient(dividend.lanes, divisor.lanes)); }
 
 DL_FN Indices bitWidth(Indices value) {
   // Clearing the bit below the highest keeps the conversion from rounding up to the next power of two.

@@ -5,6 +5,10 @@
 
 namespace driftline {
 
+#if defined(DL_WITH_PACKS)
+static_assert(packWidth == 8, "kernels that use octets are not compiled for AVX-512");
+#endif
+
 class Octet {
  public:
   Octet() = default;

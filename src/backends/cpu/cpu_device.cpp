@@ -7,6 +7,7 @@
 #include <fstream>
 #include <vector>
 
+#include "avx512_kernel_lists.hpp"
 #include "backends/cpu/cpu_algorithms.hpp"
 #include "backends/cpu/cpu_kernel.hpp"
 #include "backends/cpu/host_memory.hpp"
@@ -25,13 +26,28 @@ namespace simd_kernels {
 DL_KERNEL_LISTS(DL_DECLARE_LIST)
 }
 
+namespace avx512_kernels {
+DL_AVX512_KERNEL_LISTS(DL_DECLARE_LIST)
+}
+
 namespace {
 
+std::vector<CpuKernels> avx512Lists() {
+#define DL_AVX512_LIST(name) avx512_kernels::name,
+  return {DL_AVX512_KERNEL_LISTS(DL_AVX512_LIST)};
+}
+
 std::vector<CpuKernel> kernelsOf(CpuVariant variant) {
-#define DL_CHOOSE_LIST(name) variant == CpuVariant::avx2 ? simd_kernels::name : scalar_kernels::name,
+#define DL_CHOOSE_LIST(name) variant == CpuVariant::scalar ? scalar_kernels::name : simd_kernels::name,
   std::vector<CpuKernel> kernels;
   for (const CpuKernels& list : {DL_KERNEL_LISTS(DL_CHOOSE_LIST)}) {
     kernels.insert(kernels.end(), list.first, list.first + list.count);
+  }
+  if (variant != CpuVariant::avx512) return kernels;
+  for (const CpuKernels& list : avx512Lists()) {
+    for (const CpuKernel& wide : std::span(list.first, list.count)) {
+      *std::ranges::find_if(kernels, [&](const CpuKernel& one) { return *one.type == *wide.type; }) = wide;
+    }
   }
   return kernels;
 }
@@ -44,6 +60,18 @@ bool supportsX86V3() {
   const bool hasLzcnt = __get_cpuid(0x80000001, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_LZCNT) != 0;
   return hasF16cAndMovbe && hasLzcnt && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
          __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+}
+
+/// VBMI2 is not used. It tells Ice Lake, Zen 4 and later from the first AVX-512 processors, which slow their clocks.
+bool gainsFromAvx512() {
+  return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+         __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
+         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi2");
+}
+
+const char* nameOf(CpuVariant variant) {
+  if (variant == CpuVariant::scalar) return "scalar";
+  return variant == CpuVariant::avx2 ? "AVX2" : "AVX-512";
 }
 
 std::string processorName() {
@@ -107,15 +135,17 @@ class CpuDevice final : public Device {
 }  // namespace
 
 CpuVariant bestCpuVariant() {
-  return supportsX86V3() && !isSwitchedOn("DRIFTLINE_SCALAR") ? CpuVariant::avx2 : CpuVariant::scalar;
+  if (!supportsX86V3() || isSwitchedOn("DRIFTLINE_SCALAR")) return CpuVariant::scalar;
+  const bool isWide = gainsFromAvx512() && !avx512Lists().empty() && !isSwitchedOn("DRIFTLINE_AVX2");
+  return isWide ? CpuVariant::avx512 : CpuVariant::avx2;
 }
 
 DeviceInfo describeCpu(CpuVariant variant, u32 threads) {
-  return {.backend = "cpu",
-          .name = fmt::format("{}, {}, {} thread{}", processorName(), variant == CpuVariant::avx2 ? "AVX2" : "scalar",
-                              threads, threads == 1 ? "" : "s"),
-          .memoryBytes = HostMemory::physicalBytes(),
-          .threads = threads};
+  return {
+      .backend = "cpu",
+      .name = fmt::format("{}, {}, {} thread{}", processorName(), nameOf(variant), threads, threads == 1 ? "" : "s"),
+      .memoryBytes = HostMemory::physicalBytes(),
+      .threads = threads};
 }
 
 std::unique_ptr<Device> openCpu(CpuVariant variant, u32 threads) {

@@ -6,9 +6,9 @@
 
 namespace driftline {
 
-enum class CpuVariant { scalar, avx2 };
+enum class CpuVariant { scalar, avx2, avx512 };
 
-/// AVX2 where the processor has it, unless DRIFTLINE_SCALAR=1 is in the environment.
+/// The widest that the processor has, unless DRIFTLINE_SCALAR=1 or DRIFTLINE_AVX2=1 is in the environment.
 CpuVariant bestCpuVariant();
 
 DeviceInfo describeCpu(CpuVariant variant, u32 threads);

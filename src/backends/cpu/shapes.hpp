@@ -6,7 +6,9 @@
 #include "portable/block.hpp"
 #include "portable/lanes.hpp"
 
-#if defined(DL_WITH_PACKS)
+#if defined(DL_WITH_AVX512)
+#define DL_CPU_VARIANT avx512_kernels
+#elif defined(DL_WITH_PACKS)
 #define DL_CPU_VARIANT simd_kernels
 #else
 #define DL_CPU_VARIANT scalar_kernels
@@ -51,7 +53,7 @@ __attribute__((flatten)) static void runBlocks(const void* object, Chunks& chunk
 
 #if defined(DL_WITH_PACKS)
 
-/// Eight items' states side by side: word w of lane l is word 8 w + l of the whole.
+/// The lanes' states side by side: word w of lane l is word `packWidth * w + l` of the whole.
 template <class Kernel>
 struct WalkLanes {
   using Narrow = typename Kernel::template State<f32>;
