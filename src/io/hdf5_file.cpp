@@ -10,6 +10,7 @@
 #include <system_error>
 #include <utility>
 
+#include "io/hdf5_checks.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "support/toml.hpp"
@@ -18,9 +19,6 @@ namespace driftline {
 namespace {
 
 static_assert(std::is_same_v<hid_t, i64>);
-
-/// Deflate packs at most about 1,030 to one; a dataset that claims more was never written.
-constexpr u64 maxValuesPerFileByte = 2048;
 
 void prepareLibrary() {
   // The library's exit handler crashes on a file whose closing failed, as on a full disk. We close every file.
@@ -71,13 +69,18 @@ bool holdsNumbers(const Hdf5Handle& type) {
   return H5Tget_class(type.id()) == H5T_INTEGER || H5Tget_class(type.id()) == H5T_FLOAT;
 }
 
+void refuseIfProblem(const Hdf5Reader& file, const std::string& what, const std::string& problem) {
+  if (!problem.empty()) file.fail(what + " " + problem);
+}
+
 /// One string of variable or fixed length; `read` fills a buffer given the type.
-std::string readString(const Hdf5Reader& file, const std::string& what, const Hdf5Handle& type, const Hdf5Handle& space,
-                       const std::function<herr_t(hid_t, void*)>& read) {
+std::string readString(const Hdf5Reader& file, hid_t fileId, const std::string& what, const Hdf5Handle& type,
+                       const Hdf5Handle& space, const std::function<herr_t(hid_t, void*)>& read) {
   if (H5Tget_class(type.id()) != H5T_STRING || H5Sget_simple_extent_npoints(space.id()) != 1) {
     file.fail(what + " must be one string");
   }
   if (H5Tis_variable_str(type.id()) > 0) {
+    refuseIfProblem(file, what, problemOfVariableString(fileId, file.path(), read));
     char* characters = nullptr;
     if (read(type.id(), static_cast<void*>(&characters)) < 0) file.fail(what + " is damaged");
     std::string text = characters == nullptr ? "" : characters;
@@ -118,7 +121,9 @@ bool isHdf5(const std::string& path) {
 
 Hdf5Reader::Hdf5Reader(std::string path) : path_(std::move(path)), file_(openFile(path_)) {}
 
-bool Hdf5Reader::has(const std::string& name) const { return H5Lexists(file_.id(), name.c_str(), H5P_DEFAULT) > 0; }
+bool Hdf5Reader::has(const std::string& name) const {
+  return H5Lexists(file_.id(), name.c_str(), Hdf5Handle(newAccessWithinFile()).id()) > 0;
+}
 
 bool Hdf5Reader::hasAttribute(const std::string& name) const { return H5Aexists(file_.id(), name.c_str()) > 0; }
 
@@ -141,15 +146,16 @@ u64 Hdf5Reader::length(const std::string& name) const {
 std::string Hdf5Reader::text(const std::string& name) const {
   const Hdf5Handle dataset(openDataset(name));
   return readString(
-      *this, name, Hdf5Handle(H5Dget_type(dataset.id())), Hdf5Handle(H5Dget_space(dataset.id())),
+      *this, file_.id(), name, Hdf5Handle(H5Dget_type(dataset.id())), Hdf5Handle(H5Dget_space(dataset.id())),
       [&](hid_t type, void* to) { return H5Dread(dataset.id(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, to); });
 }
 
 std::string Hdf5Reader::textAttribute(const std::string& name) const {
   const Hdf5Handle attribute(openAttribute(name));
-  return std::string(trimmed(readString(*this, "the attribute '" + name + "'", Hdf5Handle(H5Aget_type(attribute.id())),
-                                        Hdf5Handle(H5Aget_space(attribute.id())),
-                                        [&](hid_t type, void* to) { return H5Aread(attribute.id(), type, to); })));
+  return std::string(
+      trimmed(readString(*this, file_.id(), "the attribute '" + name + "'", Hdf5Handle(H5Aget_type(attribute.id())),
+                         Hdf5Handle(H5Aget_space(attribute.id())),
+                         [&](hid_t type, void* to) { return H5Aread(attribute.id(), type, to); })));
 }
 
 double Hdf5Reader::numberAttribute(const std::string& name) const {
@@ -167,15 +173,19 @@ double Hdf5Reader::numberAttribute(const std::string& name) const {
 void Hdf5Reader::fail(std::string_view problem) const { throw Error(fmt::format("{}: {}", path_, problem)); }
 
 i64 Hdf5Reader::openDataset(const std::string& name) const {
-  const hid_t dataset = H5Dopen2(file_.id(), name.c_str(), H5P_DEFAULT);
-  if (dataset < 0) fail(name + (has(name) ? " is not a dataset, or is damaged" : " is missing"));
-  return dataset;
+  const Hdf5Handle dataset(H5Dopen2(file_.id(), name.c_str(), Hdf5Handle(newAccessWithinFile()).id()));
+  refuseIfProblem(*this, name,
+                  dataset.valid() ? problemOfDataset(file_.id(), dataset.id()) : problemOfName(file_.id(), name));
+  H5Iinc_ref(dataset.id());
+  return dataset.id();
 }
 
 i64 Hdf5Reader::openAttribute(const std::string& name) const {
-  const hid_t attribute = H5Aopen(file_.id(), name.c_str(), H5P_DEFAULT);
-  if (attribute < 0) fail(fmt::format("the attribute '{}' is missing", name));
-  return attribute;
+  const Hdf5Handle attribute(H5Aopen(file_.id(), name.c_str(), H5P_DEFAULT));
+  refuseIfProblem(*this, "the attribute '" + name + "'",
+                  attribute.valid() ? problemOfType(Hdf5Handle(H5Aget_type(attribute.id())).id()) : "is missing");
+  H5Iinc_ref(attribute.id());
+  return attribute.id();
 }
 
 std::size_t Hdf5Reader::checkedCount(const std::string& name, const Shape& expected) const {
@@ -184,13 +194,9 @@ std::size_t Hdf5Reader::checkedCount(const std::string& name, const Shape& expec
     fail(fmt::format("{} has the shape [{}], but must have [{}]", name, fmt::join(extents, ", "),
                      fmt::join(expected, ", ")));
   }
-  hsize_t fileBytes = 0;
-  H5Fget_filesize(file_.id(), &fileBytes);
   double count = 1;
   for (const u64 extent : extents) count *= static_cast<double>(extent);
-  if (count > static_cast<double>(fileBytes * maxValuesPerFileByte)) {
-    fail(fmt::format("{} claims {} values, more than a file of this size can hold", name, count));
-  }
+  refuseIfProblem(*this, name, problemOfCount(file_.id(), Hdf5Handle(openDataset(name)).id(), count));
   return static_cast<std::size_t>(count);
 }
 
@@ -200,7 +206,7 @@ void Hdf5Reader::readNumbers(const std::string& name, NumberType type, void* val
   const Hdf5Handle stored(H5Dget_type(dataset.id()));
   if (!holdsNumbers(stored)) fail(name + " must hold numbers");
   const auto readAs = [&](hid_t memoryType, void* to) {
-    if (H5Dread(dataset.id(), memoryType, H5S_ALL, H5S_ALL, H5P_DEFAULT, to) < 0) {
+    if (!readInSlabs(dataset.id(), memoryType, to)) {
       fail(name + " is damaged, or packed with a filter other than gzip");
     }
   };

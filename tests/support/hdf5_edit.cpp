@@ -16,13 +16,15 @@ hid_t checked(hid_t result) {
 
 hid_t openToEdit(const std::string& path) { return checked(H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT)); }
 
-hid_t newDataset(const Hdf5Handle& file, const std::string& name, hid_t type, hsize_t length) {
+hid_t newDataset(const Hdf5Handle& file, const std::string& name, hid_t type, const Hdf5Handle& space,
+                 hid_t creation = H5P_DEFAULT) {
   H5Ldelete(file.id(), name.c_str(), H5P_DEFAULT);
   const Hdf5Handle links(H5Pcreate(H5P_LINK_CREATE));
   H5Pset_create_intermediate_group(links.id(), 1);
-  const Hdf5Handle space(H5Screate_simple(1, &length, nullptr));
-  return checked(H5Dcreate2(file.id(), name.c_str(), type, space.id(), links.id(), H5P_DEFAULT, H5P_DEFAULT));
+  return checked(H5Dcreate2(file.id(), name.c_str(), type, space.id(), links.id(), creation, H5P_DEFAULT));
 }
+
+Hdf5Handle newLine(hsize_t length) { return Hdf5Handle(H5Screate_simple(1, &length, nullptr)); }
 
 void putAnyAttribute(const std::string& path, const std::string& name, hid_t type, const void* value) {
   const Hdf5Handle file(openToEdit(path));
@@ -47,7 +49,7 @@ void putDataset(const std::string& path, const std::string& name, const std::vec
   if (type == StoredAs::signed64) stored = H5T_STD_I64LE;
   if (type == StoredAs::bigEndian32) stored = H5T_STD_U32BE;
   const Hdf5Handle file(openToEdit(path));
-  const Hdf5Handle dataset(newDataset(file, name, stored, values.size()));
+  const Hdf5Handle dataset(newDataset(file, name, stored, newLine(values.size())));
   checked(H5Dwrite(dataset.id(), H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
 }
 
@@ -64,7 +66,65 @@ void putFixedTextAttribute(const std::string& path, const std::string& name, con
 
 void putUnwrittenDataset(const std::string& path, const std::string& name, std::size_t length) {
   const Hdf5Handle file(openToEdit(path));
-  const Hdf5Handle dataset(newDataset(file, name, H5T_STD_U8LE, length));
+  const Hdf5Handle dataset(newDataset(file, name, H5T_STD_U8LE, newLine(length)));
+}
+
+void putChunkedDataset(const std::string& path, const std::string& name, const std::vector<double>& values,
+                       std::size_t length, std::size_t chunkLength) {
+  const hsize_t extent = length;
+  const hsize_t unlimited = H5S_UNLIMITED;
+  const hsize_t chunk = chunkLength;
+  const Hdf5Handle space(H5Screate_simple(1, &extent, &unlimited));
+  const Hdf5Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  H5Pset_chunk(creation.id(), 1, &chunk);
+  H5Pset_deflate(creation.id(), 1);
+  const Hdf5Handle file(openToEdit(path));
+  const Hdf5Handle dataset(newDataset(file, name, H5T_STD_U8LE, space, creation.id()));
+  if (values.empty()) return;
+  const hsize_t start = 0;
+  const hsize_t count = values.size();
+  H5Sselect_hyperslab(space.id(), H5S_SELECT_SET, &start, nullptr, &count, nullptr);
+  checked(H5Dwrite(dataset.id(), H5T_NATIVE_DOUBLE, newLine(count).id(), space.id(), H5P_DEFAULT, values.data()));
+}
+
+void putElsewhere(const std::string& path, const std::string& name, std::size_t length, Elsewhere how,
+                  const std::string& otherPath) {
+  const Hdf5Handle file(openToEdit(path));
+  if (how == Elsewhere::link) {
+    H5Ldelete(file.id(), name.c_str(), H5P_DEFAULT);
+    checked(H5Lcreate_external(otherPath.c_str(), name.c_str(), file.id(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
+    return;
+  }
+  const Hdf5Handle space = newLine(length);
+  const Hdf5Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  checked(how == Elsewhere::rawFile
+              ? H5Pset_external(creation.id(), otherPath.c_str(), 0, H5F_UNLIMITED)
+              : H5Pset_virtual(creation.id(), space.id(), otherPath.c_str(), name.c_str(), space.id()));
+  const Hdf5Handle dataset(newDataset(file, name, H5T_STD_U8LE, space, creation.id()));
+}
+
+void changeNumber(const std::string& path, const std::string& name, std::size_t index, double value) {
+  const Hdf5Handle file(openToEdit(path));
+  Hdf5Handle old(H5Dopen2(file.id(), name.c_str(), H5P_DEFAULT));
+  const Hdf5Handle space(H5Dget_space(old.id()));
+  const hssize_t count = H5Sget_simple_extent_npoints(space.id());
+  if (count <= 0 || count > 100000 || H5Dget_offset(old.id()) == HADDR_UNDEF) return;
+  std::vector<double> values(count);
+  if (H5Dread(old.id(), H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) < 0) return;
+  old.close();
+  values[index % values.size()] = value;
+  const Hdf5Handle dataset(newDataset(file, name, H5T_IEEE_F64LE, space));
+  checked(H5Dwrite(dataset.id(), H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
+}
+
+std::vector<std::string> objectNames(const std::string& path) {
+  std::vector<std::string> names;
+  const H5L_iterate_t add = [](hid_t, const char* name, const H5L_info_t*, void* to) -> herr_t {
+    static_cast<std::vector<std::string>*>(to)->push_back(std::string("/") + name);
+    return 0;
+  };
+  checked(H5Lvisit(Hdf5Handle(openToEdit(path)).id(), H5_INDEX_NAME, H5_ITER_INC, add, &names));
+  return names;
 }
 
 }  // namespace driftline
