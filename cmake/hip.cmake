@@ -15,6 +15,9 @@ set(hipCommand env HIP_PLATFORM=amd ${HIPCC_PROGRAM} -x hip -std=c++20 -O3 -fPIC
   -DDL_HIP -include hip/hip_runtime.h)
 
 write_kernel_sources(hip hip backends/gpu/kernel_entries.hpp kernelSources)
+if(DRIFTLINE_UNITY)
+  unite_kernel_sources(${generatedDir}/hip/kernels.hip kernelSources)
+endif()
 set(hipObjects "")
 foreach(source ${kernelSources} ${PROJECT_SOURCE_DIR}/src/backends/hip/hip_algorithms.hip)
   get_filename_component(name ${source} NAME_WE)

@@ -22,6 +22,14 @@ function(write_kernel_sources variant extension entries result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
+# Replaces the sources in the variable `sources` by one, `united`, that includes them all.
+function(unite_kernel_sources united sources)
+  list(TRANSFORM ${sources} REPLACE ".+" "#include \"\\0\"\n#undef DL_LIST_NAME\n#undef DL_KERNEL_LIST\n")
+  list(JOIN ${sources} "" content)
+  file(CONFIGURE OUTPUT ${united} CONTENT "${content}")
+  set(${sources} ${united} PARENT_SCOPE)
+endfunction()
+
 # The body of a macro that applies LIST to each list's identifier.
 function(kernel_list_entries result)
   set(entries "")

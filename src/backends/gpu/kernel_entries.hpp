@@ -1,5 +1,5 @@
-// Follows a kernel list, and defines DL_LIST_NAME(), which gives its kernels for CUDA or HIP.
-#pragma once
+// Follows a kernel list, and defines DL_LIST_NAME(), which gives its kernels for CUDA or HIP. A unity build includes
+// it once for each list.
 
 #include "backends/gpu/shapes.hpp"
 
