@@ -1,0 +1,1 @@
+"""`driftline display`: a detector, its clusters and its tracks on one page."""

@@ -1,0 +1,77 @@
+"""The command line of `driftline display`."""
+
+import argparse
+import math
+import re
+
+from .._cli import print_line, warn
+from .._errors import Error, UsageError
+from .._outputs import atomic_output, refuse_overlap
+from .._pictures.page import require_suffix
+
+_MOST_DOTS = 20_000_000
+_MOST_PADS = 4_000_000
+
+
+def _event_ranges(text: str) -> list[tuple[int, int]]:
+    ranges = []
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*([0-9]{1,20})(?:-([0-9]{1,20}))?\s*", part)
+        if not match or not int(match[1]) <= int(match[2] or match[1]) < 2**64:
+            raise argparse.ArgumentTypeError(f"'{part}' is neither a number nor a range such as 10-20")
+        ranges.append((int(match[1]), int(match[2] or match[1])))
+    return ranges
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Draw a detector, its clusters or digits, and its tracks on one HTML page that works offline."
+    parser.epilog = """examples:
+  driftline display frame.h5 tracks.h5 -o event.html
+  driftline display tracks.h5 --event 7,100-120 -o events.html
+  driftline display --detector box.toml --channel-map channels.csv --pad-table gains.csv -o pads.html
+  driftline display waveforms.csv --detector box.toml --channel-map channels.csv -o first.html"""
+    add = parser.add_argument
+    add("inputs", nargs="*", metavar="FILE", help="a tracks file, and a frame, table or archive; either or both")
+    add("-o", "--output", required=True, metavar="PAGE.html", help="write the page")
+    add("--detector", metavar="NAME|FILE", help="in place of the file's own; alone, it draws the pad plane")
+    add("--from", dest="start_from", choices=("clusters", "digits"), help="what to show; default: clusters, if any")
+    add("--event", type=_event_ranges, action="extend", metavar="N,N-M", help="default: the first 1,000 events")
+    add("--time", type=float, nargs=2, metavar=("FIRST", "LAST"), help="only these time bins")
+    add("--frame", type=int, metavar="N", help="which of an archive's frames, from 0")
+    add("--channel-map", metavar="FILE", help="check it on the pad plane, and place digits by it")
+    add("--pad-table", action="append", default=[], metavar="FILE", help="colour pads by its columns; may be repeated")
+    add("--max-dots", type=int, default=3_000_000, metavar="N", help="the most clusters or digits; default: 3000000")
+    add("-q", "--quiet", action="store_true", help="print only warnings and errors")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.time and not (all(map(math.isfinite, args.time)) and args.time[0] < args.time[1]):
+        raise UsageError("--time needs a first time bin and a later one")
+    if not 1 <= args.max_dots <= _MOST_DOTS:
+        raise UsageError(f"--max-dots must be from 1 to {_MOST_DOTS:,}")
+    refuse_overlap([*args.inputs, args.detector, args.channel_map, *args.pad_table], [args.output])
+    require_suffix(args.output, ".html", ".htm")
+    from .._pictures.layout import Layout
+    from .inputs import read_inputs
+    from .pads import PadPlane
+    from .scene import Choice, Scene
+
+    with atomic_output(args.output) as draft:
+        inputs = read_inputs(args.inputs, args.detector, args.start_from, args.frame)
+        plane = PadPlane(Layout(inputs.detector), notes=[])
+        if plane.size > _MOST_PADS:
+            raise Error(f"the detector has {plane.size:,} pads; display draws at most {_MOST_PADS:,}")
+        if args.channel_map:
+            plane.add_channel_map(args.channel_map)
+        for path in args.pad_table:
+            plane.add_table(path)
+        scene = Scene(inputs, plane, Choice(args.event, args.time, args.max_dots))
+        size = draft.write_text(scene.page(), encoding="utf-8")
+    for note in scene.notes:
+        warn(note)
+    if not args.quiet:
+        events = 0 if scene.events is None else len(scene.events)
+        counts = {"pads": plane.size, "events": events, inputs.kind: len(scene.dots), "tracks": len(scene.tracks)}
+        print_line("shown", ", ".join(f"{name} {count:,}" for name, count in counts.items() if count))
+        print_line("page", f"{args.output}: {size / 1e6:.2f} MB")
+    return 0

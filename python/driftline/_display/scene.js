@@ -1,0 +1,142 @@
+// The page's data, unpacked. Positions are in the tracking frame, whose z is the axis of the drift.
+"use strict";
+
+const detector = content.detector;
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+
+/** The inverse of packing.py. */
+async function unpack({ kind, packed, low, step }) {
+  const text = atob(packed);
+  const deflated = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; ++i) deflated[i] = text.charCodeAt(i);
+  const stream = new Response(deflated).body.pipeThrough(new DecompressionStream("deflate"));
+  const planes = new Uint8Array(await new Response(stream).arrayBuffer());
+  const Type = { u1: Uint8Array, u2: Uint16Array, u4: Uint32Array, f4: Float32Array }[kind];
+  const width = Type.BYTES_PER_ELEMENT;
+  const count = planes.length / width;
+  const bytes = new Uint8Array(planes.length);
+  for (let plane = 0; plane < width; ++plane) {
+    for (let i = 0; i < count; ++i) bytes[i * width + plane] = planes[plane * count + i];
+  }
+  const values = new Type(bytes.buffer);
+  if (kind !== "f4") for (let i = 1; i < count; ++i) values[i] += values[i - 1];
+  if (step === undefined) return values;
+  const scaled = new Float64Array(count);
+  for (let i = 0; i < count; ++i) scaled[i] = low + step * values[i];
+  return scaled;
+}
+
+async function unpackAll(tree) {
+  for (const [key, value] of Object.entries(tree ?? {})) {
+    if (value?.packed !== undefined) tree[key] = await unpack(value);
+    else if (typeof value === "object") await unpackAll(value);
+  }
+}
+
+function extentOf(values) {
+  let [low, high] = [Infinity, -Infinity];
+  for (let i = 0; i < values.length; ++i) {
+    if (values[i] < low) low = values[i];
+    if (values[i] > high) high = values[i];
+  }
+  return [low, high];
+}
+
+/** Each event's entries in a random order, so that any first part of them is a fair sample. */
+function shuffledWithin(firstOfEvent) {
+  const order = new Uint32Array(firstOfEvent.at(-1));
+  let random = 1;
+  for (let event = 0; event + 1 < firstOfEvent.length; ++event) {
+    const first = firstOfEvent[event];
+    for (let i = first; i < firstOfEvent[event + 1]; ++i) {
+      random = (Math.imul(random, 1664525) + 1013904223) >>> 0;
+      const other = first + Math.floor((random / 2 ** 32) * (i - first + 1));
+      order[i] = order[other];
+      order[other] = i;
+    }
+  }
+  return order;
+}
+
+/**
+ * With continuous readout nothing has a z until it is given a time. So a vertex is x, y, its pad plane's z, the sign of
+ * the drift, and its depth: how far it has drifted if it was made at `this.start`.
+ */
+class Scene {
+  constructor() {
+    const none = new Uint32Array(content.dots.firstOfEvent.length);
+    this.dots = content.dots;
+    this.tracks = content.tracks ?? { firstOfEvent: none, number: [], values: {}, lines: { firstVertex: [0] } };
+    const [first, last] = extentOf(this.dots.depth.length ? this.dots.depth : this.endsOfTracks());
+    this.start = content.continuous && first <= last ? first : 0;
+    this.times = first <= last ? [(first - detector.driftLength) / detector.cmPerBin, last / detector.cmPerBin] : [0, 1];
+    this.makeDots();
+    this.makeSegments();
+  }
+
+  endsOfTracks() {
+    return [...(this.tracks.values.t0 ?? [])].flatMap((t0) => [0, detector.driftLength].map((d) => d + t0 * detector.cmPerBin));
+  }
+
+  makeDots() {
+    const { x, y, depth, volume, firstOfEvent } = this.dots;
+    this.dotOrder = shuffledWithin(firstOfEvent);
+    const vertices = (this.dotVertices = new Float32Array(5 * x.length));
+    this.dotOrder.forEach((from, to) => {
+      const { anode, side } = detector.volumes[volume[from]];
+      vertices[5 * to] = x[from];
+      vertices[5 * to + 1] = y[from];
+      vertices[5 * to + 2] = depth[from] - this.start;
+      vertices[5 * to + 3] = anode;
+      vertices[5 * to + 4] = side;
+    });
+  }
+
+  makeSegments() {
+    const { lines, values, firstOfEvent, number } = this.tracks;
+    const count = lines.firstVertex.at(-1) - number.length;
+    this.segmentVertices = new Float32Array(8 * count);
+    this.trackOfSegment = new Uint32Array(count);
+    this.firstSegmentOfEvent = firstOfEvent.map((track) => lines.firstVertex[track] - track);
+    let segment = 0;
+    for (const track of shuffledWithin(firstOfEvent)) {
+      for (let at = lines.firstVertex[track]; at + 1 < lines.firstVertex[track + 1]; ++at) {
+        const { anode, side } = detector.volumes[lines.volume[at]];
+        const delay = values.t0[track] * detector.cmPerBin - this.start;
+        const end = (i) => [lines.x[i], lines.y[i], side * (anode - lines.z[i]) + delay];
+        this.segmentVertices.set([...end(at), ...end(at + 1), anode, side], 8 * segment);
+        this.trackOfSegment[segment++] = track;
+      }
+    }
+  }
+
+  /** The depth of what has not drifted at this time. */
+  depthAt(time) {
+    return time * detector.cmPerBin - this.start;
+  }
+
+  static isOutside(drift) {
+    return content.continuous && (drift < -1 || drift > detector.driftLength + 1);
+  }
+
+  /** Null if it lies outside the gas at that depth. */
+  dotAt(place, now) {
+    const [x, y, depth, anode, side] = this.dotVertices.subarray(5 * place, 5 * place + 5);
+    return Scene.isOutside(depth - now) ? null : [x, y, anode - side * (depth - now)];
+  }
+
+  /** Its ends, cut where it leaves the gas; or null. */
+  segmentAt(segment, now) {
+    const v = this.segmentVertices;
+    const at = 8 * segment;
+    const [from, to] = [v[at + 2] - now, v[at + 5] - now];
+    if (Scene.isOutside(from) && Scene.isOutside(to) && from * to > 0) return null;
+    const end = (drift, share) => {
+      const inside = Scene.isOutside(drift) ? clamp(drift, 0, detector.driftLength) : drift;
+      const s = inside === drift ? share : (inside - from) / (to - from);
+      return [v[at] + s * (v[at + 3] - v[at]), v[at + 1] + s * (v[at + 4] - v[at + 1]), v[at + 6] - v[at + 7] * inside];
+    };
+    return [end(from, 0), end(to, 1)];
+  }
+}

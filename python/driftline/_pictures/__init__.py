@@ -1,0 +1,1 @@
+"""What `display` and `report` share."""

@@ -1,0 +1,93 @@
+"""A detector's rows and drift volumes as arrays, in the tracking frame."""
+
+from functools import cached_property
+
+import numpy as np
+
+from .._detector import Detector
+from .._errors import Error
+from .._table import Array
+
+BEND_PER_TESLA = -0.00299792458  # curvature in 1/cm, positive to the left, per q/pT in c/GeV
+
+
+def _frame_along(drift: Array) -> Array:
+    """As docs/detectors.md defines it; for files that do not give theirs."""
+    nearest = next(axis for axis in (2, 0, 1) if abs(drift[axis]) >= np.abs(drift).max() - 1e-9)
+    z = drift * np.sign(drift[nearest])
+    x = np.eye(3)[(nearest + 1) % 3]
+    x = x - (x @ z) * z
+    x /= np.linalg.norm(x)
+    return np.array([x, np.cross(z, x), z])
+
+
+class Layout:
+    """Rows are numbered through all modules, and pads through all rows."""
+
+    def __init__(self, detector: Detector) -> None:
+        self.detector = detector
+        modules, rows = detector.modules, detector.rows
+        self.axes = _frame_along(modules["drift"][0])
+        self.origin, self.across, self.along = (
+            modules[name] @ self.axes.T for name in ("origin", "across_rows", "along")
+        )
+        self.sector = rows["sector"].astype(np.int64)
+        self.pads = rows["pads"].astype(np.int64)
+        self.first_row = np.concatenate([[0], np.cumsum(modules["rows"], dtype=np.int64)])
+        self.first_pad = np.concatenate([[0], np.cumsum(self.pads)])
+        self.cm_per_bin = detector.drift_velocity * detector.time_bin
+        self.side = np.sign(modules["drift"] @ self.axes[2])
+        # A volume is a pad plane's z, and the sign of the drift towards it.
+        self.volumes, volume = np.unique(np.c_[self.origin[:, 2].round(4), self.side], axis=0, return_inverse=True)
+        self.volume = volume.ravel()
+
+    def has_pad(self, sector: Array, row: Array, pad: Array | float = 0) -> Array:
+        known = (sector >= 0) & (sector < len(self.origin)) & (row >= 0)
+        module = np.where(known, sector, 0).astype(np.int64)
+        known &= row < np.diff(self.first_row)[module]
+        pads = self.pads[self.first_row[module] + np.where(known, row, 0).astype(np.int64)]
+        return np.asarray(known & (pad >= -0.5) & (pad < pads))
+
+    def row_numbers(self, sector: Array, row: Array, pad: Array | float = 0) -> Array:
+        known = self.has_pad(sector, row, pad)
+        if not known.all():
+            at = np.argmin(known)
+            place = f"sector {sector[at]:g}, row {row[at]:g}, pad {np.broadcast_to(pad, known.shape)[at]:g}"
+            raise Error(f"the detector {self.detector.name} has no {place}")
+        return np.asarray(self.first_row[sector.astype(np.int64)] + row.astype(np.int64))
+
+    def pad_numbers(self, sector: Array, row: Array, pad: Array) -> Array:
+        """Of the nearest pads."""
+        rows = self.row_numbers(sector, row, pad)
+        return np.asarray(self.first_pad[rows] + np.minimum((pad + 0.5).astype(np.int64), self.pads[rows] - 1))
+
+    def drift_in(self, volume: Array | int, z: Array) -> Array:
+        return np.asarray(self.volumes[volume, 1] * (self.volumes[volume, 0] - z))
+
+    def volume_at(self, z: Array) -> Array:
+        """The volume whose middle is nearest."""
+        middles = self.volumes[:, 0] - self.volumes[:, 1] * self.detector.drift_length / 2
+        order = np.argsort(middles)
+        return np.asarray(order[np.searchsorted((middles[order][1:] + middles[order][:-1]) / 2, z)])
+
+    @cached_property
+    def layer(self) -> Array:
+        """For each row, a number that it shares with the rows beside it in other modules."""
+        depth = (self.origin * self.across).sum(axis=1)[self.sector] + self.detector.rows["position"]
+        return np.unique(depth.round(2), return_inverse=True)[1]
+
+    @cached_property
+    def rows_on_track(self) -> int:
+        """The most rows that a straight track crosses at right angles, through modules that are stacked."""
+        rows = self.detector.rows
+        across, along = self.across[self.sector, :2], self.along[self.sector, :2]
+        middle = self.origin[self.sector, :2] + rows["position"][:, None] * across + rows["centre"][:, None] * along
+        reach = self.pads * rows["pad_width"] / 2
+        most = int(np.diff(self.first_row).max())
+        for own in (self.first_row[:-1] + self.first_row[1:]) // 2:
+            cosine = across @ across[own]
+            alike = (cosine > 0.5) & (self.side[self.sector] == self.side[self.sector[own]])
+            for aside in (-0.3, 0.0, 0.3):
+                miss = (middle[own] + aside * reach[own] * along[own] - middle) @ along[own]
+                most = max(most, int((alike & (np.abs(miss) < reach * cosine)).sum()))
+        return most

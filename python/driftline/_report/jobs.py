@@ -1,0 +1,133 @@
+"""From files to a summary, and from that to files."""
+
+import hashlib
+import tomllib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from .. import _core, _formats
+from .._data import Data
+from .._detector import Detector
+from .._errors import Error
+from .._outputs import atomic_output, refuse_overlap
+from .._pictures.layout import Layout
+from .._pictures.page import shown_name
+from .._pictures.tracks import blamed_on
+from .._reading import read
+from .observed import add_clusters, add_tracks
+from .residuals import add_residuals, pad_sizes
+from .results import plain, results_of
+from .summary import Summary
+from .truth import add_truth
+
+# Calibrations set the first two anew for each run, and the others leave the tracks as they are.
+_FREE_SETTINGS = ("fit.error_", "dedx.", "memory.", "compress.", "match.")
+
+
+def _digest(arrays: Iterable[Any]) -> str:
+    hashed = hashlib.sha256()
+    for values in arrays:
+        hashed.update(np.ascontiguousarray(values).data)
+    return hashed.hexdigest()[:16]
+
+
+def _settings(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _settings(value, f"{prefix}{key}.")
+        elif not (prefix + key).startswith(_FREE_SETTINGS):
+            yield f"setting {prefix}{key}", value
+
+
+def _conditions(data: Data, nominal: Layout) -> dict[str, Any]:
+    detector = nominal.detector
+    return {
+        "detector": detector.name,
+        "drift length": detector.drift_length,
+        "layout of pads": _digest(np.asarray(detector.rows[name], float) for name in sorted(detector.rows)),
+        "rows on a track": nominal.rows_on_track,
+        "field": float(data.attrs["bz"]),
+        "readout": str(data.attrs["readout"]),
+        **dict(_settings(tomllib.loads(data.texts.get("settings", "")))),
+    }
+
+
+def _of_tracks(path: str, truth: str | None) -> Summary:
+    data = read(path)
+    if "tracks/hit_offset" not in data:
+        raise Error("has no tracks; `driftline reco --residuals` makes the file that a report needs")
+    layout = Layout(data.detector)
+    text = data.texts.get("calibration/nominal_detector", data.texts["detector"])
+    nominal = Layout(Detector.from_text(text))
+    digest = _digest(data[f"tracks/{name}"] for name in ("hits", "y", "z")) if data.tracks.size else ""
+    summary = Summary(text, _conditions(data, nominal), [(shown_name(path), digest)])
+    summary.totals.update(files=1, events=len(data.get("events/event", ())))
+    summary.counts.update({name[7:]: int(data[name].sum()) for name in data if name.startswith("counts/")})
+    add_tracks(summary, data, layout, nominal.rows_on_track)
+    if "clusters/row" in data:
+        add_clusters(summary, data.clusters, data, layout)
+    if "residuals/track" in data:
+        add_residuals(summary, data, layout)
+    if truth:
+        with blamed_on(truth):
+            frame = read(truth)
+            add_truth(summary, data, frame, nominal, nominal.rows_on_track)
+            if "clusters/row" not in data:
+                add_clusters(summary, frame.clusters, data, layout)
+    return summary
+
+
+def _of_archive(path: str) -> Summary:
+    content = np.memmap(path, mode="r")
+    sizes = _core.measure_archive(content.data)
+    is_empty = not sizes.get("input_clusters") and not sizes.get("digits")
+    summary = Summary(inputs=[(shown_name(path), "" if is_empty else _digest([content]))])
+    summary.totals.update({f"archive_{name}": size for name, size in sizes.items()}, archives=1)
+    return summary
+
+
+def _of_file(path: str, truth: str | None) -> Summary:
+    kind = _formats.format_of_content(path)
+    if kind == "archive":
+        return _of_archive(path)
+    if kind == "csv":
+        with open(path, "rb") as file:
+            start = file.read(4096)
+            if not start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+                raise Error("is neither a tracks file, an archive nor a report's summary")
+            return Summary.from_bytes(start + file.read())
+    return _of_tracks(path, truth)
+
+
+def report(paths: Sequence[str], html: str | None, json: str | None, truth: str | None = None) -> tuple[Summary, Any]:
+    """Adds up tracks files, archives and summaries. Returns the sum and its results."""
+    refuse_overlap([*paths, truth], [html, json])
+    with ExitStack() as outputs:
+        page_draft, json_draft = (outputs.enter_context(atomic_output(path)) if path else None for path in (html, json))
+        summary = Summary()
+        for path in paths:
+            with blamed_on(path):
+                summary.add(_of_file(path, truth))
+        if truth and (summary.totals["files"], summary.totals["files_with_truth"]) != (1, 1):
+            raise Error(f"{truth}: can be the truth of exactly one tracks file; summarise each alone, then merge")
+        with blamed_on(paths[0] if len(paths) == 1 else "one of the inputs"):
+            layout = Layout(Detector.from_text(summary.detector)) if summary.detector else None
+            results = results_of(summary, pad_sizes(layout)[0] if layout else [])
+            if json_draft:
+                json_draft.write_text(summary.to_text(plain(results)), encoding="utf-8")
+            if page_draft:
+                from .page import report_page
+
+                page_draft.write_text(report_page(summary, results, layout), encoding="utf-8")
+    return summary, results
+
+
+def summarise_file(tracks: str, json: str, *, archive: str | None = None, truth: str | None = None) -> None:
+    report([tracks, archive] if archive else [tracks], None, json, truth)
+
+
+def merge_files(paths: Sequence[str], html: str | None, json: str | None) -> None:
+    report(paths, html, json)

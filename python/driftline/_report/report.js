@@ -1,0 +1,64 @@
+"use strict";
+
+const ink = "#1b2430";
+const axisStyle = {
+  showline: true, mirror: true, linecolor: ink, ticks: "outside", ticklen: 4,
+  gridcolor: "#edf0f3", zerolinecolor: "#c5ccd4", automargin: true, exponentformat: "SI",
+};
+
+function draw(plot, figure) {
+  const isMap = figure.data[0].type === "heatmap";
+  const styled = (axis) => ({ ...axisStyle, showgrid: !isMap, zeroline: !isMap, ...axis });
+  const layout = {
+    ...figure.layout,
+    title: { text: `<b>${figure.title}</b>`, font: { size: 14 }, x: 0, y: 1, xanchor: "left", yanchor: "top", pad: { t: 10, l: 12 } },
+    font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: ink },
+    margin: { l: 62, r: 12, t: figure.data.filter((trace) => trace.name).length > 3 ? 76 : 56, b: 46 },
+    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", font: { size: 11 }, bgcolor: "rgba(0,0,0,0)" },
+    xaxis: styled(figure.layout.xaxis),
+    yaxis: styled(figure.layout.yaxis),
+  };
+  const save = (format) => ({
+    name: format,
+    title: `Save as ${format.toUpperCase()}`,
+    icon: format === "png" ? Plotly.Icons.camera : Plotly.Icons.disk,
+    click: () => Plotly.downloadImage(plot, { format, filename: figure.title.replace(/\W+/g, "_"), scale: 3 }),
+  });
+  const modeBarButtons = [[save("png"), save("svg"), "zoom2d", "pan2d", "resetScale2d"]];
+  return Plotly.newPlot(plot, figure.data, layout, { responsive: true, displaylogo: false, modeBarButtons });
+}
+
+async function showReport() {
+  byId("title").textContent = content.title;
+  byId("subtitle").textContent = content.subtitle;
+  for (const [label, value] of content.headlines) {
+    const card = append(byId("headlines"), "div");
+    append(card, "b", "", value);
+    append(card, "span", "faint", label);
+  }
+  for (const note of content.notes) append(byId("notes"), "p", "note", note);
+
+  const plots = [];
+  content.sections.forEach((section, number) => {
+    const element = append(byId("sections"), "section");
+    element.id = `section-${number}`;
+    append(byId("contents"), "a", "", section.title).href = `#${element.id}`;
+    append(element, "h2", "", section.title);
+    if (section.text) append(element, "p", "faint", section.text);
+    const grid = append(element, "div", "figures");
+    if (section.table.length) fillTable(append(grid, "table"), section.table);
+    for (const figure of section.figures) {
+      const frame = append(grid, "figure");
+      plots.push([append(frame, "div", "plot"), figure]);
+      append(frame, "figcaption", "faint", figure.caption);
+    }
+  });
+  // One at a time, so that the first can be read while the others are drawn.
+  for (const [plot, figure] of plots) {
+    await draw(plot, figure);
+    await new Promise((resume) => setTimeout(resume));
+  }
+  document.body.dataset.ready = "true";
+}
+
+showReport();

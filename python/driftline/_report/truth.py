@@ -1,0 +1,176 @@
+"""Tracks against a simulation's truth, by the definitions in docs/tracking.md."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from .._data import Data
+from .._errors import Error
+from .._pictures.layout import BEND_PER_TESLA, Layout
+from .._pictures.tracks import has_momentum, require_own_clusters
+from .._table import Array, Table
+from .histogram import Axis, Histogram, numbered, peaked
+from .observed import FINE_DEDX, LONG_TRACK, MINIMUM_IONISING
+from .residuals import PULL
+from .summary import Summary
+
+PARAMETERS = ("y", "z", "sin_phi", "tan_lambda", "q_over_pt")
+_PT = Axis(0.1, 100, 24, "log")
+_STIFF = 0.3  # GeV/c; slower particles curl back, and rightly give several tracks
+_ERROR = peaked(1e-5, 10)
+
+
+def _labels_from_digits(frame: Data, clusters: Table, layout: Layout) -> Array:
+    """The particle of the digit nearest to each cluster, and any other among the four digits round it."""
+    if "truth/digit_particle" not in frame or "digits/pad" not in frame:
+        raise Error("its clusters are not those that the tracks were made from, and it has no digits by pad with truth")
+    digits = frame.digits
+    bins = int(max(digits["time"].max(initial=0), clusters["time"].max(initial=0))) + 2
+
+    def pad_in_event(table: Table, pad: Array) -> Array:
+        event = np.searchsorted(frame["events/event"], table["event"]) if "event" in table else 0
+        return np.asarray(event * layout.first_pad[-1] + layout.pad_numbers(table["sector"], table["row"], pad))
+
+    cells = pad_in_event(digits, digits["pad"]) * bins + digits["time"].astype(np.int64)
+    order = np.argsort(cells)
+    cells, particles = np.append(cells[order], -1), np.append(frame["truth/digit_particle"][order], -1)
+    last_pad = layout.pads[layout.row_numbers(clusters["sector"], clusters["row"])] - 1
+    pad, time = np.minimum(clusters["pad"], last_pad), clusters["time"]
+    labels = np.full((clusters.size, 2), -1)
+    corners = [(across(pad), along(time)) for across in (np.floor, np.ceil) for along in (np.floor, np.ceil)]
+    for at_pad, at_time in [(pad, time + 0.5), *corners]:
+        wanted = pad_in_event(clusters, at_pad) * bins + at_time.astype(np.int64)
+        place = np.searchsorted(cells[:-1], wanted)
+        particle = np.where(cells[place] == wanted, particles[place], -1)
+        is_first = labels[:, 0] < 0
+        is_second = ~is_first & (labels[:, 1] < 0) & (particle != labels[:, 0])
+        labels[is_first, 0], labels[is_second, 1] = particle[is_first], particle[is_second]
+    if len(labels) >= 20 and np.mean(labels[:, 0] >= 0) < 0.1:
+        raise Error("its digits are not those that the tracks were made from")
+    return labels
+
+
+def _tally(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr_matrix:
+    """How often each pair occurs."""
+    return sparse.csr_matrix((np.ones(len(rows), np.int32), (rows, columns)), shape=(shape[0], max(shape[1], 1)))
+
+
+@dataclass
+class _Association:
+    particle: Array  # of each track: the one that most of its clusters hold charge of
+    pure: Array
+    rows_of_track: Array  # in which it has a cluster of that particle
+    rows_of_particle: Array
+
+
+def _associate(data: Data, frame: Data, layout: Layout) -> _Association:
+    tracks, particles = data.tracks.size, len(frame["truth/particles/pdg"])
+    layers = int(layout.layer.max()) + 1
+    labels = frame["truth/cluster_particle"]
+    layer = layout.layer[layout.row_numbers(frame["clusters/sector"], frame["clusters/row"])]
+    real = labels[:, 0] >= 0
+    rows_of_particle = _tally(labels[real, 0], layer[real], (particles, layers)).getnnz(axis=1)
+
+    track, cluster = data.hits["track"], data.hits["cluster"]
+    if "clusters/time" in data and not np.array_equal(data["clusters/time"], frame["clusters/time"]):
+        labels = _labels_from_digits(frame, data.clusters, layout)
+        layer = layout.layer[layout.row_numbers(data["clusters/sector"], data["clusters/row"])]
+    else:
+        require_own_clusters(track, cluster, len(labels), frame["clusters/row"])
+    of_hit = labels[cluster]
+    votes = _tally(np.repeat(track, 2)[of_hit.ravel() >= 0], of_hit[of_hit >= 0], (tracks, particles)).tocoo()
+    rising = np.argsort(votes.data, kind="stable")
+    particle = np.full(tracks, -1)
+    particle[votes.row[rising]] = votes.col[rising]
+    right = (of_hit == particle[track, None]).any(axis=1) & (particle[track] >= 0)
+    pure = 5 * np.bincount(track[right], minlength=tracks) >= 4 * data.tracks["n_hits"].astype(np.int64)
+    rows_of_track = _tally(track[right], layer[cluster[right]], (tracks, layers)).getnnz(axis=1)
+    return _Association(particle, pure, rows_of_track, rows_of_particle)
+
+
+def _vectors(truth: Table, prefix: str, layout: Layout) -> Array:
+    return np.asarray(np.stack([truth[prefix + axis] for axis in "xyz"], axis=1) @ layout.axes.T)
+
+
+def _add_fit_quality(summary: Summary, data: Data, layout: Layout, chosen: Array, truth: Table, long: Array) -> None:
+    """`truth` has the particle of each `chosen` track. It is known where the particle enters the rows."""
+    tracks = data.tracks
+    point, momentum = _vectors(truth, "e", layout), _vectors(truth, "ep", layout)
+    pt, phi = np.hypot(momentum[:, 0], momentum[:, 1]), np.arctan2(momentum[:, 1], momentum[:, 0])
+    # States point outwards, so a particle that runs inwards enters at its track's outer end, reversed.
+    inwards = (np.cos(phi - tracks["alpha"][chosen]) < 0) & ("outer_x" in tracks)
+    way = np.where(inwards, -1, 1)
+
+    def fitted(name: str) -> Array:
+        inner = tracks[name][chosen]
+        return np.where(inwards, tracks["outer_" + name][chosen].T, inner.T) if inwards.any() else inner.T
+
+    on_plane = (point[:, 0] + 1j * point[:, 1]) * np.exp(-1j * fitted("alpha"))
+    step = fitted("x") - on_plane.real
+    q_over_pt, tan_lambda = way * truth["charge"] / pt, way * momentum[:, 2] / pt
+    start = np.arcsin(way * np.sin(phi - fitted("alpha")))
+    end = np.arcsin(np.sin(start) + BEND_PER_TESLA * data.attrs["bz"] * q_over_pt * step)
+    chord = step / np.cos((start + end) / 2)
+    volume = layout.volume_at(point[:, 2])
+    mistimed = layout.volumes[volume, 1] * (tracks["t0"][chosen] - truth["t0"]) * layout.cm_per_bin
+    y, z = on_plane.imag + chord * np.sin((start + end) / 2), point[:, 2] + chord * tan_lambda + mistimed
+    # The helix ignores the gas, so it serves only over a few cm; and near the cathode the side is in doubt.
+    off_cathode = layout.drift_in(volume, point[:, 2]) < 0.98 * layout.detector.drift_length
+    comparable = long & (np.abs(step) < 4) & (pt > _STIFF) & off_cathode
+    measured = has_momentum(data)[chosen]
+    variances = fitted("cov")[[0, 2, 5, 9, 14]]
+    for name, true, variance in zip(PARAMETERS, (y, z, np.sin(end), tan_lambda, q_over_pt), variances, strict=True):
+        used = comparable & measured if name == "q_over_pt" else comparable
+        error = (fitted(name) - true)[used]
+        summary.histograms[f"true_error_{name}"] = Histogram.of((_ERROR, error))
+        summary.histograms[f"true_pull_{name}"] = Histogram.of((PULL, error / np.sqrt(variance[used])))
+
+    relative = fitted("q_over_pt") / q_over_pt - 1
+    p = np.linalg.norm(momentum, axis=1)
+    pions = long & (np.abs(truth["pdg"]) == 211) & (p > MINIMUM_IONISING[0]) & (p < MINIMUM_IONISING[1])
+    summary.histograms |= {
+        "true_pt_error": Histogram.of((_PT, pt[measured]), (_ERROR, relative[measured])),
+        "true_pt_error_1_to_2": Histogram.of((_ERROR, relative[measured & (pt > 1) & (pt < 2)])),
+        "true_pion_dedx": Histogram.of((FINE_DEDX, tracks["dedx"][chosen][pions])),
+    }
+
+
+def add_truth(summary: Summary, data: Data, frame: Data, layout: Layout, rows_on_track: int) -> None:
+    if "truth/cluster_particle" not in frame:
+        raise Error("has no /truth; `driftline simulate` makes frames that have")
+    truth, detector = frame.table("truth/particles"), layout.detector
+    links = _associate(data, frame, layout)
+    momentum = _vectors(truth, "p", layout)
+    pt, primary = np.hypot(momentum[:, 0], momentum[:, 1]), truth["primary"] != 0
+    eta = np.arcsinh(momentum[:, 2] / np.maximum(pt, 1e-9))
+    findable = (pt > 0.1) & (links.rows_of_particle >= 0.45 * rows_on_track) & ~(primary & (np.abs(eta) >= 0.9))
+    if data.attrs["readout"] == "continuous":
+        last_bin = truth["t0"] + detector.time_offset_bins + detector.drift_length / layout.cm_per_bin
+        findable &= (truth["t0"] >= 0) & (last_bin <= data.attrs["n_time_bins"])
+
+    judged = data.tracks["n_hits"] >= min(15, rows_on_track // 4)
+    good = np.flatnonzero(judged & links.pure)
+    good = good[np.argsort(links.rows_of_track[good], kind="stable")]
+    best, covered = np.full(truth.size, -1), np.zeros(truth.size, np.int64)
+    best[links.particle[good]], covered[links.particle[good]] = good, links.rows_of_track[good]
+    found = findable & (2 * covered >= links.rows_of_particle)
+    stiff = found & primary & (pt > _STIFF)
+    summary.totals.update(
+        files_with_truth=1,
+        stiff_primaries_found=int(stiff.sum()),
+        clones=int(stiff[links.particle[good]].sum() - stiff.sum()),
+    )
+    outcome = (numbered(2), primary[findable]), (numbered(2), found[findable])
+    summary.histograms |= {
+        "found_by_pt": Histogram.of(*outcome, (_PT, pt[findable])),
+        "found_by_eta": Histogram.of(*outcome, (Axis(-1.5, 1.5, 20), eta[findable])),
+        "fakes_by_hits": Histogram.of(
+            (numbered(2), ~links.pure[judged]), (Axis(0, 1.25, 10), data.tracks["n_hits"][judged] / rows_on_track)
+        ),
+    }
+    kept = found & primary
+    theirs = Table({name: values[kept] for name, values in truth.items()})
+    long = links.rows_of_particle[kept] >= LONG_TRACK * rows_on_track
+    with np.errstate(invalid="ignore", divide="ignore"):
+        _add_fit_quality(summary, data, layout, best[kept], theirs, long)
