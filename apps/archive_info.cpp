@@ -11,6 +11,8 @@
 #include "archive_file.hpp"
 #include "command.hpp"
 #include "detector/detector_file.hpp"
+#include "event/events.hpp"
+#include "event_info.hpp"
 #include "io/frame_file.hpp"
 #include "stages/compress/compress.hpp"
 #include "support/text.hpp"
@@ -81,9 +83,25 @@ void printConditions(const AnyRecord& frame) {
   printLine("field", fmt::format("{} T", frame.bz));
 }
 
+void printEventsOf(const Record& record) {
+  std::optional<Frame> all;
+  for (const Record& stretch : stretchesOf(record)) {
+    EventPart own =
+        stretch.kind == RecordKind::digits ? asDigitRecord(stretch).events : asClusterRecord(stretch).events;
+    Frame part{.timestamp = own.timestamp, .events = std::move(own.events)};
+    if (!all) {
+      all = std::move(part);
+    } else if (all->events) {
+      appendEvents(*all, part);
+    }
+  }
+  printEvents(all.value().timestamp, all.value().events);
+}
+
 void printDigitFrame(const Record& record) {
   const DigitRecord frame = asDigitRecord(record);
   printConditions(frame);
+  printEventsOf(record);
   printLine("digits", withThousands(frame.coded.header.digits));
   printLine("size", fmt::format("{}; bits for each digit: {}", counted(record.whole.size(), "byte"),
                                 ratio(8.0 * static_cast<double>(record.whole.size()), frame.coded.header.digits)));
@@ -96,6 +114,7 @@ void printFrame(const Record& record) {
   const CodedFrame& coded = frame.coded;
   constexpr std::array<std::string_view, 3> strategies{"none", "strategy a", "strategy b"};
   printConditions(frame);
+  printEventsOf(record);
   printLine("clusters",
             fmt::format("{} stored of {}", withThousands(coded.header.clusters), withThousands(frame.inputClusters)));
   printLine("precision", coded.header.truncated ? "truncated: charges keep 4 significant bits, widths 3" : "exact");

@@ -9,8 +9,10 @@
 #include "commands.hpp"
 #include "detector/coordinates.hpp"
 #include "detector/detector_file.hpp"
+#include "event_info.hpp"
+#include "io/event_datasets.hpp"
 #include "io/frame_file.hpp"
-#include "io/table.hpp"
+#include "io/table_events.hpp"
 #include "io/tracks_file.hpp"
 #include "support/text.hpp"
 
@@ -33,12 +35,17 @@ void printDetector(const Detector& detector) {
 
 void printFrame(const Hdf5Reader& file) {
   const bool digitsAlone = file.has("/digits") && !file.has("/clusters");
-  const Frame frame = digitsAlone ? readFrameHeader(file) : readFrame(file.path());
+  Frame frame = digitsAlone ? readFrameHeader(file) : readFrame(file.path());
+  if (digitsAlone) {
+    frame.events = readEvents(file);
+    readEventColumn(file, "/digits", file.length("/digits/adc"), frame.events);
+  }
   printLine("kind", "frame");
   printDetector(frame.detector);
   printLine("readout", fmt::format("{}, {} ({:g} us)", readoutName(frame.readout), counted(frame.timeBins, "time bin"),
                                    static_cast<double>(frame.timeBins) * frame.detector.timeBin));
   printLine("field", fmt::format("{} T", frame.bz));
+  printEvents(frame.timestamp, frame.events);
   if (!digitsAlone) printLine("clusters", withThousands(frame.clusters.size()));
   if (file.has("/digits")) printLine("digits", withThousands(file.length("/digits/adc")));
   std::vector<std::string> extras;
@@ -55,6 +62,7 @@ void printTracks(const Hdf5Reader& file) {
     printLine("release", printable(file.textAttribute("release")));
     const Frame frame = readFrameHeader(file);
     printLine("input", fmt::format("{}, {}, {} T", frame.detector.name, readoutName(frame.readout), frame.bz));
+    printEvents(frame.timestamp, readEvents(file));
   }
   printLine("tracks", withThousands(table.tracks.size()));
   std::string hits = withThousands(table.hits.size());
@@ -71,11 +79,11 @@ void printTable(const Table& table) {
   const char* kind = table.kind == TableKind::points ? "points" : "clusters";
   printLine("kind", fmt::format("table of {}", table.kind == TableKind::digits ? "digits" : kind));
   printLine("rows", withThousands(table.rows()));
+  Frame frame;
+  takeEvents(table, frame);
+  printEvents(frame.timestamp, frame.events);
   for (const Column column : table.columns) {
-    if (column == Column::event) {
-      printLine("events", withThousands(table.events));
-      continue;
-    }
+    if (column == Column::event || column == Column::timestamp) continue;
     std::vector<double> values = table[column];
     const std::size_t empty = std::erase_if(values, [](double value) { return std::isnan(value); });
     std::string line = "no values";

@@ -3,8 +3,11 @@
 #include <limits>
 #include <memory>
 
+#include "calibration_options.hpp"
 #include "commands.hpp"
 #include "detector/detector_file.hpp"
+#include "detector/tracking_frame.hpp"
+#include "io/calibration.hpp"
 #include "io/frame_file.hpp"
 #include "simulation/simulation.hpp"
 #include "simulation/true_maps.hpp"
@@ -18,29 +21,84 @@ struct SimulateOptions {
   std::string output, readout;
   std::string preset = "pp";
   std::string detector = "alice";
-  std::optional<double> bz, rateKhz, lengthUs;
+  std::optional<double> bz, rateKhz, lengthUs, events;
+  std::string beamPosition, beamDirection;
+  std::optional<double> beamSpread, beamDivergence, beamMomentum;
+  CalibrationOptions calibration;
+  std::string hotPads;
   double multiplicity = 1;
   double noise = 1;
   u32 seed = 1;
   bool digits = false;
+  bool everyCell = false;
   bool maps = false;
   bool quiet = false;
 };
 
+std::optional<Vector3> vectorFrom(std::string_view option, const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  Vector3 vector;
+  std::size_t first = 0;
+  for (double* component : {&vector.x, &vector.y, &vector.z}) {
+    const std::size_t end = component == &vector.z ? text.size() : text.find(',', first);
+    const auto value = end == std::string::npos ? std::nullopt : parseNumber(trimmed(text.substr(first, end - first)));
+    if (!value || std::abs(*value) > 1e6) {
+      throw UsageError(fmt::format("{} is {}, but must be three numbers, as 0,1.5,-10", option, excerpt(text)));
+    }
+    *component = *value;
+    first = end + 1;
+  }
+  return vector;
+}
+
+Beam beamFrom(const SimulateOptions& options) {
+  Beam beam{vectorFrom("--beam-position", options.beamPosition), vectorFrom("--beam-direction", options.beamDirection)};
+  if (options.preset != "beam" &&
+      (beam.position || beam.direction || options.beamSpread || options.beamDivergence || options.beamMomentum)) {
+    throw UsageError("the options of the beam need --preset beam");
+  }
+  if (beam.direction && length(*beam.direction) == 0) throw UsageError("--beam-direction must not be 0,0,0");
+  beam.spread = options.beamSpread.value_or(beam.spread);
+  beam.divergence = options.beamDivergence.value_or(beam.divergence);
+  beam.momentum = options.beamMomentum.value_or(beam.momentum);
+  return beam;
+}
+
+/// Makes the detector what the tables say that it truly is, and returns the flaws of its pads.
+PadFlaws applyTruth(const CalibrationPaths& paths, const std::string& hotPads, Detector& detector) {
+  std::vector<std::string> warnings;
+  const Calibration truth = readCalibration(paths, detector, warnings);
+  CalibrationPaths hot;
+  hot.channelMap = paths.channelMap;
+  hot.deadPads = hotPads;
+  PadFlaws flaws{truth.pads, truth.deadPads, readCalibration(hot, detector, warnings).deadPads};
+  for (const std::string& warning : warnings) warn(warning);
+  applyCalibration(truth, detector);
+  return flaws;
+}
+
 SimulationSettings settingsFrom(const SimulateOptions& options, const Detector& detector) {
   SimulationSettings settings = presetSettings(options.preset);
-  settings.readout = readoutNamed(options.readout).value_or(settings.readout);
-  if (settings.readout == Readout::triggered && (options.rateKhz || options.lengthUs)) {
+  settings.readout = readoutNamed(options.readout).value_or(options.events ? Readout::triggered : settings.readout);
+  if (options.events) {
+    settings.events = static_cast<u32>(*options.events);
+    if (*settings.events != *options.events) throw UsageError("--events takes a whole number");
+    settings.rateKhz = 1;
+  }
+  if (settings.readout == Readout::triggered && (options.lengthUs || (options.rateKhz && !options.events))) {
     throw UsageError("--rate-khz and --length-us need --readout continuous");
   }
+  settings.beam = beamFrom(options);
   settings.rateKhz = options.rateKhz.value_or(settings.rateKhz);
   settings.lengthUs = options.lengthUs.value_or(settings.lengthUs);
   settings.multiplicity = options.multiplicity;
   settings.noise = options.noise;
-  settings.digits = options.digits;
+  settings.digits = settings.digits || options.digits || options.everyCell;
+  settings.zeroSuppression = settings.zeroSuppression && !options.everyCell;
   settings.seed = options.seed;
   settings.bz = options.bz;
   if (options.maps) {
+    if (!trackingFrame(detector).isIdentity()) throw UsageError("--maps needs a drift along z; see --distortions");
     settings.fieldMap = exampleFieldMap(detector, options.bz.value_or(detector.nominalBz));
     settings.distortionMap = exampleDistortionMap(detector, 1);
   }
@@ -48,9 +106,13 @@ SimulationSettings settingsFrom(const SimulateOptions& options, const Detector& 
 }
 
 void runSimulate(const SimulateOptions& options) {
-  refuseOverlap({detectorFilePath(options.detector)}, {options.output});
-  const Detector detector = loadDetector(options.detector);
-  const SimulationSettings settings = settingsFrom(options, detector);
+  const CalibrationPaths tables = options.calibration.paths();
+  std::vector<std::string> inputs = tables.all();
+  inputs.insert(inputs.end(), {detectorFilePath(options.detector), options.hotPads});
+  refuseOverlap(inputs, {options.output});
+  Detector detector = loadDetector(options.detector);
+  SimulationSettings settings = settingsFrom(options, detector);
+  settings.pads = applyTruth(tables, options.hotPads, detector);
   OutputFile output(options.output);
   const SimulatedFrame simulated = simulate(detector, settings);
   writeSimulatedFrame(output, simulated);
@@ -61,6 +123,7 @@ void runSimulate(const SimulateOptions& options) {
             fmt::format("{}: {} from {}, {}, {}, {} T", options.output, counted(frame.clusters.size(), "cluster"),
                         counted(simulated.truth.particles.size(), "particle"), detector.name,
                         readoutName(frame.readout), frame.bz));
+  if (frame.events) printLine("events", withThousands(frame.events->size()));
   if (frame.digits) printLine("digits", withThousands(frame.digits->size()));
 }
 
@@ -69,13 +132,15 @@ void runSimulate(const SimulateOptions& options) {
 Command simulateCommand() {
   const auto options = std::make_shared<SimulateOptions>();
   const std::vector<std::string_view> presets = presetNames();
-  return {
+  Command command{
       .name = "simulate",
       .summary = "Make a frame of clusters and digits, with the truth",
       .examples =
           "  driftline simulate -o frame.h5\n"
           "  driftline simulate --preset pbpb-central --multiplicity 0.1 --detector star -o frame.h5\n"
-          "  driftline simulate --preset cosmics --bz 0 --seed 7 -o frame.h5",
+          "  driftline simulate --detector box.toml --preset beam --events 1000 --beam-position 10,0,-5 -o beam.h5\n"
+          "  driftline simulate --detector box.toml --preset cosmics --events 1000 --digits --calibration true/ -o "
+          "run.h5",
       .options =
           {{.names = "-o,--output",
             .target = &options->output,
@@ -91,6 +156,7 @@ Command simulateCommand() {
             fmt::format("{} or a TOML file; default: alice", fmt::join(builtInDetectorNames(), ", "))},
            {"--bz", &options->bz, "TESLA", "Default: the detector's nominal field", {}, -maxFieldTesla, maxFieldTesla},
            {"--readout", &options->readout, "", "Default: the preset's", {"triggered", "continuous"}},
+           {"--events", &options->events, "N", "Make N triggered events, with timestamps", {}, 0, maxSimulatedEvents},
            {"--multiplicity",
             &options->multiplicity,
             "FACTOR",
@@ -98,14 +164,36 @@ Command simulateCommand() {
             {},
             0,
             1e6},
-           {"--rate-khz", &options->rateKhz, "RATE", "Of collisions or muons; default: the preset's", {}, 0, 1e6},
+           {"--rate-khz",
+            &options->rateKhz,
+            "RATE",
+            "Of collisions or muons; default: the preset's. Or of triggers; default: 1",
+            {},
+            0,
+            1e6},
            {"--length-us", &options->lengthUs, "TIME", "Of a continuous frame; default: 300", {}, 1, 1e8},
            {"--noise", &options->noise, "N", "Noise pulses in a million cells; default: 1", {}, 0, 1e5},
            {"--digits", &options->digits, "", "Add ADC samples, simulated electron by electron"},
+           {"--no-zero-suppression", &options->everyCell, "", "Add a sample for every pad and time bin"},
+           {"--beam-position", &options->beamPosition, "X,Y,Z",
+            "A point on the beam's axis, in cm; default: the middle of sector 0's gas"},
+           {"--beam-direction", &options->beamDirection, "X,Y,Z", "Default: across the rows of sector 0"},
+           {"--beam-spread", &options->beamSpread, "CM", "The beam's sigma at that point; default: 2", {}, 0, 1e4},
+           {"--beam-divergence",
+            &options->beamDivergence,
+            "RADIANS",
+            "The sigma of its angles; default: 0.01",
+            {},
+            0,
+            1},
+           {"--beam-momentum", &options->beamMomentum, "GEV", "Default: 5", {}, 0.001, 1e5},
+           {"--hot-pads", &options->hotPads, "FILE.csv", "Make these pads noisy; the table is as for --dead-pads"},
            {"--maps", &options->maps, "", "Add a non-uniform field and distortions of up to 1 cm, with their maps"},
            {"--seed", &options->seed, "N", "Default: 1", {}, 0, std::numeric_limits<u32>::max()},
            quietOption(options->quiet)},
       .run = [options] { runSimulate(*options); }};
+  options->calibration.declareIn(command);
+  return command;
 }
 
 }  // namespace driftline

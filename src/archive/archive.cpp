@@ -7,7 +7,9 @@
 #include "archive/checksum.hpp"
 #include "archive/cluster_record.hpp"
 #include "archive/digit_record.hpp"
+#include "archive/stretches.hpp"
 #include "event/crowding.hpp"
+#include "event/event_batches.hpp"
 #include "stages/cluster/digit_order.hpp"
 #include "stages/compress/compress.hpp"
 #include "stages/compress/digits/digit_codec.hpp"
@@ -81,12 +83,64 @@ void assemble(Queue& queue, RecordKind kind, const std::vector<std::vector<u8>>&
   std::ranges::copy(ending, place.data() + recordSize);
 }
 
-void readDigits(Queue& queue, const Record& record, Frame& frame) {
-  const DigitRecord view = asDigitRecord(record);
-  DigitColumns digits = std::move(frame.digits).value_or(DigitColumns{});
-  decompressDigits(queue, view.coded).download(queue, digits);
-  frame = {.readout = view.readout, .bz = view.bz, .timeBins = view.timeBins, .digits = std::move(digits)};
+EventPart eventPartOf(const Frame& frame) { return {frame.timestamp, frame.events, frame.slotBits}; }
+
+/// Takes over the columns' memory.
+template <class AnyRecord>
+Frame frameOf(AnyRecord& view, ClusterColumns clusters, std::optional<DigitColumns> digits) {
+  Frame frame{.readout = view.readout,
+              .bz = view.bz,
+              .timeBins = view.timeBins,
+              .clusters = std::move(clusters),
+              .digits = std::move(digits),
+              .timestamp = view.events.timestamp,
+              .events = std::move(view.events.events),
+              .slotBits = view.events.slotBits};
   frame.detector.toml = view.detector;
+  frame.clusters.event.clear();
+  if (frame.digits) frame.digits->event.clear();
+  return frame;
+}
+
+/// Leaves a batch of events laid out.
+void decodeRecord(Queue& queue, const Record& record, Frame& frame) {
+  if (record.kind == RecordKind::digits) {
+    DigitRecord view = asDigitRecord(record);
+    DigitColumns digits = std::move(frame.digits).value_or(DigitColumns{});
+    decompressDigits(queue, view.coded).download(queue, digits);
+    frame = frameOf(view, {}, std::move(digits));
+  } else {
+    ClusterRecord view = asClusterRecord(record);
+    decompressClusters(queue, view.coded, frame.clusters);
+    frame = frameOf(view, std::move(frame.clusters), std::nullopt);
+  }
+}
+
+/// `frame` has no events, or is a batch of them.
+void writeDigitRecord(Queue& queue, const Frame& frame, bool verify, std::vector<u8>& file) {
+  DeviceDigits digits(queue, frame.digits.value());
+  std::optional<CompressedDigits> attempt = compressDigits(queue, digits.view());
+  if (!attempt) {
+    orderDigits(queue, digits, {.unsorted = true});
+    attempt = compressDigits(queue, digits.view());
+  }
+  const CompressedDigits& compressed = attempt.value();
+  const DigitRecord record{.readout = frame.readout,
+                           .bz = frame.bz,
+                           .timeBins = frame.timeBins,
+                           .detector = frame.detector.toml,
+                           .release = releaseVersion(),
+                           .events = eventPartOf(frame),
+                           .coded = {compressed.header, compressed.tables, compressed.streamSizes, {}}};
+  assemble(queue, RecordKind::digits, leadingPartsOf(record), compressed.streams, file);
+  if (!verify) return;
+  Frame restored;
+  decodeRecord(queue, ArchiveIndex(file).frame(0, queue.info().threads), restored);
+  DigitColumns expected;
+  digits.download(queue, expected);
+  if (restored.digits != expected || eventPartOf(restored) != record.events) {
+    throw Error("the archive failed its verification");
+  }
 }
 
 }  // namespace
@@ -109,14 +163,16 @@ ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClust
                .release = releaseVersion(),
                .settings = settingsText,
                .calibration = calibration,
+               .events = eventPartOf(frame),
                .coded = {compressed.header, compressed.geometry, compressed.tables, compressed.streamSizes, {}}}),
            compressed.streams, file);
   compressed.streams.clear();
 
   if (settings.verify) {
     try {
-      const Record written = ArchiveIndex(file).frame(0, queue.info().threads);
-      requireSameClusters(queue, asClusterRecord(written).coded, ordered, compressed);
+      const ClusterRecord written = asClusterRecord(ArchiveIndex(file).frame(0, queue.info().threads));
+      requireSameClusters(queue, written.coded, ordered, compressed);
+      if (written.events != eventPartOf(frame)) throw Error("its events differ");
     } catch (const Error& error) {
       throw Error(fmt::format("the archive failed its verification: {}", error.what()));
     }
@@ -127,33 +183,31 @@ ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClust
 }
 
 void writeDigitArchive(Queue& queue, const Frame& frame, bool verify, std::vector<u8>& file) {
-  DeviceDigits digits(queue, frame.digits.value());
-  std::optional<CompressedDigits> attempt = compressDigits(queue, digits.view());
-  if (!attempt) {
-    orderDigits(queue, digits, {.unsorted = true});
-    attempt = compressDigits(queue, digits.view());
+  if (!frame.events) return writeDigitRecord(queue, frame, verify, file);
+  // The model looks two bins back.
+  EventBatches batches(frame, {.rows = 1U << 24U, .events = maxEvents, .gapBins = 2});
+  std::vector<std::vector<u8>> archives(batches.size());
+  for (std::size_t batch = 0; batch < batches.size(); ++batch) {
+    writeDigitRecord(queue, batches.layOut(batch), verify, archives[batch]);
   }
-  const CompressedDigits& compressed = attempt.value();
-  const DigitRecord record{frame.readout,    frame.bz,
-                           frame.timeBins,   frame.detector.toml,
-                           releaseVersion(), {compressed.header, compressed.tables, compressed.streamSizes, {}}};
-  assemble(queue, RecordKind::digits, leadingPartsOf(record), compressed.streams, file);
-  if (!verify) return;
-  Frame restored;
-  readArchive(queue, file, 0, restored);
-  DigitColumns expected;
-  digits.download(queue, expected);
-  if (restored.digits != expected) throw Error("the archive failed its verification");
+  file = joinStretches(archives);
+}
+
+void readStretch(Queue& queue, const Record& stretch, Frame& frame) {
+  decodeRecord(queue, stretch, frame);
+  if (frame.events) separateEvents(frame);
 }
 
 void readArchive(Queue& queue, std::span<const u8> file, u64 frameNumber, Frame& frame) {
   const Record record = ArchiveIndex(file).frame(frameNumber, queue.info().threads);
   try {
-    if (record.kind == RecordKind::digits) return readDigits(queue, record, frame);
-    const ClusterRecord view = asClusterRecord(record);
-    decompressClusters(queue, view.coded, frame.clusters);
-    frame = {.readout = view.readout, .bz = view.bz, .timeBins = view.timeBins, .clusters = std::move(frame.clusters)};
-    frame.detector.toml = view.detector;
+    const std::span<const Record> stretches = stretchesOf(record);
+    readStretch(queue, stretches.front(), frame);
+    Frame part;
+    for (const Record& stretch : stretches.subspan(1)) {
+      readStretch(queue, stretch, part);
+      appendEvents(frame, part);
+    }
   } catch (const Error& error) {
     throw Error(fmt::format("frame {} cannot be decoded: {}", frameNumber, error.what()));
   }

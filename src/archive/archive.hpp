@@ -25,15 +25,19 @@ struct ArchiveSummary {
 };
 
 /// Overwrites `file`, whose memory is reused, with an archive of one frame. `tracks` may be empty or hold no buffers.
+/// If the frame has events, it must be a batch.
 ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
                             const FittedTracks& tracks, const CompressSettings& settings, std::string_view settingsText,
                             std::vector<u8>& file, const std::vector<Flood>& floods = {});
 
-/// The same for a frame's digits, which it must have. `verify` decodes the result and compares.
+/// An archive of a frame's digits, which it must have. `verify` decodes the result and compares.
 void writeDigitArchive(Queue& queue, const Frame& frame, bool verify, std::vector<u8>& file);
 
 /// Overwrites `frame`, whose memory is reused, with one frame of an archive. Clusters or digits are in canonical order.
 /// Of the detector, only `toml` is set: decoding must not depend on how any release reads that text.
 void readArchive(Queue& queue, std::span<const u8> file, u64 frameNumber, Frame& frame);
+
+/// The same for one of its stretches.
+void readStretch(Queue& queue, const Record& stretch, Frame& frame);
 
 }  // namespace driftline

@@ -16,6 +16,7 @@ enum Part : u32 {
   release,
   settings,
   calibration,
+  events,
   geometry,
   tables,
   streamSizes,
@@ -41,10 +42,11 @@ std::vector<std::vector<u8>> leadingPartsOf(const ClusterRecord& record) {
   if (!record.floodedModules.empty()) appendNumber(head, record.untrackedClusters);
   for (const u32 module : record.floodedModules) appendNumber(head, static_cast<u8>(module));
 
+  const std::vector<u8> eventPart = encodeEventPart(record.events);
   std::vector<std::vector<u8>> parts{head};
   for (const Bytes part :
        {asBytes(record.detector), asBytes(record.release), asBytes(record.settings), asBytes(record.calibration),
-        record.coded.geometry, record.coded.tables, record.coded.streamSizes}) {
+        Bytes(eventPart), record.coded.geometry, record.coded.tables, record.coded.streamSizes}) {
     parts.emplace_back(part.begin(), part.end());
   }
   return parts;
@@ -61,6 +63,7 @@ ClusterRecord asClusterRecord(const Record& record) {
                      .release = asText(parts[release]),
                      .settings = asText(parts[settings]),
                      .calibration = asText(parts[calibration]),
+                     .events = decodeEventPart(parts[events]),
                      .coded = {{}, parts[geometry], parts[tables], parts[streamSizes], parts[streams]}};
   CodingHeader& header = view.coded.header;
   ByteReader in(parts[numbers]);

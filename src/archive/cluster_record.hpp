@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "archive/container.hpp"
+#include "archive/event_part.hpp"
 #include "event/frame.hpp"
 #include "stages/compress/coded_frame.hpp"
 
@@ -22,6 +23,7 @@ struct ClusterRecord {
   std::string_view release;
   std::string_view settings;
   std::string_view calibration;
+  EventPart events;
   CodedFrame coded;
 };
 

@@ -7,7 +7,7 @@
 namespace driftline {
 namespace digit_part {
 
-enum Part : u32 { numbers, detector, release, tables, streamSizes, streams, count };
+enum Part : u32 { numbers, detector, release, events, tables, streamSizes, streams, count };
 
 }  // namespace digit_part
 
@@ -21,8 +21,9 @@ std::vector<std::vector<u8>> leadingPartsOf(const DigitRecord& record) {
     appendNumber(parts[digit_part::numbers], number);
   }
   appendNumber(parts[digit_part::numbers], static_cast<u8>(record.readout == Readout::continuous));
-  for (const Bytes part :
-       {asBytes(record.detector), asBytes(record.release), record.coded.tables, record.coded.streamSizes}) {
+  const std::vector<u8> eventPart = encodeEventPart(record.events);
+  for (const Bytes part : {asBytes(record.detector), asBytes(record.release), Bytes(eventPart), record.coded.tables,
+                           record.coded.streamSizes}) {
     parts.emplace_back(part.begin(), part.end());
   }
   return parts;
@@ -35,6 +36,7 @@ DigitRecord asDigitRecord(const Record& record) {
   DigitRecord view{
       .detector = asText(parts[digit_part::detector]),
       .release = asText(parts[digit_part::release]),
+      .events = decodeEventPart(parts[digit_part::events]),
       .coded = {{}, parts[digit_part::tables], parts[digit_part::streamSizes], parts[digit_part::streams]}};
   DigitCodingHeader& header = view.coded.header;
   ByteReader in(parts[digit_part::numbers]);

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "archive/container.hpp"
+#include "archive/event_part.hpp"
 #include "event/frame.hpp"
 #include "stages/compress/digits/coded_digits.hpp"
 
@@ -16,6 +17,7 @@ struct DigitRecord {
   u64 timeBins = 0;
   std::string_view detector;
   std::string_view release;
+  EventPart events;
   CodedDigits coded;
 };
 

@@ -1,5 +1,6 @@
 #include "chain/reconstruction.hpp"
 
+#include "chain/event_chain.hpp"
 #include "chain/steps.hpp"
 #include "event/crowding.hpp"
 #include "stages/cluster/cluster.hpp"
@@ -18,6 +19,9 @@ void fromClusters(Queue& queue, const Frame& input, const Frame& frame, const Or
   if (wanted.archive) {
     const ArchiveSummary summary = archiveClusters(queue, input, ordered, tracks, settings, result);
     if (wanted.tracks) queue.download(summary.hits.empty() ? tracks.lists.hits : summary.hits, result.archiveHits);
+    if (wanted.tracks && input.events) {
+      renumberByEvent(input, queue.download(ordered.clusters), queue.download(summary.places), result.archiveHits);
+    }
     clock.lap("compress");
   } else {
     result.archive.clear();
@@ -35,13 +39,13 @@ void fromClusters(Queue& queue, const Frame& input, const Frame& frame, const Or
   }
 }
 
-}  // namespace
-
-void reconstruct(Queue& queue, const Frame& frame, const Settings& settings, WantedOutputs wanted,
-                 Reconstruction& result) {
+/// `frame` has no events, or is a batch of them.
+void reconstructAtOnce(Queue& queue, const Frame& frame, const Settings& settings, WantedOutputs wanted,
+                       Reconstruction& result) {
   StageClock clock(queue, result.seconds);
   result.counts.clear();
   result.residuals.clear();
+  result.foundEvents.clear();
   result.floods.clear();
   if (frame.digits) {
     FoundClusters found = findClusters(queue, frame, settings.cluster, result.counts);
@@ -58,6 +62,17 @@ void reconstruct(Queue& queue, const Frame& frame, const Settings& settings, Wan
   }
   clock.lap("download");
   clock.total();
+}
+
+}  // namespace
+
+void reconstruct(Queue& queue, const Frame& frame, const Settings& settings, WantedOutputs wanted,
+                 Reconstruction& result) {
+  const auto chain = [&](const Frame& part, Reconstruction& own) {
+    reconstructAtOnce(queue, part, settings, wanted, own);
+  };
+  if (frame.events) return reconstructEvents(frame, settings, chain, result);
+  chain(frame, result);
 }
 
 }  // namespace driftline

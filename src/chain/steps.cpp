@@ -91,6 +91,7 @@ FittedTracks findTracks(Queue& queue, const Frame& frame, const OrderedClusters&
 ArchiveSummary archiveClusters(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
                                const FittedTracks& tracks, Settings settings, Reconstruction& result) {
   if (settings.memory.limitMib != 0) settings.compress.scratchBytes = (u64{settings.memory.limitMib} << 20U) / 8;
+  if (frame.events) settings.compress.keepsPlaces = true;
   ArchiveSummary summary = writeArchive(queue, frame, ordered, tracks, settings.compress,
                                         formatSettings(describe(settings)), result.archive, result.floods);
   result.clustersStored = summary.clustersStored;

@@ -17,12 +17,27 @@ struct CsvRecord {
   bool dropEmptyFields = false;
   std::vector<std::string> fields;
   bool complete = true;
+
+  void add(std::string_view text) {
+    const std::string_view field = trimmed(text);
+    if (!field.empty() || !dropEmptyFields) fields.emplace_back(field);
+  }
 };
 
 void addField(void* characters, std::size_t size, void* context) {
-  CsvRecord& record = *static_cast<CsvRecord*>(context);
-  const std::string_view field = trimmed({static_cast<const char*>(characters), size});
-  if (!field.empty() || !record.dropEmptyFields) record.fields.emplace_back(field);
+  static_cast<CsvRecord*>(context)->add({static_cast<const char*>(characters), size});
+}
+
+/// Nearly all lines of numbers have no quotes, and this is several times faster than the parser.
+void splitPlainLine(std::string_view line, char separator, CsvRecord& record) {
+  std::size_t start = 0;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (line[at] != separator) continue;
+    record.add(line.substr(start, at - start));
+    start = at + 1;
+  }
+  record.add(line.substr(start));
+  record.complete = true;
 }
 
 void endRecord(int /*terminator*/, void* context) { static_cast<CsvRecord*>(context)->complete = true; }
@@ -57,14 +72,19 @@ u64 splitCsv(std::string_view text, char separator, u64 firstLine, const std::fu
   for (u64 number = firstLine; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
-    if (current.complete) {
+    const bool starts = current.complete;
+    if (starts) {
       if (trimmed(line).empty() || isComment(trimmed(line), separator)) continue;
       recordLine = number;
       current.fields.clear();
       current.complete = false;
     }
-    feed(line);
-    feed("\n");
+    if (starts && line.find('"') == std::string_view::npos) {
+      splitPlainLine(line, separator, current);
+    } else {
+      feed(line);
+      feed("\n");
+    }
     if (current.complete && !std::ranges::all_of(current.fields, &std::string::empty))
       record(recordLine, current.fields);
   }

@@ -4,6 +4,7 @@
 
 #include "detector/pad_numbers.hpp"
 #include "io/channel_map.hpp"
+#include "io/event_datasets.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -42,13 +43,14 @@ void requireOnPads(const Hdf5Reader& file, const Detector& detector, const Digit
 }  // namespace
 
 DigitColumns readDigits(const Hdf5Reader& file, const Detector& detector, const std::string& channelMap,
-                        std::vector<std::string>& warnings) {
+                        std::optional<Events>& events, std::vector<std::string>& warnings) {
   if (!file.has("/digits")) file.fail("/digits is missing");
   const u64 count = file.length("/digits/adc");
   if (count > maxDigits) {
     file.fail(fmt::format("has {}; the limit is {}", counted(count, "digit"), withThousands(maxDigits)));
   }
   DigitColumns digits{.time = readColumn<u32>(file, "time", count), .adc = readColumn<u16>(file, "adc", count)};
+  digits.event = readEventColumn(file, "/digits", count, events);
   if (const auto late = std::ranges::find_if(digits.time, [](u32 time) { return time >= digitTimeLimit; });
       late != digits.time.end()) {
     file.fail(fmt::format("/digits/time[{}] is {}, but must be below {}", late - digits.time.begin(), *late,
@@ -70,15 +72,17 @@ DigitColumns readDigits(const Hdf5Reader& file, const Detector& detector, const 
     if (!map.has(channels[i])) {
       file.fail(fmt::format("/digits/channel[{}] is {}, which is not in {}", i, channels[i], channelMap));
     }
-    if (const auto at = map.padOf(channels[i]))
-      mapped.append(at->sector, at->row, at->pad, digits.time[i], digits.adc[i]);
+    const auto at = map.padOf(channels[i]);
+    if (!at) continue;
+    mapped.append(at->sector, at->row, at->pad, digits.time[i], digits.adc[i]);
+    if (events) mapped.event.push_back(digits.event[i]);
   }
   warnOfUnconnected(file.path(), count - mapped.size(), warnings);
   return mapped;
 }
 
 DigitColumns digitsFromTable(const Table& table, const Detector& detector, const std::string& channelMap,
-                             std::vector<std::string>& warnings) {
+                             std::span<const u32> eventOfRow, std::vector<std::string>& warnings) {
   std::optional<ChannelMap> map;
   const auto has = [&](Column column) { return std::ranges::count(table.columns, column) > 0; };
   if (has(Column::channel) && has(Column::pad)) refuseMapBesidePads(table.path, channelMap);
@@ -88,14 +92,17 @@ DigitColumns digitsFromTable(const Table& table, const Detector& detector, const
     const TableRow row(table, i);
     const u32 time = row.index(Column::time, digitTimeLimit).value_or(0);
     const u32 adc = row.index(Column::adc, 0x10000).value_or(0);
-    if (const auto at = map ? map->padOf(row) : padOfRow(row, detector))
-      digits.append(at->sector, at->row, at->pad, time, adc);
+    const auto at = map ? map->padOf(row) : padOfRow(row, detector);
+    if (!at) continue;
+    digits.append(at->sector, at->row, at->pad, time, adc);
+    if (!eventOfRow.empty()) digits.event.push_back(eventOfRow[i]);
   }
   warnOfUnconnected(table.path, table.rows() - digits.size(), warnings);
   return digits;
 }
 
-void writeDigits(Hdf5Writer& file, const DigitColumns& digits) {
+void writeDigits(Hdf5Writer& file, const DigitColumns& digits, const std::optional<Events>& events) {
+  writeEventColumn(file, "/digits", events, digits.event);
   file.write("/digits/sector", digits.sector);
   file.write("/digits/row", digits.row);
   file.write("/digits/pad", digits.pad);

@@ -10,12 +10,13 @@
 
 namespace driftline {
 
-/// `channelMap` is a path, needed where digits have a channel in place of sector, row and pad.
+/// `channelMap` is a path, needed where digits have a channel in place of sector, row and pad. `events` is as for
+/// readEventColumn.
 DigitColumns readDigits(const Hdf5Reader& file, const Detector& detector, const std::string& channelMap,
-                        std::vector<std::string>& warnings);
+                        std::optional<Events>& events, std::vector<std::string>& warnings);
 DigitColumns digitsFromTable(const Table& table, const Detector& detector, const std::string& channelMap,
-                             std::vector<std::string>& warnings);
+                             std::span<const u32> eventOfRow, std::vector<std::string>& warnings);
 
-void writeDigits(Hdf5Writer& file, const DigitColumns& digits);
+void writeDigits(Hdf5Writer& file, const DigitColumns& digits, const std::optional<Events>& events);
 
 }  // namespace driftline

@@ -7,6 +7,7 @@
 #include "detector/detector_file.hpp"
 #include "detector/detector_text.hpp"
 #include "io/digit_input.hpp"
+#include "io/event_datasets.hpp"
 #include "io/layer_datasets.hpp"
 #include "io/map_datasets.hpp"
 #include "support/text.hpp"
@@ -106,10 +107,12 @@ Frame readFrame(const std::string& path, const FrameOverrides& overrides, std::v
 Frame readFrame(const Hdf5Reader& file, const FrameOverrides& overrides, std::vector<std::string>& warnings) {
   requireFormat(file, frameFormat);
   Frame frame = readFrameHeader(file, overrides);
+  frame.events = readEvents(file);
   if (overrides.from ? overrides.from == StartFrom::digits : file.has("/digits") && !file.has("/clusters")) {
-    frame.digits = readDigits(file, frame.detector, overrides.calibration.channelMap, warnings);
+    frame.digits = readDigits(file, frame.detector, overrides.calibration.channelMap, frame.events, warnings);
   } else {
     frame.clusters = readClusters(file);
+    frame.clusters.event = readEventColumn(file, "/clusters", frame.clusters.size(), frame.events);
     requireInsideDetector(file, frame);
   }
   // The map describes the frame's own field, and would silently overrule another that the user asks for.
@@ -128,8 +131,8 @@ void writeFrame(OutputFile& output, const Frame& frame) {
 
 void writeFrame(Hdf5Writer& file, const Frame& frame) {
   writeHeader(file, frameFormat, frame);
-  if (frame.digits) writeDigits(file, *frame.digits);
-  if (!frame.digits || frame.clusters.size() > 0) writeClusters(file, frame.clusters);
+  if (frame.digits) writeDigits(file, *frame.digits, frame.events);
+  if (!frame.digits || frame.clusters.size() > 0) writeClusters(file, frame.clusters, frame.events);
   if (frame.fieldMap) writeFieldMap(file, *frame.fieldMap);
   if (frame.distortionMap) writeDistortionMap(file, *frame.distortionMap);
   if (frame.layerHits.size() > 0) writeLayerHits(file, frame.layerHits);
@@ -161,6 +164,7 @@ Frame readFrameHeader(const Hdf5Reader& file, const FrameOverrides& overrides) {
   frame.readout = overrides.readout ? *overrides.readout : readReadout(file);
   frame.bz = overrides.bz ? *overrides.bz : readField(file);
   frame.timeBins = readTimeBins(file);
+  if (file.hasAttribute("timestamp")) frame.timestamp = file.wholeAttribute("timestamp");
   return frame;
 }
 
@@ -170,11 +174,14 @@ void writeHeader(Hdf5Writer& file, std::string_view format, const Frame& frame) 
   file.setAttribute("readout", std::string(readoutName(frame.readout)));
   file.setAttribute("bz", frame.bz);
   file.setAttribute("n_time_bins", static_cast<i64>(frame.timeBins));
+  if (frame.timestamp) file.setAttribute("timestamp", *frame.timestamp);
+  if (frame.events) writeEvents(file, *frame.events);
   // A frame keeps the nominal text, so that its calibration is never applied twice.
   file.writeText("/detector", format == frameFormat ? frame.detector.toml : calibratedToml(frame.detector));
 }
 
-void writeClusters(Hdf5Writer& file, const ClusterColumns& clusters) {
+void writeClusters(Hdf5Writer& file, const ClusterColumns& clusters, const std::optional<Events>& events) {
+  writeEventColumn(file, "/clusters", events, clusters.event);
   forEachClusterColumn(
       [&](const std::string& name, auto member) { file.write("/clusters/" + name, clusters.*member); });
 }

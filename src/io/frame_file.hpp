@@ -46,12 +46,12 @@ void requireFormat(const Hdf5Reader& file, std::string_view format);
 /// A frame with the attributes and the detector, and no clusters or maps.
 Frame readFrameHeader(const Hdf5Reader& file, const FrameOverrides& overrides = {});
 
-/// Writes the format, the frame's attributes and the detector.
+/// Writes the format, the frame's attributes, its events and the detector.
 void writeHeader(Hdf5Writer& file, std::string_view format, const Frame& frame);
 
-void writeClusters(Hdf5Writer& file, const ClusterColumns& clusters);
+void writeClusters(Hdf5Writer& file, const ClusterColumns& clusters, const std::optional<Events>& events);
 
-/// Calls `visit(name, member)` for each column of clusters, with a pointer to the member.
+/// Calls `visit(name, member)` for each column of clusters but `event`, with a pointer to the member.
 template <class Visit>
 void forEachClusterColumn(const Visit& visit) {
   visit("sector", &ClusterColumns::sector);

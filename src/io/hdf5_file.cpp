@@ -170,6 +170,20 @@ double Hdf5Reader::numberAttribute(const std::string& name) const {
   return value;
 }
 
+i64 Hdf5Reader::wholeAttribute(const std::string& name) const {
+  const double rounded = numberAttribute(name);
+  const Hdf5Handle attribute(openAttribute(name));
+  const Hdf5Handle type(H5Aget_type(attribute.id()));
+  // The library clamps what does not fit.
+  const bool isNative = H5Tequal(type.id(), H5T_NATIVE_INT64) > 0;
+  i64 value = 0;
+  if (rounded != std::floor(rounded) || (!isNative && std::abs(rounded) >= 0x1p63) ||
+      H5Aread(attribute.id(), H5T_NATIVE_INT64, &value) < 0) {
+    fail(fmt::format("the attribute '{}' is {}, but must be a whole number of 64 bits", name, rounded));
+  }
+  return value;
+}
+
 void Hdf5Reader::fail(std::string_view problem) const { throw Error(fmt::format("{}: {}", path_, problem)); }
 
 i64 Hdf5Reader::openDataset(const std::string& name) const {

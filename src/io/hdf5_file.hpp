@@ -78,6 +78,9 @@ class Hdf5Reader {
   /// Always finite.
   virtual double numberAttribute(const std::string& name) const;
 
+  /// Exact, also beyond 2^53.
+  virtual i64 wholeAttribute(const std::string& name) const;
+
   [[noreturn]] void fail(std::string_view problem) const;
 
  protected:

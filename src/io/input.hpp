@@ -11,9 +11,10 @@ namespace driftline {
 
 struct Input {
   Frame frame;
-  u64 strayPoints = 0;        ///< a table's points that belong to no row, and so are not in the frame
-  std::vector<u32> tableRow;  ///< for points: each cluster's data row
-  double largestMove = 0;     ///< cm, from a point to the place that its cluster's pad and time stand for
+  u64 strayPoints = 0;          ///< a table's points that belong to no row, and so are not in the frame
+  std::vector<u32> tableRow;    ///< for points: each cluster's data row
+  std::vector<u32> eventOfRow;  ///< if there are stray points: each data row's index into the frame's events
+  double largestMove = 0;       ///< cm, from a point to the place that its cluster's pad and time stand for
   std::vector<std::string> warnings;
 };
 

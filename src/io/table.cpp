@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <set>
 #include <utility>
 
 #include "io/csv.hpp"
 #include "io/table_header.hpp"
+#include "io/whole_numbers.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -39,7 +39,6 @@ class TableParser {
       fail(comma_.line, fmt::format("the comma in {} could mark decimals or thousands; write a point or leave it out",
                                     excerpt(comma_.text)));
     }
-    table_.events = events_.size();
     return std::move(table_);
   }
 
@@ -64,8 +63,9 @@ class TableParser {
       if (field.column == Column::channel && !field.required) continue;
       const std::string& text = fields[field.position];
       if (field.column == Column::event) {
-        const std::optional<double> number = text.find('.') == std::string::npos ? std::nullopt : parseNumber(text);
-        if (!text.empty()) events_.insert(number ? fmt::format("{}", *number) : text);
+        table_.event.push_back(parseWhole(text, field.column, line, parseUnsigned));
+      } else if (field.column == Column::timestamp) {
+        table_.timestamp.push_back(parseWhole(text, field.column, line, parseSigned));
       } else {
         table_.values.at(static_cast<std::size_t>(field.column)).push_back(parseCell(text, field, line));
       }
@@ -73,26 +73,47 @@ class TableParser {
     table_.lines.push_back(static_cast<u32>(line));
   }
 
+  template <class T>
+  T parseWhole(const std::string& text, Column column, u64 line, std::optional<T> (*exactly)(std::string_view)) {
+    if (text.empty()) fail(line, fmt::format("'{}' is empty", columnName(column)));
+    const std::optional<T> value = exactly(withPlainSigns(text));
+    if (!value) {
+      fail(line,
+           fmt::format("'{}' is {}, but must be a whole number from {} to {}, with all its digits", columnName(column),
+                       excerpt(text), std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
+    }
+    noteDecimalMark(text, column, line);
+    return *value;
+  }
+
+  /// With an ASCII minus and a decimal point. Valid until the next call.
+  std::string_view withPlainSigns(const std::string& text) {
+    constexpr std::string_view minusSign = "\u2212";
+    const std::size_t comma = text.find(',');
+    if (comma == std::string::npos && !text.starts_with(minusSign)) return text;
+    plain_ = text;
+    if (comma != std::string::npos) plain_[comma] = '.';
+    if (plain_.starts_with(minusSign)) plain_.replace(0, minusSign.size(), "-");
+    return plain_;
+  }
+
   double parseCell(const std::string& text, const TableField& field, u64 line) {
     if (text.empty()) {
       if (field.required) fail(line, fmt::format("'{}' is empty", columnName(field.column)));
       return std::numeric_limits<double>::quiet_NaN();
     }
-    std::string plain = text;
-    constexpr std::string_view minusSign = "\u2212";
-    if (plain.starts_with(minusSign)) plain.replace(0, minusSign.size(), "-");
-    const std::size_t mark = plain.find_first_of(".,");
-    if (mark != std::string::npos) plain[mark] = '.';
-    const std::optional<double> value = parseNumber(plain);
+    const std::optional<double> value = parseNumber(withPlainSigns(text));
     if (!value)
       fail(line, fmt::format("'{}' is {}, which is not a finite number", columnName(field.column), excerpt(text)));
-    if (mark != std::string::npos) noteDecimalMark(text, field.column, line);
+    noteDecimalMark(text, field.column, line);
     return *value;
   }
 
   /// A file keeps to one decimal mark, since the other one would set off thousands.
   void noteDecimalMark(const std::string& text, Column column, u64 line) {
-    const std::size_t mark = text.find_first_of(".,");
+    const auto mark = static_cast<std::size_t>(
+        std::ranges::find_if(text, [](char letter) { return letter == '.' || letter == ','; }) - text.begin());
+    if (mark == text.size()) return;
     Sighting& first = text[mark] == ',' ? comma_ : point_;
     if (first.line == 0) first = {line, text};
     if (comma_.line != 0 && point_.line != 0) {
@@ -101,7 +122,8 @@ class TableParser {
                        excerpt(point_.text), point_.line, excerpt(comma_.text), comma_.line));
     }
     const bool reachesThousands = column == Column::time || column == Column::qTot || column == Column::qMax ||
-                                  column == Column::adc || column == Column::channel;
+                                  column == Column::adc || column == Column::channel || column == Column::event ||
+                                  column == Column::timestamp;
     if (text[mark] == ',' && (!reachesThousands || !looksGrouped(text, mark))) commaIsDecimal_ = true;
   }
 
@@ -111,7 +133,7 @@ class TableParser {
 
   TableHeader header_;
   Table table_;
-  std::set<std::string> events_;
+  std::string plain_;
   Sighting comma_, point_;
   bool commaIsDecimal_ = false;
 };
@@ -120,10 +142,10 @@ class TableParser {
 
 TableForms inputTableForms() {
   using enum Column;
-  return {{{TableKind::digits, {sector, row, pad, time, adc}, {event, channel}},
-           {TableKind::digits, {channel, time, adc}, {event}},
-           {TableKind::clusters, {sector, row, pad, time}, {qTot, qMax, sigmaPad, sigmaTime, flags, event}},
-           {TableKind::points, {x, y, z}, {sector, row, qTot, event}}},
+  return {{{TableKind::digits, {sector, row, pad, time, adc}, {event, timestamp, channel}},
+           {TableKind::digits, {channel, time, adc}, {event, timestamp}},
+           {TableKind::clusters, {sector, row, pad, time}, {qTot, qMax, sigmaPad, sigmaTime, flags, event, timestamp}},
+           {TableKind::points, {x, y, z}, {sector, row, qTot, event, timestamp}}},
           "points need x,y,z and clusters need sector,row,pad,time; digits need adc too",
           "is not an HDF5 file, nor a table with a header line"};
 }

@@ -28,6 +28,7 @@ enum class Column : u8 {
   flags,
   adc,
   event,
+  timestamp,
   channel,
   pedestal,
   gain,
@@ -44,7 +45,7 @@ enum class Column : u8 {
   value
 };
 
-constexpr std::array<std::string_view, 28> columnNames = {"x",
+constexpr std::array<std::string_view, 29> columnNames = {"x",
                                                           "y",
                                                           "z",
                                                           "sector",
@@ -58,6 +59,7 @@ constexpr std::array<std::string_view, 28> columnNames = {"x",
                                                           "flags",
                                                           "adc",
                                                           "event",
+                                                          "timestamp",
                                                           "channel",
                                                           "pedestal",
                                                           "gain",
@@ -97,7 +99,10 @@ struct Table {
   TableKind kind = TableKind::points;
   std::vector<Column> columns;  ///< those that the file has and its kind uses
   std::vector<u32> lines;       ///< in the file, for each data row
-  u64 events = 0;               ///< different values in the column `event`, which are not kept
+
+  /// One for each data row, or none. They are not among `values`, since a double would round them.
+  std::vector<u64> event;
+  std::vector<i64> timestamp;
 
   /// By column, then data row. An empty cell of an optional column is NaN; a column that is absent is empty.
   std::array<std::vector<double>, columnNames.size()> values;

@@ -8,7 +8,9 @@
 
 #include "detector/coordinates.hpp"
 #include "detector/vector3.hpp"
+#include "event/events.hpp"
 #include "io/digit_input.hpp"
+#include "io/table_events.hpp"
 #include "io/table_row.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -126,21 +128,21 @@ Input frameFromTable(const Table& table, const FrameOverrides& overrides) {
   if (!overrides.detector || !overrides.bz) {
     throw UsageError(table.path + ": a table needs both --detector and --bz");
   }
-  if (table.events > 1) {
-    throw Error(fmt::format("{}: the column 'event' has {} different values, but this release takes one event a file",
-                            table.path, withThousands(table.events)));
-  }
   Input input;
   Frame& frame = input.frame;
   frame.detector = *overrides.detector;
   frame.bz = *overrides.bz;
   frame.readout = overrides.readout.value_or(Readout::triggered);
+  std::vector<u32> eventOfRow = takeEvents(table, frame);
   if (ofDigits) {
-    frame.digits = digitsFromTable(table, frame.detector, overrides.calibration.channelMap, input.warnings);
+    frame.digits = digitsFromTable(table, frame.detector, overrides.calibration.channelMap, eventOfRow, input.warnings);
   } else if (table.kind == TableKind::points) {
     addPoints(table, input);
+    if (frame.events) frame.clusters.event = valuesAt(eventOfRow, input.tableRow);
+    if (input.strayPoints > 0) input.eventOfRow = std::move(eventOfRow);
   } else {
     addClusters(table, input);
+    frame.clusters.event = std::move(eventOfRow);
   }
   warnOfEmptyCells(table, input);
   frame.timeBins = binsOfOneDrift(frame.detector);

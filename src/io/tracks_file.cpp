@@ -4,6 +4,8 @@
 #include <cstring>
 #include <type_traits>
 
+#include "event/events.hpp"
+#include "io/event_datasets.hpp"
 #include "io/global_datasets.hpp"
 #include "io/placement_datasets.hpp"
 #include "io/residual_columns.hpp"
@@ -75,6 +77,15 @@ void writeClustersByTableRow(Hdf5Writer& file, const Input& input) {
     file.write("/clusters/" + name, spread(input.frame.clusters.*member));
   });
   file.write("/clusters/on_row", spread(std::vector<u8>(input.frame.clusters.size(), 1)));
+  writeEventColumn(file, "/clusters", input.frame.events, input.eventOfRow);
+}
+
+void writeEventsOfTracks(Hdf5Writer& file, const Frame& frame, const TrackTableView& table) {
+  if (!frame.events) return;
+  std::vector<u32> indices(table.tracks.size());
+  for (std::size_t i = 0; i < indices.size(); ++i) indices[i] = frame.clusters.event.at(table.hits[table.hitOffset[i]]);
+  writeEventColumn(file, "/tracks", frame.events, indices);
+  if (!frame.events->timestamp.empty()) file.write("/tracks/timestamp", valuesAt(frame.events->timestamp, indices));
 }
 
 }  // namespace
@@ -92,11 +103,12 @@ void writeTracks(Hdf5Writer& file, const Input& input, const TrackTableView& tab
   file.writeText("/settings", options.settings);
   writeColumns(file, table.tracks);
   writePlacements(file, input.frame.detector, table.tracks);
+  writeEventsOfTracks(file, input.frame, table);
   writeCollisions(file, table.collisions);
   file.write("/tracks/hit_offset", std::vector<u64>(table.hitOffset.begin(), table.hitOffset.end()));
   if (input.strayPoints == 0) {
     file.write("/tracks/hits", table.hits);
-    if (options.withClusters) writeClusters(file, input.frame.clusters);
+    if (options.withClusters) writeClusters(file, input.frame.clusters, input.frame.events);
   } else {
     std::vector<u32> rows = table.hits;
     for (u32& hit : rows) hit = input.tableRow[hit];

@@ -119,8 +119,8 @@ void mergeClouds(std::vector<Cloud>& clouds) {
   std::erase_if(clouds, [](const Cloud& cloud) { return cloud.charge == 0; });
 }
 
-std::optional<Cluster> measureCloud(const Cloud& cloud, const Electronics& electronics, u32 pads, u64 timeBins,
-                                    Random& random) {
+std::optional<Cluster> measureCloud(const Cloud& cloud, const Electronics& electronics, u32 pads, const RowFlaws& flaws,
+                                    u64 timeBins, Random& random) {
   const Profile alongPads(cloud.pad, cloud.sigmaPad, pads);
   // The pulse is sampled and not summed over a bin, so a bin's own width is taken out again.
   const double sampledWidth = std::sqrt(std::max(0.0, cloud.sigmaTime * cloud.sigmaTime - 1.0 / 12));
@@ -130,8 +130,9 @@ std::optional<Cluster> measureCloud(const Cloud& cloud, const Electronics& elect
   Moments time;
   double peak = 0;
   for (std::size_t i = 0; i < alongPads.count; ++i) {
+    const double onPad = cloud.charge * alongPads.shares.at(i) * flaws.gain(alongPads.first + i);
     for (std::size_t j = 0; j < alongTime.count; ++j) {
-      const double signal = cloud.charge * alongPads.shares.at(i) * alongTime.shares.at(j);
+      const double signal = onPad * alongTime.shares.at(j);
       if (signal < std::max(0.1, threshold - 3 * electronics.noiseAdc)) continue;
       const double adc = std::min(std::floor(signal + random.normal(electronics.noiseAdc) + 0.5), largestAdc);
       if (adc < threshold) continue;

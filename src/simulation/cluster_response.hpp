@@ -6,6 +6,7 @@
 
 #include "event/cluster.hpp"
 #include "simulation/ionisation.hpp"
+#include "simulation/pad_flaws.hpp"
 
 namespace driftline {
 
@@ -14,7 +15,7 @@ void mergeClouds(std::vector<Cloud>& clouds);
 
 /// Samples the cloud on the pads and time bins that exist, with noise, threshold and saturation, and takes the moments.
 /// Gives nothing if too little passes the threshold. The cluster's `row` is left at 0.
-std::optional<Cluster> measureCloud(const Cloud& cloud, const Electronics& electronics, u32 pads, u64 timeBins,
-                                    Random& random);
+std::optional<Cluster> measureCloud(const Cloud& cloud, const Electronics& electronics, u32 pads, const RowFlaws& flaws,
+                                    u64 timeBins, Random& random);
 
 }  // namespace driftline

@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "detector/vector3.hpp"
+#include "detector/tracking_frame.hpp"
 #include "simulation/true_maps.hpp"
 
 namespace driftline {
@@ -33,16 +33,29 @@ PathPoint between(const PathPoint& from, const PathPoint& to, double fraction) {
 
 }  // namespace
 
-/// Its ends are distorted in x and y. Their z stays true, since it decides which side reads the charge.
+/// Its ends are distorted across the drift axis. Along it they stay true, since that decides which side reads the
+/// charge.
 struct CrossingFinder::Step {
   Vector3 from, to;
-  double zShift;
+  Vector3 shiftAlongAxis;
   double minimumIonisingCm;
 };
 
 CrossingFinder::CrossingFinder(const Detector& detector, const std::optional<DistortionMap>& distortions)
-    : detector_(&detector), distortions_(&distortions) {
+    : detector_(&detector), distortions_(&distortions), axis_(trackingFrame(detector).z) {
   for (const Module& module : detector.modules) boxes_.push_back(moduleBox(module, detector.driftLength));
+}
+
+Vector3 CrossingFinder::shiftAt(Vector3 point) const {
+  const Vector3 shift = *distortions_ ? distortedPoint(**distortions_, point) - point : Vector3{};
+  const auto& grid = detector_->calibration.distortions;
+  if (!grid) return shift;
+  const auto reader = std::ranges::find_if(detector_->modules, [&](const Module& module) {
+    const double drift = dot(module.origin - point, module.drift);
+    return drift >= 0 && drift <= detector_->driftLength;
+  });
+  const bool backwards = reader != detector_->modules.end() && dot(reader->drift, axis_) < 0;
+  return shift + trueShift(*grid, backwards ? 1 : 0, point);
 }
 
 std::optional<PathPoint> CrossingFinder::find(std::span<const PathPoint> path, std::vector<Crossing>& crossings) {
@@ -54,8 +67,9 @@ std::optional<PathPoint> CrossingFinder::find(std::span<const PathPoint> path, s
   double travelled = 0;
   for (std::size_t i = 0; i < path.size(); ++i) {
     const Vector3 position = path[i].position;
-    const Vector3 seen = *distortions_ ? distortedPoint(**distortions_, position) : position;
-    step = {step.to, {seen.x, seen.y, position.z}, seen.z - position.z, 0};
+    const Vector3 shift = shiftAt(position);
+    const Vector3 alongAxis = dot(shift, axis_) * axis_;
+    step = {step.to, position + (shift - alongAxis), alongAxis, 0};
     if (i == 0) continue;
     step.minimumIonisingCm = path[i - 1].ionisation * length(position - path[i - 1].position);
     const double stepLength = length(step.to - step.from);
@@ -93,7 +107,7 @@ double CrossingFinder::addStep(u32 sector, const Step& step, std::vector<Crossin
     if (!part.empty()) {
       const double middle = (part.begin + part.end) / 2;
       const double share = part.end - part.begin;
-      const double drift = from.drift + middle * (to.drift - from.drift) - step.zShift * module.drift.z;
+      const double drift = from.drift + middle * (to.drift - from.drift) - dot(step.shiftAlongAxis, module.drift);
       addPiece({sector, index, fromPad + middle * (toPad - fromPad), drift, share * (toPad - fromPad),
                 share * (to.drift - from.drift), share * step.minimumIonisingCm},
                crossings);

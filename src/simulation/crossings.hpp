@@ -30,12 +30,15 @@ class CrossingFinder {
  private:
   struct Step;
 
+  Vector3 shiftAt(Vector3 point) const;
+
   /// Returns the fraction of the step at which it first lies over a row; above 1 if it never does.
   double addStep(u32 sector, const Step& step, std::vector<Crossing>& crossings);
   void addPiece(const Crossing& piece, std::vector<Crossing>& crossings);
 
   const Detector* detector_;
   const std::optional<DistortionMap>* distortions_;
+  Vector3 axis_;  ///< of the drift
   std::vector<Box> boxes_;
   std::vector<double> unreachableUntil_;  ///< for each module, the path length before which it need not be looked at
   std::vector<u32> open_;                 ///< for each module, its latest crossing

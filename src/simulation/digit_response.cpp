@@ -1,6 +1,7 @@
 #include "simulation/digit_response.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "simulation/ionisation.hpp"
 
@@ -69,46 +70,66 @@ struct CellRange {
   std::size_t size() const { return static_cast<std::size_t>(end - first); }
 };
 
+/// Overwrites `pulse` with the samples of one of height 1, whose mean is at `time`.
+void samplePulse(CellRange bins, double time, double peaking, std::vector<double>& pulse) {
+  pulse.resize(bins.size());
+  double age = (static_cast<double>(bins.first) - time) / peaking + pulseMean;
+  double decay = std::exp(4 - 4 * age);
+  const double decayPerBin = std::exp(-4 / peaking);
+  for (double& sample : pulse) {
+    sample = age * age * age * age * decay;
+    age += 1 / peaking;
+    decay *= decayPerBin;
+  }
+}
+
 /// Spreads each avalanche over the pads, shapes it, and samples the sum.
-void addSignals(const Detector& detector, const PadRow& row, u64 timeBins, std::span<const Avalanche> avalanches,
+void addSignals(const Detector& detector, const RowReadout& readout, std::span<const Avalanche> avalanches,
                 i32 particle, std::vector<Signal>& signals) {
   if (avalanches.empty()) return;
+  const PadRow& row = detector.modules[readout.sector].rows[readout.row];
+  const RowFlaws& flaws = readout.flaws;
   const double sigma = detector.electronics.padResponse / row.padWidth;
   const double reach = 0.5 + 3.5 * sigma;
   const double peaking = detector.electronics.peakingTime / detector.timeBin;
   const auto padsOf = [&](double low, double high) { return CellRange(low - reach, high + reach, row.pads); };
   const auto binsOf = [&](double early, double late) {
     return CellRange(early - pulseMean * peaking, late + (pulseEnd - pulseMean) * peaking,
-                     static_cast<double>(timeBins));
+                     static_cast<double>(readout.timeBins));
   };
   const auto [leftmost, rightmost] = std::ranges::minmax(avalanches, {}, &Avalanche::pad);
   const auto [earliest, latest] = std::ranges::minmax(avalanches, {}, &Avalanche::time);
   const CellRange allPads = padsOf(leftmost.pad, rightmost.pad);
-  const CellRange allBins = binsOf(earliest.time, latest.time);
+  std::ranges::minmax_result<f32> lateness{};
+  if (!flaws.timeOffsets.empty() && allPads.size() > 0) {
+    lateness = std::ranges::minmax(flaws.timeOffsets.subspan(allPads.first, allPads.size()));
+  }
+  const CellRange allBins = binsOf(earliest.time + lateness.min, latest.time + lateness.max);
 
   std::vector<double> patch(allPads.size() * allBins.size());
-  std::vector<double> shares;
+  std::vector<double> pulse;
   for (const Avalanche& avalanche : avalanches) {
     const CellRange pads = padsOf(avalanche.pad, avalanche.pad);
-    shares.clear();
+    double beyond = chanceAbove(static_cast<double>(pads.first) - avalanche.pad - 0.5, sigma);
     for (i64 pad = pads.first; pad < pads.end; ++pad) {
-      const double offset = static_cast<double>(pad) - avalanche.pad;
-      shares.push_back(pads.size() == 1 && std::abs(offset) + reach < 1
-                           ? 1
-                           : chanceAbove(offset - 0.5, sigma) - chanceAbove(offset + 0.5, sigma));
-    }
-    const CellRange bins = binsOf(avalanche.time, avalanche.time);
-    for (i64 bin = bins.first; bin < bins.end; ++bin) {
-      const double age = (static_cast<double>(bin) - avalanche.time) / peaking + pulseMean;
-      const double height = avalanche.height * age * age * age * age * std::exp(4 - 4 * age);
-      const std::size_t line = (bin - allBins.first) * allPads.size() + (pads.first - allPads.first);
-      for (std::size_t i = 0; i < shares.size(); ++i) patch[line + i] += height * shares[i];
+      const double before = std::exchange(beyond, chanceAbove(static_cast<double>(pad) - avalanche.pad + 0.5, sigma));
+      const double height = avalanche.height * (before - beyond) * flaws.gain(pad);
+      const double time = avalanche.time + flaws.timeOffset(pad);
+      const CellRange bins = binsOf(time, time);
+      if (pad == pads.first || !flaws.timeOffsets.empty()) samplePulse(bins, time, peaking, pulse);
+      const std::size_t first = (bins.first - allBins.first) * allPads.size() + (pad - allPads.first);
+      for (std::size_t i = 0; i < pulse.size(); ++i) patch[first + i * allPads.size()] += height * pulse[i];
     }
   }
   for (std::size_t i = 0; i < patch.size(); ++i) {
     const u64 cell = (allBins.first + i / allPads.size()) * row.pads + allPads.first + i % allPads.size();
     if (patch[i] > faintestSignal) signals.push_back({cell, static_cast<f32>(patch[i]), particle});
   }
+}
+
+double noiseOf(const Electronics& electronics, const RowFlaws& flaws, std::size_t pad) {
+  if (flaws.is(PadHealth::dead, pad)) return 0;
+  return flaws.is(PadHealth::hot, pad) ? hotNoisePerThreshold * thresholdOf(electronics) : electronics.noiseAdc;
 }
 
 /// A sample of noise alone, given that it passed the threshold.
@@ -125,24 +146,31 @@ double noiseOccupancy(const Electronics& electronics) {
   return chanceAbove(thresholdOf(electronics) - 0.5, electronics.noiseAdc);
 }
 
-void digitiseRow(const Detector& detector, u32 sector, u32 row, u64 timeBins,
-                 std::span<const LabelledCrossing> crossings, Random& random, DigitColumns& digits,
-                 std::vector<i32>& particles) {
-  const PadRow& padRow = detector.modules[sector].rows[row];
+void digitiseRow(const Detector& detector, const RowReadout& readout, std::span<const LabelledCrossing> crossings,
+                 Random& random, DigitColumns& digits, std::vector<i32>& particles) {
+  const u32 pads = detector.modules[readout.sector].rows[readout.row].pads;
   const Electronics& electronics = detector.electronics;
+  const RowFlaws& flaws = readout.flaws;
   std::vector<Signal> signals;
   for (const LabelledCrossing& crossing : crossings) {
-    addSignals(detector, padRow, timeBins, drawAvalanches(detector, crossing, random), crossing.particle, signals);
+    addSignals(detector, readout, drawAvalanches(detector, crossing, random), crossing.particle, signals);
+  }
+  // These cells must be visited whether or not they have a signal.
+  for (u32 pad = 0; pad < pads; ++pad) {
+    if (readout.zeroSuppression && !flaws.is(PadHealth::hot, pad)) continue;
+    for (u64 bin = 0; bin < readout.timeBins; ++bin) signals.push_back({bin * pads + pad, 0, -1});
   }
   std::ranges::stable_sort(signals, {}, &Signal::cell);
 
-  const auto keep = [&](u64 cell, double adc, i32 particle) {
-    digits.append(sector, row, static_cast<u32>(cell % padRow.pads), static_cast<u32>(cell / padRow.pads),
-                  static_cast<u32>(std::min(adc, largestAdc)));
+  const auto keep = [&](u64 cell, double charge, i32 particle) {
+    const auto pad = static_cast<u32>(cell % pads);
+    if (readout.zeroSuppression && (flaws.is(PadHealth::dead, pad) || charge + 0.5 < thresholdOf(electronics))) return;
+    const double adc = std::clamp(std::floor(charge + flaws.pedestal(pad) + 0.5), 0.0, largestAdc);
+    digits.append(readout.sector, readout.row, pad, static_cast<u32>(cell / pads), static_cast<u32>(adc));
     particles.push_back(particle);
   };
   // Empty cells are not visited: the distance from one that fires to the next is drawn.
-  const u64 cells = timeBins * padRow.pads;
+  const u64 cells = readout.timeBins * pads;
   const double logQuiet = std::log1p(-noiseOccupancy(electronics));
   const auto noiseFrom = [&](u64 cell) {
     const double quiet = logQuiet < 0 ? random.exponential(1) / -logQuiet : static_cast<double>(cells);
@@ -158,9 +186,9 @@ void digitiseRow(const Detector& detector, u32 sector, u32 row, u64 timeBins,
 
     const auto end = std::find_if(signal, signals.end(), [&](const Signal& other) { return other.cell != cell; });
     const i32 particle = std::ranges::max_element(signal, end, {}, &Signal::charge)->particle;
-    double charge = random.normal(electronics.noiseAdc);
+    double charge = random.normal(noiseOf(electronics, flaws, cell % pads));
     for (; signal != end; ++signal) charge += signal->charge;
-    if (const double adc = std::floor(charge + 0.5); adc >= thresholdOf(electronics)) keep(cell, adc, particle);
+    keep(cell, charge, particle);
   }
 }
 

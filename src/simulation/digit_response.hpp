@@ -6,6 +6,7 @@
 
 #include "event/digits.hpp"
 #include "simulation/crossings.hpp"
+#include "simulation/pad_flaws.hpp"
 #include "simulation/random.hpp"
 
 namespace driftline {
@@ -19,9 +20,16 @@ struct LabelledCrossing {
 /// The chance that noise alone lifts a sample to the threshold.
 double noiseOccupancy(const Electronics& electronics);
 
+/// One row's electronics.
+struct RowReadout {
+  u32 sector = 0, row = 0;
+  u64 timeBins = 0;
+  bool zeroSuppression = true;  ///< keeps the samples that are at least the threshold above their pedestal
+  RowFlaws flaws;
+};
+
 /// Appends the row's digits in canonical order, and for each the particle that gave most of its charge, or -1.
-void digitiseRow(const Detector& detector, u32 sector, u32 row, u64 timeBins,
-                 std::span<const LabelledCrossing> crossings, Random& random, DigitColumns& digits,
-                 std::vector<i32>& particles);
+void digitiseRow(const Detector& detector, const RowReadout& readout, std::span<const LabelledCrossing> crossings,
+                 Random& random, DigitColumns& digits, std::vector<i32>& particles);
 
 }  // namespace driftline

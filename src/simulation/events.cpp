@@ -4,8 +4,6 @@
 
 #include "detector/coordinates.hpp"
 #include "detector/vector3.hpp"
-#include "simulation/bounds.hpp"
-#include "simulation/random.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -74,22 +72,58 @@ void addCollision(const Detector& detector, const SimulationSettings& settings, 
   add(lambdaYield * charged, [&] { return random.sign() * pdg::lambda; });
 }
 
+/// Where a straight line through a point of the box lies just outside it, going along `direction`.
+Vector3 wayOut(const Box& box, Vector3 point, Vector3 direction) {
+  while (box.gapTo(point) < 0) point = point + direction;
+  return point;
+}
+
 /// A muon that comes down along -y, with the sea-level distribution of zenith angles, through a random point of the
-/// box.
-Particle drawCosmicMuon(const Box& box, double t0, Random& random) {
-  const double cosZenith = std::cbrt(1 - random.uniform());
-  const double sinZenith = std::sqrt(1 - cosZenith * cosZenith);
-  const double azimuth = random.angle();
-  const Vector3 direction{sinZenith * std::cos(azimuth), -cosZenith, sinZenith * std::sin(azimuth)};
-  Vector3 start{random.uniform(box.lowest.x, box.highest.x), random.uniform(box.lowest.y, box.highest.y),
-                random.uniform(box.lowest.z, box.highest.z)};
-  while (box.gapTo(start) < 0) start = start - direction;
-  const double momentum = 0.5 + 4 * (1 / std::sqrt(1 - 0.999 * random.uniform()) - 1);
-  return {random.sign() * pdg::muon, start, momentum * direction, t0, false};
+/// box. One that is to fire a trigger crosses at least a third of the box's height.
+Particle drawCosmicMuon(const Box& box, bool firesTrigger, double t0, Random& random) {
+  for (;;) {
+    const double cosZenith = std::cbrt(1 - random.uniform());
+    const double sinZenith = std::sqrt(1 - cosZenith * cosZenith);
+    const double azimuth = random.angle();
+    const Vector3 direction{sinZenith * std::cos(azimuth), -cosZenith, sinZenith * std::sin(azimuth)};
+    const Vector3 inside{random.uniform(box.lowest.x, box.highest.x), random.uniform(box.lowest.y, box.highest.y),
+                         random.uniform(box.lowest.z, box.highest.z)};
+    const Vector3 start = wayOut(box, inside, -1 * direction);
+    const double fall = start.y - wayOut(box, inside, direction).y;
+    // A box that is much taller than wide would otherwise take too many tries.
+    const Vector3 size = box.highest - box.lowest;
+    if (firesTrigger && fall < std::min(size.y / 3, 3 * std::min(size.x, size.z)) + 1) continue;
+    const double momentum = 0.5 + 4 * (1 / std::sqrt(1 - 0.999 * random.uniform()) - 1);
+    return {random.sign() * pdg::muon, start, momentum * direction, t0, false};
+  }
+}
+
+Vector3 middleOfGas(const Detector& detector) {
+  const std::vector<PadRow>& rows = detector.modules.front().rows;
+  const auto row = static_cast<u32>(rows.size() / 2);
+  const double time = detector.timeOffsetBins + detector.driftLength / 2 / driftPerBin(detector);
+  return toGlobal(detector, {0, row, (rows[row].pads - 1) / 2.0, time});
+}
+
+Particle drawBeamMuon(const Detector& detector, const Box& box, const Beam& beam, double t0, Random& random) {
+  const Vector3 axis = unit(beam.direction.value_or(detector.modules.front().acrossRows));
+  const Vector3 side = unit(cross(axis, std::abs(axis.z) < 0.9 ? Vector3{0, 0, 1} : Vector3{1, 0, 0}));
+  const auto aside = [&](double sigma) {
+    const double first = random.normal(sigma);
+    return first * side + random.normal(sigma) * cross(axis, side);
+  };
+  const Vector3 through = (beam.position ? *beam.position : middleOfGas(detector)) + aside(beam.spread);
+  const Vector3 direction = unit(axis + aside(beam.divergence));
+  // It starts on a plane just upstream of the whole box.
+  const Vector3 half = 0.5 * (box.highest - box.lowest);
+  const double reach = std::abs(direction.x) * half.x + std::abs(direction.y) * half.y + std::abs(direction.z) * half.z;
+  const double back = dot(through - box.lowest - half, direction) + reach + 0.1;
+  return {pdg::muon, through - back * direction, beam.momentum * direction, t0, false};
 }
 
 std::vector<double> drawEventTimes(const Detector& detector, const SimulationSettings& settings, Random& random) {
-  const double perEvent = settings.source == Source::cosmics ? settings.multiplicity : 1;
+  const bool ofMuons = settings.source == Source::cosmics || settings.source == Source::beam;
+  const double perEvent = ofMuons ? settings.multiplicity : 1;
   if (settings.readout == Readout::triggered) {
     return std::vector<double>(static_cast<std::size_t>(std::ceil(perEvent)), 0.0);
   }
@@ -108,14 +142,16 @@ std::vector<double> drawEventTimes(const Detector& detector, const SimulationSet
 
 }  // namespace
 
-std::vector<Particle> generateEvents(const Detector& detector, const SimulationSettings& settings) {
-  Random random(settings.seed, Random::Use::events);
-  const Box box = detectorBox(detector);
+std::vector<Particle> generateParticles(const Detector& detector, const Box& box, const SimulationSettings& settings,
+                                        Random& random) {
   std::vector<Particle> particles;
+  if (settings.source == Source::nothing) return particles;
   for (const double t0 : drawEventTimes(detector, settings, random)) {
+    requireRoom(particles.size() + 1);
     if (settings.source == Source::cosmics) {
-      requireRoom(particles.size() + 1);
-      particles.push_back(drawCosmicMuon(box, t0, random));
+      particles.push_back(drawCosmicMuon(box, settings.events.has_value(), t0, random));
+    } else if (settings.source == Source::beam) {
+      particles.push_back(drawBeamMuon(detector, box, settings.beam, t0, random));
     } else {
       addCollision(detector, settings, t0, random, particles);
     }

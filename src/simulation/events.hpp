@@ -1,15 +1,18 @@
-// The particles that collisions and cosmic rays bring into a frame.
+// The particles that collisions, beams and cosmic rays bring into a frame.
 #pragma once
 
 #include <vector>
 
+#include "simulation/bounds.hpp"
 #include "simulation/particle.hpp"
+#include "simulation/random.hpp"
 #include "simulation/simulation_settings.hpp"
 
 namespace driftline {
 
-/// With continuous readout, events begin one drift time before the frame. Throws UsageError if the settings ask for
-/// more particles than fit in memory.
-std::vector<Particle> generateEvents(const Detector& detector, const SimulationSettings& settings);
+/// Those of a frame, or of one triggered event. `box` lies round the detector. With continuous readout, collisions
+/// begin one drift time before the frame. Throws UsageError if the settings ask for more than fit in memory.
+std::vector<Particle> generateParticles(const Detector& detector, const Box& box, const SimulationSettings& settings,
+                                        Random& random);
 
 }  // namespace driftline

@@ -26,10 +26,10 @@ double stampOf(const Layer& layer, double time, Random& random) {
 
 }  // namespace
 
-void addLayerHits(const Particle& particle, u32 index, std::span<const PathPoint> path, u32 seed,
-                  SimulatedFrame& simulated) {
-  const Detector& detector = simulated.frame.detector;
-  LayerHitColumns& hits = simulated.frame.layerHits;
+void addLayerHits(const Particle& particle, u32 index, std::span<const PathPoint> path, u32 seed, Frame& frame,
+                  Truth& truth) {
+  const Detector& detector = frame.detector;
+  LayerHitColumns& hits = frame.layerHits;
   Random random(seed, Random::Use::layers, index);
   for (std::size_t step = 1; step < path.size(); ++step) {
     const PathPoint& from = path[step - 1];
@@ -49,7 +49,7 @@ void addLayerHits(const Particle& particle, u32 index, std::span<const PathPoint
       hits.phi.push_back(static_cast<f32>(std::remainder(phi, 2 * std::numbers::pi)));
       hits.z.push_back(static_cast<f32>(point.z + random.normal(layer.sigmaZ)));
       hits.time.push_back(stampOf(layer, particle.t0 * detector.timeBin + flight, random) / detector.timeBin);
-      simulated.truth.layerHitParticles.push_back(static_cast<i32>(index));
+      truth.layerHitParticles.push_back(static_cast<i32>(index));
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <optional>
 #include <random>
 
 #include "detector/detector.hpp"
@@ -12,7 +13,7 @@ namespace driftline {
 /// as they were.
 class Random {
  public:
-  enum class Use : u8 { events, particle, noise, row, order, layers, digits };
+  enum class Use : u8 { events, particle, noise, row, order, layers, digits, triggers };
 
   Random(u32 seed, Use use, u32 index = 0) : engine_(u64{seed} << 32 | u64{static_cast<u8>(use)} << 28 | index) {}
 
@@ -41,6 +42,25 @@ class Random {
  private:
   std::mt19937_64 engine_;
   std::normal_distribution<double> normal_;
+};
+
+/// Hands out the streams of a frame, or of one event among many. Such an event has a single stream, since starting one
+/// for each of its rows would cost more than the rest of the work.
+class RandomStreams {
+ public:
+  explicit RandomStreams(u32 seed, std::optional<u32> event = std::nullopt)
+      : seed_(seed), single_(event.has_value()), current_(seed, Random::Use::events, event.value_or(0)) {}
+
+  /// Valid until the next call.
+  Random& of(Random::Use use, u32 index = 0) {
+    if (!single_) current_ = Random(seed_, use, index);
+    return current_;
+  }
+
+ private:
+  u32 seed_;
+  bool single_;
+  Random current_;
 };
 
 }  // namespace driftline

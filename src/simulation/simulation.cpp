@@ -5,7 +5,6 @@
 #include <limits>
 #include <utility>
 
-#include "detector/pad_numbers.hpp"
 #include "simulation/cluster_response.hpp"
 #include "simulation/crossings.hpp"
 #include "simulation/digit_response.hpp"
@@ -48,65 +47,11 @@ Frame emptyFrame(const Detector& detector, const SimulationSettings& settings) {
   return frame;
 }
 
-void requireRoom(double clouds) {
-  if (clouds <= static_cast<double>(maxClouds)) return;
+void requireRoom(double count, u64 limit, std::string_view what) {
+  if (count <= static_cast<double>(limit)) return;
   throw UsageError(
-      fmt::format("the frame would have more than {} clusters; lower its multiplicity, rate, length or noise",
-                  withThousands(maxClouds)));
-}
-
-/// Also follows the particles' descendants.
-std::vector<TrueParticle> addParticles(SimulatedFrame& simulated, const SimulationSettings& settings,
-                                       std::vector<Particle> particles, RowClouds& clouds,
-                                       std::vector<LabelledCrossing>& forDigits) {
-  const Frame& frame = simulated.frame;
-  const Transport transport(frame.detector, settings);
-  CrossingFinder finder(frame.detector, settings.distortionMap);
-  std::vector<TrueParticle> truth;
-  std::vector<PathPoint> path;
-  std::vector<Crossing> crossings;
-  double crossingCount = 0;
-  for (u32 index = 0; index < particles.size(); ++index) {
-    const Particle particle = particles[index];  // a copy, since the list grows
-    Random random(settings.seed, Random::Use::particle, index);
-    transport.follow(particle, random, path, particles);
-    addLayerHits(particle, index, path, settings.seed, simulated);
-    truth.push_back({particle, speciesOf(particle.pdg).charge});
-    if (const auto entry = finder.find(path, crossings)) truth.back().entry = {entry->position, entry->momentum};
-    crossingCount += static_cast<double>(crossings.size());
-    requireRoom(crossingCount);
-    for (const Crossing& crossing : crossings) {
-      ionise(frame.detector, crossing, static_cast<i32>(index), particle.t0, random,
-             clouds[crossing.sector][crossing.row]);
-      if (settings.digits) forDigits.push_back({crossing, particle.t0, static_cast<i32>(index)});
-    }
-  }
-  return truth;
-}
-
-void addNoise(const Frame& frame, const SimulationSettings& settings, RowClouds& clouds) {
-  const Detector& detector = frame.detector;
-  const auto bins = static_cast<double>(frame.timeBins);
-  const double perPad = settings.noise * 1e-6 * bins;
-  double pads = 0;
-  for (const Module& module : detector.modules) {
-    for (const PadRow& row : module.rows) pads += row.pads;
-  }
-  requireRoom(perPad * pads);
-  Random random(settings.seed, Random::Use::noise);
-  const double threshold = std::max(detector.electronics.thresholdAdc, 1.0);
-  for (std::size_t sector = 0; sector < clouds.size(); ++sector) {
-    for (std::size_t row = 0; row < clouds[sector].size(); ++row) {
-      const u32 rowPads = detector.modules[sector].rows[row].pads;
-      for (u64 left = random.poisson(perPad * rowPads); left > 0; --left) {
-        clouds[sector][row].push_back({.time = random.uniform(0, bins - 1),
-                                       .pad = static_cast<f32>(random.uniform(0, rowPads - 1)),
-                                       .sigmaPad = 0.2F,
-                                       .sigmaTime = static_cast<f32>(shapingWidth(detector)),
-                                       .charge = static_cast<f32>(threshold * (4 + random.exponential(2)))});
-      }
-    }
-  }
+      fmt::format("the frame would have more than {} {}; lower its events, multiplicity, rate, length or noise",
+                  withThousands(limit), what));
 }
 
 bool isDead(const SimulationSettings& settings, u32 sector, u32 row) {
@@ -115,80 +60,189 @@ bool isDead(const SimulationSettings& settings, u32 sector, u32 row) {
   });
 }
 
-std::vector<LabelledCluster> readOut(const Frame& frame, const SimulationSettings& settings, RowClouds clouds) {
-  std::vector<LabelledCluster> clusters;
-  for (u32 sector = 0; sector < clouds.size(); ++sector) {
-    for (u32 row = 0; row < clouds[sector].size(); ++row) {
-      std::vector<Cloud> own = std::move(clouds[sector][row]);
-      if (own.empty() || isDead(settings, sector, row)) continue;
+/// In nanoseconds from the start of the run.
+Events drawTriggers(const SimulationSettings& settings) {
+  if (settings.readout != Readout::triggered) throw UsageError("events need triggered readout");
+  requireRoom(*settings.events, maxSimulatedEvents, "events");
+  if (settings.rateKhz < 1e-6) throw UsageError("the rate of triggers must be at least 0.000001 kHz");
+  Random random(settings.seed, Random::Use::triggers);
+  Events events;
+  i64 time = 0;
+  for (u32 number = 0; number < *settings.events; ++number) {
+    time += 1 + std::llround(random.exponential(1e6 / settings.rateKhz));
+    events.number.push_back(number);
+    events.timestamp.push_back(time);
+  }
+  return events;
+}
+
+/// Fills a frame, at once or event by event.
+class Simulator {
+ public:
+  /// Keeps references to both.
+  Simulator(const Detector& detector, const SimulationSettings& settings, std::optional<Events> events)
+      : detector_(detector),
+        settings_(settings),
+        transport_(detector, settings),
+        finder_(detector, settings.distortionMap),
+        pads_(detector, settings.pads),
+        frame_(emptyFrame(detector, settings)) {
+    frame_.events = std::move(events);
+    if (settings.digits) frame_.digits.emplace();
+    for (const Module& module : detector.modules) clouds_.emplace_back(module.rows.size());
+    const double bins = static_cast<double>(frame_.timeBins * (frame_.events ? frame_.events->size() : 1));
+    const auto hotPads = static_cast<double>(settings.pads.hot.size());
+    requireRoom((settings.noise * 1e-6 * pads_.count() + hotPads * hotPulsesPerBin) * bins, maxClouds, "clusters");
+    const double occupancy = settings.zeroSuppression ? noiseOccupancy(detector.electronics) : 1;
+    noiseDigits_ = (occupancy * pads_.count() + hotPads) * bins;
+    if (settings.digits) requireRoom(noiseDigits_, maxSimulatedDigits, "digits");
+  }
+
+  void add(std::vector<Particle> particles, RandomStreams& streams) {
+    addNoise(streams.of(Random::Use::noise));
+    follow(std::move(particles), streams);
+    if (frame_.digits) digitise(streams);
+    std::vector<LabelledCluster> clusters = readOut(streams);
+    // A frame may have any order, so nothing should come to depend on the one that they were made in.
+    std::ranges::shuffle(clusters, streams.of(Random::Use::order).engine());
+    for (const auto& [cluster, labels, sector] : clusters) {
+      frame_.clusters.append(sector, static_cast<u8>(cluster.row), cluster);
+      truth_.clusterParticles.push_back(labels);
+    }
+    if (!frame_.events) return;
+    frame_.clusters.event.resize(frame_.clusters.size(), event_);
+    if (frame_.digits) frame_.digits->event.resize(frame_.digits->size(), event_);
+    ++event_;
+  }
+
+  SimulatedFrame finish() { return {std::move(frame_), std::move(truth_)}; }
+
+ private:
+  static constexpr double hotPulsesPerBin = 0.05;
+  static constexpr double digitsPerCrossing = 12;
+
+  template <class Visit>
+  void forEachRow(const Visit& visit) {
+    for (u32 sector = 0; sector < clouds_.size(); ++sector) {
+      for (u32 row = 0; row < clouds_[sector].size(); ++row) visit(sector, row);
+    }
+  }
+
+  void addNoise(Random& random) {
+    const auto bins = static_cast<double>(frame_.timeBins);
+    const double threshold = std::max(detector_.electronics.thresholdAdc, 1.0);
+    const auto addPulses = [&](std::vector<Cloud>& clouds, double mean, u32 firstPad, u32 lastPad) {
+      for (u64 left = random.poisson(mean); left > 0; --left) {
+        clouds.push_back({.time = random.uniform(0, bins - 1),
+                          .pad = static_cast<f32>(random.uniform(firstPad, lastPad)),
+                          .sigmaPad = 0.2F,
+                          .sigmaTime = static_cast<f32>(shapingWidth(detector_)),
+                          .charge = static_cast<f32>(threshold * (4 + random.exponential(2)))});
+      }
+    };
+    forEachRow([&](u32 sector, u32 row) {
+      const u32 pads = detector_.modules[sector].rows[row].pads;
+      addPulses(clouds_[sector][row], settings_.noise * 1e-6 * bins * pads, 0, pads - 1);
+    });
+    for (const PadAddress& at : settings_.pads.hot) {
+      addPulses(clouds_[at.sector][at.row], hotPulsesPerBin * bins, at.pad, at.pad);
+    }
+  }
+
+  /// Also follows the particles' descendants.
+  void follow(std::vector<Particle> particles, RandomStreams& streams) {
+    for (u32 own = 0; own < particles.size(); ++own) {
+      const Particle particle = particles[own];  // a copy, since the list grows
+      const auto index = static_cast<u32>(truth_.particles.size());
+      Random& random = streams.of(Random::Use::particle, index);
+      transport_.follow(particle, random, path_, particles);
+      if (!frame_.events) addLayerHits(particle, index, path_, settings_.seed, frame_, truth_);
+      truth_.particles.push_back({.birth = particle, .charge = speciesOf(particle.pdg).charge, .event = event_});
+      if (const auto entry = finder_.find(path_, crossings_)) {
+        truth_.particles.back().entry = {entry->position, entry->momentum};
+      }
+      crossingCount_ += static_cast<double>(crossings_.size());
+      requireRoom(crossingCount_, maxClouds, "clusters");
+      for (const Crossing& crossing : crossings_) {
+        ionise(detector_, crossing, static_cast<i32>(index), particle.t0, random,
+               clouds_[crossing.sector][crossing.row]);
+        if (frame_.digits) forDigits_.push_back({crossing, particle.t0, static_cast<i32>(index)});
+      }
+    }
+  }
+
+  void digitise(RandomStreams& streams) {
+    requireRoom(noiseDigits_ + digitsPerCrossing * crossingCount_, maxSimulatedDigits, "digits");
+    const auto rowOf = [](const LabelledCrossing& own) {
+      return own.crossing.sector * maxRowsPerModule + own.crossing.row;
+    };
+    std::ranges::stable_sort(forDigits_, {}, rowOf);
+    forEachRow([&](u32 sector, u32 row) {
+      if (isDead(settings_, sector, row)) return;
+      const u32 number = sector * maxRowsPerModule + row;
+      const auto first = std::ranges::lower_bound(forDigits_, number, {}, rowOf);
+      const auto end = std::ranges::upper_bound(forDigits_, number, {}, rowOf);
+      digitiseRow(detector_, {sector, row, frame_.timeBins, settings_.zeroSuppression, pads_.of(sector, row)},
+                  {first, end}, streams.of(Random::Use::digits, number), *frame_.digits, truth_.digitParticles);
+    });
+    forDigits_ = std::vector<LabelledCrossing>();
+  }
+
+  std::vector<LabelledCluster> readOut(RandomStreams& streams) {
+    std::vector<LabelledCluster> clusters;
+    forEachRow([&](u32 sector, u32 row) {
+      std::vector<Cloud> own = std::exchange(clouds_[sector][row], {});
+      if (own.empty() || isDead(settings_, sector, row)) return;
       mergeClouds(own);
-      Random random(settings.seed, Random::Use::row, sector * maxRowsPerModule + row);
-      const u32 pads = frame.detector.modules[sector].rows[row].pads;
+      Random& random = streams.of(Random::Use::row, sector * maxRowsPerModule + row);
+      const u32 pads = detector_.modules[sector].rows[row].pads;
+      const RowFlaws flaws = pads_.of(sector, row);
       for (const Cloud& cloud : own) {
-        if (auto cluster = measureCloud(cloud, frame.detector.electronics, pads, frame.timeBins, random)) {
+        if (auto cluster = measureCloud(cloud, detector_.electronics, pads, flaws, frame_.timeBins, random)) {
           cluster->row = static_cast<u16>(row);
           clusters.push_back({*cluster, cloud.particles, static_cast<u8>(sector)});
         }
       }
-    }
+    });
+    return clusters;
   }
-  return clusters;
-}
 
-void addDigits(const SimulationSettings& settings, std::vector<LabelledCrossing> crossings, SimulatedFrame& simulated) {
-  Frame& frame = simulated.frame;
-  constexpr double digitsPerCrossing = 12;
-  const double cells = PadNumbers(frame.detector).count() * static_cast<double>(frame.timeBins);
-  if (cells * noiseOccupancy(frame.detector.electronics) + digitsPerCrossing * static_cast<double>(crossings.size()) >
-      maxSimulatedDigits) {
-    throw UsageError(fmt::format("the frame would have more than {} digits; lower its multiplicity, rate or length",
-                                 withThousands(maxSimulatedDigits)));
-  }
-  const auto rowOf = [](const LabelledCrossing& own) {
-    return own.crossing.sector * maxRowsPerModule + own.crossing.row;
-  };
-  std::ranges::stable_sort(crossings, {}, rowOf);
-  DigitColumns& digits = frame.digits.emplace();
-  for (u32 sector = 0; sector < frame.detector.modules.size(); ++sector) {
-    for (u32 row = 0; row < frame.detector.modules[sector].rows.size(); ++row) {
-      if (isDead(settings, sector, row)) continue;
-      const u32 number = sector * maxRowsPerModule + row;
-      const auto first = std::ranges::lower_bound(crossings, number, {}, rowOf);
-      const auto end = std::ranges::upper_bound(crossings, number, {}, rowOf);
-      Random random(settings.seed, Random::Use::digits, number);
-      digitiseRow(frame.detector, sector, row, frame.timeBins, {first, end}, random, digits,
-                  simulated.truth.digitParticles);
-    }
-  }
-}
-
-void store(const std::vector<LabelledCluster>& clusters, SimulatedFrame& simulated) {
-  for (const auto& [cluster, particles, sector] : clusters) {
-    simulated.frame.clusters.append(sector, static_cast<u8>(cluster.row), cluster);
-    simulated.truth.clusterParticles.push_back(particles);
-  }
-}
+  const Detector& detector_;
+  const SimulationSettings& settings_;
+  Transport transport_;
+  CrossingFinder finder_;
+  FlawedPads pads_;
+  Frame frame_;
+  Truth truth_;
+  u32 event_ = 0;
+  double noiseDigits_ = 0, crossingCount_ = 0;  ///< of the whole frame
+  RowClouds clouds_;
+  std::vector<PathPoint> path_;
+  std::vector<Crossing> crossings_;
+  std::vector<LabelledCrossing> forDigits_;
+};
 
 }  // namespace
 
 SimulatedFrame simulate(const Detector& detector, const SimulationSettings& settings) {
-  return simulate(detector, settings, generateEvents(detector, settings));
+  const Box box = detectorBox(detector);
+  if (!settings.events) {
+    Random random(settings.seed, Random::Use::events);
+    return simulate(detector, settings, generateParticles(detector, box, settings, random));
+  }
+  Simulator simulator(detector, settings, drawTriggers(settings));
+  for (u32 event = 0; event < *settings.events; ++event) {
+    RandomStreams streams(settings.seed, event);
+    simulator.add(generateParticles(detector, box, settings, streams.of(Random::Use::events)), streams);
+  }
+  return simulator.finish();
 }
 
 SimulatedFrame simulate(const Detector& detector, const SimulationSettings& settings, std::vector<Particle> particles) {
-  SimulatedFrame simulated{emptyFrame(detector, settings), {}};
-  RowClouds clouds;
-  for (const Module& module : detector.modules) clouds.emplace_back(module.rows.size());
-  addNoise(simulated.frame, settings, clouds);
-  std::vector<LabelledCrossing> forDigits;
-  simulated.truth.particles = addParticles(simulated, settings, std::move(particles), clouds, forDigits);
-  if (settings.digits) addDigits(settings, std::move(forDigits), simulated);
-  std::vector<LabelledCluster> clusters = readOut(simulated.frame, settings, std::move(clouds));
-  // A frame may have any order, so nothing should come to depend on the one that they were made in.
-  Random random(settings.seed, Random::Use::order);
-  std::ranges::shuffle(clusters, random.engine());
-  store(clusters, simulated);
-  return simulated;
+  Simulator simulator(detector, settings, std::nullopt);
+  RandomStreams streams(settings.seed);
+  simulator.add(std::move(particles), streams);
+  return simulator.finish();
 }
 
 }  // namespace driftline

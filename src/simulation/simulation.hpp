@@ -16,10 +16,11 @@ struct SimulatedFrame {
   Truth truth;
 };
 
-/// The clusters come in random order.
+/// The clusters of each event come in random order. For a detector that is not as its file says, apply a calibration
+/// to it first.
 SimulatedFrame simulate(const Detector& detector, const SimulationSettings& settings);
 
-/// These particles in place of the settings' source. They are the first of the truth's, in the same order.
+/// These particles in place of the settings' source and events. They are the first of the truth's, in the same order.
 SimulatedFrame simulate(const Detector& detector, const SimulationSettings& settings, std::vector<Particle> particles);
 
 /// A frame file with /truth. The caller commits the output.

@@ -15,10 +15,12 @@ struct Preset {
   double rateKhz;
 };
 
-constexpr std::array<Preset, 4> presets = {{{"pp", Source::pp, Readout::continuous, 500},
+constexpr std::array<Preset, 6> presets = {{{"pp", Source::pp, Readout::continuous, 500},
                                             {"pbpb-central", Source::leadLeadCentral, Readout::triggered, 5},
                                             {"pbpb-50khz", Source::leadLeadMinimumBias, Readout::continuous, 50},
-                                            {"cosmics", Source::cosmics, Readout::continuous, 500}}};
+                                            {"cosmics", Source::cosmics, Readout::continuous, 500},
+                                            {"beam", Source::beam, Readout::triggered, 10},
+                                            {"pedestal", Source::nothing, Readout::triggered, 1}}};
 
 }  // namespace
 
@@ -31,7 +33,13 @@ std::vector<std::string_view> presetNames() {
 
 SimulationSettings presetSettings(std::string_view name) {
   for (const Preset& preset : presets) {
-    if (preset.name == name) return {.source = preset.source, .readout = preset.readout, .rateKhz = preset.rateKhz};
+    if (preset.name != name) continue;
+    const bool isPedestalRun = preset.source == Source::nothing;
+    return {.source = preset.source,
+            .readout = preset.readout,
+            .rateKhz = preset.rateKhz,
+            .digits = isPedestalRun,
+            .zeroSuppression = !isPedestalRun};
   }
   throw UsageError("unknown preset " + excerpt(name));
 }

@@ -5,10 +5,22 @@
 #include <vector>
 
 #include "event/frame.hpp"
+#include "simulation/pad_flaws.hpp"
 
 namespace driftline {
 
-enum class Source { pp, leadLeadCentral, leadLeadMinimumBias, cosmics };
+enum class Source { pp, leadLeadCentral, leadLeadMinimumBias, cosmics, beam, nothing };
+
+/// Negative muons, which enter the detector from outside.
+struct Beam {
+  std::optional<Vector3> position;   ///< a point on its axis; default: the middle of the first module's gas
+  std::optional<Vector3> direction;  ///< default: across the first module's rows
+  double spread = 2;                 ///< sigma of the distance from the axis at `position`, each way; cm
+  double divergence = 0.01;          ///< sigma of the angle to the axis, each way; radians
+  double momentum = 5;               ///< GeV/c
+};
+
+constexpr u32 maxSimulatedEvents = 2'000'000;
 
 /// Rows `first` to `last` give no clusters.
 struct DeadRows {
@@ -18,15 +30,19 @@ struct DeadRows {
 
 struct SimulationSettings {
   Source source = Source::leadLeadCentral;
-  Readout readout = Readout::triggered;  ///< a triggered frame has one collision or one shower of muons, at time 0
-  double rateKhz = 50;                   ///< continuous readout only
+  Readout readout = Readout::triggered;  ///< a triggered event has one collision or one shower of muons, at time 0
+  std::optional<u32> events;             ///< makes that many triggered ones, numbered from 0
+  double rateKhz = 50;                   ///< of collisions with continuous readout, or of the triggers of `events`
   double lengthUs = 300;                 ///< continuous readout only
-  double multiplicity = 1;               ///< scales the particles of a collision, or the number of cosmic muons
+  double multiplicity = 1;               ///< scales the particles of a collision, or the number of muons
+  Beam beam;
   u32 seed = 1;
   std::optional<double> bz;  ///< tesla; the detector's nominal field if not given
   double noise = 1;          ///< noise pulses in a million cells of one pad and one time bin
 
-  bool digits = false;  ///< besides the clusters
+  bool digits = false;          ///< besides the clusters
+  bool zeroSuppression = true;  ///< without it, every cell has a digit
+  PadFlaws pads;
 
   bool scattering = true;
   bool energyLoss = true;
@@ -38,7 +54,7 @@ struct SimulationSettings {
 
 std::vector<std::string_view> presetNames();
 
-/// "pp", "pbpb-central", "pbpb-50khz" or "cosmics". Throws UsageError for another name.
+/// Throws UsageError for an unknown name.
 SimulationSettings presetSettings(std::string_view name);
 
 }  // namespace driftline

@@ -1,6 +1,6 @@
 #include "simulation/transport.hpp"
 
-#include "detector/vector3.hpp"
+#include "detector/tracking_frame.hpp"
 #include "simulation/true_maps.hpp"
 
 namespace driftline {
@@ -92,7 +92,7 @@ struct Transport::Flight {
 Transport::Transport(const Detector& detector, const SimulationSettings& settings)
     : detector_(&detector),
       settings_(&settings),
-      bz_(settings.bz.value_or(detector.nominalBz)),
+      field_(settings.bz.value_or(detector.nominalBz) * trackingFrame(detector).z),
       // Taken for a metre of gas, so that the scattering does not depend on how that is cut into steps.
       gasWidthFactor_(highlandFactor(100 / detector.gas.radiationLength)),
       box_(detectorBox(detector)),
@@ -159,8 +159,8 @@ bool Transport::headsForLayers(const Flight& flight) const {
 double Transport::advance(Flight& flight, double longest) const {
   double step = std::min(longest, longestStep);
   const Vector3 direction = flight.direction;
-  const Vector3 field = settings_->fieldMap ? trueField(*settings_->fieldMap, flight.position + step / 2 * direction)
-                                            : Vector3{0, 0, bz_};
+  const Vector3 field =
+      settings_->fieldMap ? trueField(*settings_->fieldMap, flight.position + step / 2 * direction) : field_;
   const double turnPerCm = -curvatureConstant * flight.species.charge * length(field) / flight.momentum;
   if (std::abs(turnPerCm) < 1e-12) {
     flight.position = flight.position + step * direction;

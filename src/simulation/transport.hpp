@@ -39,7 +39,7 @@ class Transport {
 
   const Detector* detector_;
   const SimulationSettings* settings_;
-  double bz_;
+  Vector3 field_;  ///< unless there is a map
   double gasWidthFactor_;
   Box box_;
   std::vector<MaterialCylinder> cylinders_;  ///< by rising radius

@@ -78,6 +78,26 @@ Vector3 distortedPoint(const DistortionMap& map, Vector3 point) {
   return {(radius + shift.x) * std::cos(turned), (radius + shift.x) * std::sin(turned), point.z + shift.z};
 }
 
+Vector3 trueShift(const DistortionGrid& grid, std::size_t side, Vector3 point) {
+  Vector3 shift;
+  for (std::size_t corner = 0; corner < 8; ++corner) {
+    std::size_t node = grid.hasSides ? side : 0;
+    double weight = 1;
+    const auto along = [&](const DistortionGrid::Axis& axis, double value, bool upper) {
+      const double last = axis.points - 1.0;
+      const double steps = last > 0 ? std::clamp((value - axis.first) / axis.step, 0.0, last) : 0;
+      const double below = std::floor(steps);
+      node = node * axis.points + static_cast<std::size_t>(upper ? std::ceil(steps) : below);
+      weight *= upper ? steps - below : 1 - (steps - below);
+    };
+    along(grid.x, point.x, (corner & 4U) != 0);
+    along(grid.y, point.y, (corner & 2U) != 0);
+    along(grid.z, point.z, (corner & 1U) != 0);
+    shift = shift + weight * grid.shifts[node];
+  }
+  return shift;
+}
+
 FieldMap exampleFieldMap(const Detector& detector, double bz) {
   const Extent extent = extentOf(detector);
   FieldMap map{.r = {0, extent.radius, 41}, .z = {-extent.halfLength, extent.halfLength, 81}};

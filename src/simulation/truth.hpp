@@ -16,6 +16,7 @@ struct TrueParticle {
   Particle birth;
   i32 charge = 0;
   std::optional<TrueState> entry;  ///< where it first lies over a pad row, if it ever does
+  u32 event = 0;                   ///< an index into the frame's events, if it has any
 };
 
 struct Truth {

@@ -41,6 +41,10 @@ void writeSimulatedFrame(Hdf5Writer& file, const SimulatedFrame& simulated) {
   writeColumn<i8>(file, "charge", truth, [](const TrueParticle& particle) { return particle.charge; });
   writeColumn<u8>(file, "primary", truth, [](const TrueParticle& particle) { return particle.birth.primary; });
   writeColumn<double>(file, "t0", truth, [](const TrueParticle& particle) { return particle.birth.t0; });
+  if (const auto& events = simulated.frame.events) {
+    writeColumn<u64>(file, "event", truth,
+                     [&](const TrueParticle& particle) { return events->number[particle.event]; });
+  }
   writeVectors(file, "v", truth, [](const TrueParticle& particle) { return particle.birth.vertex; });
   writeVectors(file, "p", truth, [](const TrueParticle& particle) { return particle.birth.momentum; });
   writeVectors(file, "e", truth, [](const TrueParticle& particle) { return entryOrNaN(particle).position; });

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <stdexcept>
+#include <utility>
 
 namespace driftline::plain {
 namespace {
@@ -66,7 +67,9 @@ u64 checksum(Bytes bytes) {
   return XXH64(hashes.data(), 8 * hashes.size(), 0);
 }
 
-std::vector<Bytes> partsOf(Bytes record, u64 kind) {
+/// Takes one record off the front.
+std::vector<Bytes> partsOf(Bytes& rest, u64 kind) {
+  const Bytes record = rest;
   require(number(record, 0, 8) == 0x0A4345525A4C4489 && number(record, 8, 2) == 1 && number(record, 10, 2) == kind);
   const u64 count = number(record, 12, 4);
   u64 at = 24 + 16 * count;
@@ -77,7 +80,7 @@ std::vector<Bytes> partsOf(Bytes record, u64 kind) {
     require(number(record, 24 + 16 * i, 8) == checksum(parts.back()));
     at += (parts.back().size() + 7) / 8 * 8;
   }
-  require(at == record.size());
+  rest = slice(record, at, record.size() - at);
   return parts;
 }
 
@@ -517,19 +520,19 @@ struct Model {
   }
 };
 
-std::vector<TestCluster> readFrame(const std::vector<Bytes>& parts) {
+std::vector<TestCluster> readClusters(const std::vector<Bytes>& parts) {
   const Bytes numbers = parts.at(0);
-  const std::vector<Row> rows = readGeometry({parts.at(5)});
-  Tables tables{{parts.at(6)}};
+  const std::vector<Row> rows = readGeometry({parts.at(6)});
+  Tables tables{{parts.at(7)}};
   for (Int field = 0; field < 8; ++field) tables.readNode(8192);
 
   std::vector<TestCluster> clusters;
-  BitString sizes{parts.at(7)};
+  BitString sizes{parts.at(8)};
   const u64 count = number(numbers, 28, 4);
   u64 sum = 0;
   for (Int at = 0, size = 0; clusters.size() < count; at += size) {
     size += unfold(sizes.golomb(6));
-    Model model{{tables, {slice(parts.at(8), 2 * at, 2 * size)}}, rows, number(numbers, 41, 1) == 1};
+    Model model{{tables, {slice(parts.at(9), 2 * at, 2 * size)}}, rows, number(numbers, 41, 1) == 1};
     for (u64 left = std::min(number(numbers, 36, 4), count - clusters.size()); left > 0; --left) {
       clusters.push_back(model.next());
       sum += model.hash();
@@ -537,8 +540,60 @@ std::vector<TestCluster> readFrame(const std::vector<Bytes>& parts) {
     model.in.finish();
   }
   require(sum == number(numbers, 0, 8));
-  std::ranges::sort(clusters);
   return clusters;
+}
+
+std::vector<u64> readSteps(Bytes part, u64& at, u64 count) {
+  std::vector<u64> values;
+  for (u64 value = 0; values.size() < count; values.push_back(value)) {
+    u64 v = 0;
+    for (u64 shift = 0, byte = 128; byte >= 128; shift += 7) {
+      require(shift < 64);
+      byte = number(part, at++, 1);
+      v += byte % 128 << shift;
+    }
+    value += v % 2 == 0 ? v / 2 : ~(v / 2);
+  }
+  return values;
+}
+
+void addRecord(const std::vector<Bytes>& parts, PlainFrame& frame, std::vector<std::pair<u32, TestCluster>>& clusters) {
+  const Bytes part = parts.at(5);
+  const auto flags = static_cast<Int>(number(part, 0, 1));
+  u64 at = 1 + 8 * bit(flags, 0);
+  if (bit(flags, 0) == 1) frame.timestamp = static_cast<i64>(number(part, 1, 8));
+  const u64 slotBits = bit(flags, 1) == 1 ? number(part, at, 1) : 26;
+  const u64 first = frame.events.size();
+  if (bit(flags, 1) == 1) {
+    const u64 count = number(part, at + 1, 4);
+    at += 5;
+    for (const u64 event : readSteps(part, at, count)) frame.events.push_back(event);
+    for (const u64 stamp : readSteps(part, at, count * bit(flags, 2)))
+      frame.timestamps.push_back(static_cast<i64>(stamp));
+  }
+  require(at == part.size());
+  for (TestCluster cluster : readClusters(parts)) {
+    const u64 slot = u64{64} << slotBits;
+    const auto event = static_cast<u32>(first + cluster.time / slot);
+    cluster.time = static_cast<u32>(cluster.time % slot);
+    clusters.emplace_back(event, cluster);
+  }
+}
+
+PlainFrame readFrame(Bytes records) {
+  PlainFrame frame;
+  std::vector<std::pair<u32, TestCluster>> clusters;
+  for (u64 continues = 0, isContinued = 0x4000; isContinued != 0; continues = 0x8000) {
+    isContinued = number(records, 10, 2) & 0x4000U;
+    addRecord(partsOf(records, 1 + continues + isContinued), frame, clusters);
+  }
+  require(records.empty());
+  std::ranges::sort(clusters);
+  for (const auto& [event, cluster] : clusters) {
+    frame.eventOfCluster.push_back(event);
+    frame.clusters.push_back(cluster);
+  }
+  return frame;
 }
 
 }  // namespace
@@ -546,14 +601,16 @@ std::vector<TestCluster> readFrame(const std::vector<Bytes>& parts) {
 
 namespace driftline {
 
-std::vector<std::vector<TestCluster>> decodePlainly(Bytes file) {
+std::vector<PlainFrame> decodePlainly(Bytes file) {
   using plain::number;
   plain::require(number(file, 0, 8) == 0x0A1A0A0D5A4C4489 && number(file, 8, 8) == 1);
   const u64 start = number(file, file.size() - 8, 8);
-  const Bytes sizes = plain::partsOf(plain::slice(file, start, file.size() - 8 - start), 0).at(0);
-  std::vector<std::vector<TestCluster>> frames;
+  Bytes index = plain::slice(file, start, file.size() - 8 - start);
+  const Bytes sizes = plain::partsOf(index, 0).at(0);
+  plain::require(index.empty());
+  std::vector<PlainFrame> frames;
   for (u64 at = 16; at < start; at += number(sizes, 8 * (frames.size() - 1), 8)) {
-    frames.push_back(plain::readFrame(plain::partsOf(plain::slice(file, at, number(sizes, 8 * frames.size(), 8)), 1)));
+    frames.push_back(plain::readFrame(plain::slice(file, at, number(sizes, 8 * frames.size(), 8))));
   }
   return frames;
 }

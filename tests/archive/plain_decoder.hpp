@@ -4,8 +4,16 @@
 
 namespace driftline {
 
-/// Every frame's clusters. It follows docs/archive-format.md step by step, with its names, and calls nothing of the
+struct PlainFrame {
+  std::vector<TestCluster> clusters;
+  std::vector<u32> eventOfCluster;  ///< indices; 0 without events
+  std::optional<i64> timestamp;
+  std::vector<u64> events;
+  std::vector<i64> timestamps;
+};
+
+/// Every frame of clusters. It follows docs/archive-format.md step by step, with its names, and calls nothing of the
 /// product: so it shows that the page is right and complete. Throws std::exception at anything wrong.
-std::vector<std::vector<TestCluster>> decodePlainly(Bytes file);
+std::vector<PlainFrame> decodePlainly(Bytes file);
 
 }  // namespace driftline

@@ -87,7 +87,8 @@ TEST(ArchiveRoundTrip, HoldsForArbitraryClustersInBothDecoders) {
     SCOPED_TRACE(seed);
     const ArchiveCase input = seed % 10 < 8 ? arbitraryCase(seed, 1 + seed * seed) : orderlyCase(seed, 60);
     const CompressSettings settings = variedSettings(seed);
-    EXPECT_TRUE(decodePlainly(expectRoundTrip(cpu(), input, settings)).at(0) == expectedFrom(input, settings.truncate));
+    EXPECT_TRUE(decodePlainly(expectRoundTrip(cpu(), input, settings)).at(0).clusters ==
+                expectedFrom(input, settings.truncate));
   }
 }
 

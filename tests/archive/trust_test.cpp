@@ -158,7 +158,7 @@ TEST(KeptArchives, DecodeAsTheyAlwaysDid) {
     EXPECT_EQ(clusters.size(), kept.clusters);
     EXPECT_EQ(checksumOf({reinterpret_cast<const u8*>(clusters.data()), clusters.size() * sizeof(TestCluster)}),
               kept.checksum);
-    EXPECT_TRUE(decodePlainly(file).at(kept.frame) == clusters);
+    EXPECT_TRUE(decodePlainly(file).at(kept.frame).clusters == clusters);
 
     // Another field, gas and drift velocity, or no detector at all, change nothing.
     std::vector<Bytes> parts = ArchiveIndex(file).frame(kept.frame).parts;

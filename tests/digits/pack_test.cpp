@@ -78,7 +78,7 @@ TEST_P(DigitPacking, RefusesDamageBehindTheContainersChecksums) {
   constexpr u32 trials = 120;
   for (u32 trial = 0; trial < trials; ++trial) {
     const std::vector<u8> file = withEditedParts(whole, [&](Parts& parts) {
-      std::vector<u8>& part = parts[std::array{0, 3, 4, 5, 5, 5}.at(trial % 6)];
+      std::vector<u8>& part = parts[std::array{0, 4, 5, 6, 6, 6}.at(trial % 6)];
       const std::size_t place = random() % part.size();
       part[place] ^= 1U << (random() % 8);
     });

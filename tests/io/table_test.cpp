@@ -35,6 +35,25 @@ struct CsvTable : testing::Test {
   }
 };
 
+TEST_F(CsvTable, EventsAndTimestampsAreExact) {
+  const std::string header = "sector;row;pad;time;event;timestamp\n0;0;0;0;";
+  const auto eventsIn = [&](const std::string& cells) { return read(header + cells).frame.events; };
+  EXPECT_EQ(eventsIn("9007199254740993;-9007199254740993"), (Events{{9007199254740993}, {-9007199254740993}}));
+  EXPECT_EQ(eventsIn("1.234567890123456789e+18;+7.0"), (Events{{1234567890123456789}, {7}}));
+  EXPECT_EQ(eventsIn("1e+05;\u22120,0"), (Events{{100000}, {0}}));
+  for (const std::string cell : {"-1", "2.5", "18446744073709551616", "1,23457E+17", "run7", "1e", ".", "1e-1"}) {
+    expectRefused(header + cell + ";0", ":2: 'event' is '" + cell + "', but must be a whole number");
+  }
+  expectRefused(header + "1;9223372036854775808", ":2: 'timestamp' is");
+  expectRefused(header + ";1", ":2: 'event' is empty");
+  expectRefused(header + "1,000;1", ":2: the comma in '1,000' could mark");
+  expectRefused(header + "3;10\n0;0;0;0;3;11", ":3: 'timestamp' is 11, but an earlier row gives 10 for the event 3");
+
+  const std::string unnumbered = "sector,row,pad,time,timestamp\n0,0,0,0,17\n";
+  EXPECT_EQ(read(unnumbered).frame.timestamp, 17);
+  expectRefused(unnumbered + "0,0,0,0,18", ":3: 'timestamp' differs from the first row's");
+}
+
 TEST_F(CsvTable, ClustersAreInPadsAndBins) {
   const Frame frame =
       read("flags,sigma_time,sigma_pad,q_max,q_tot,time,pad,row,sector\n5,0.75,0.5,30,99.6,400.5,3.26,2,1\n").frame;
@@ -50,7 +69,7 @@ TEST_F(CsvTable, EveryWayOfSavingGivesTheSameClusters) {
   const std::string titled =
       "Run 7, \"a title\n\n# sector,row,pad,time\nSector, ROW, Pad, Time (bins), Q Tot\n\n"
       "0,1,2.5,30.25,1200\n,,,,\n# a \" note\n13,71,143,0,7\n\n";
-  const std::string quoted = R"("note","sector","row","pad","time","q_tot",event
+  const std::string quoted = R"("note","sector","row","pad","time","q_tot",run
 "a, ""b""
 # c",0,1,"2,5","30,25",1200,3
 ,13,71,143,0,7,3.0,)";
@@ -92,7 +111,6 @@ TEST_F(CsvTable, DoesNotGuess) {
   expectRefused("sector,row,pad\n0,0,1\n", ":1: the header has no column 'time'");
   expectRefused("60,0,1\n", ": is not an HDF5 file, nor a table with a header line");
   expectRefused("", ": is empty");
-  expectRefused("x,y,z,event\n60,0,1,1\n60,0,1,2\n", ": the column 'event' has 2 different values");
   expectRefused(gzipped(cleanClusters).substr(0, 40), ": cannot be read: its gzip data are damaged or cut short");
 }
 

@@ -17,7 +17,8 @@ struct SampleCalibration {
   DigitView raw;
   PadPlane plane;
   Span<const f32> pedestal, gain, timeOffset;
-  u32 threshold, saturation, timeLimit;
+  u32 threshold, saturation;
+  u32 slotBits;  ///< as in Frame
 
   struct Sample {
     u32 charge;
@@ -29,7 +30,7 @@ struct SampleCalibration {
     f32 charge = toFloat(i32{raw.adc[index]});
     if (!pedestal.empty()) charge -= pedestal[pad];
     // Noise arises after the amplification, so the threshold comes before the gain.
-    if (charge + 0.5F < toFloat(asSigned(threshold))) return {0, 0};
+    if (charge + 0.5F < toFloat(asSigned(threshold))) return {0, raw.time[index]};
     if (!gain.empty()) charge /= gain[pad];
     return {asUnsigned(toInt(clamp(charge + 0.5F, 1.F, f32{highestCharge}))),
             raw.time[index] - (timeOffset.empty() ? 0U : asUnsigned(wholeBinsOf(timeOffset[pad])))};
@@ -43,7 +44,7 @@ struct MarkUsableSamples {
 
   DL_FN void operator()(u32 index) const {
     const SampleCalibration::Sample sample = calibration.at(index);
-    const bool inside = sample.time < calibration.timeLimit;
+    const bool inside = (sample.time ^ calibration.raw.time[index]) >> calibration.slotBits == 0;
     usable[index] = sample.charge != 0 && inside ? 1 : 0;
     if (!inside) addGlobal(outsideFrame.data(), 1U);
   }
@@ -125,13 +126,14 @@ struct CountPadSamples {
   }
 };
 
-/// Masks the noisy pads of one row.
+/// Masks the noisy pads of one row, for each event of a batch by itself.
 struct MaskNoisyPads {
   DigitView digits;
   PadPlane plane;
   Span<const u32> rowStart;
   NoiseRule rule;
-  Span<const u8> spared;  ///< by row; may be empty
+  Span<const u8> spared;  ///< by event, then row; may be empty
+  u32 slotBits;
   Span<u8> masked;
   Span<u32> padCounts;  ///< the noisy pads, and all that have digits and are not dead
 
@@ -140,18 +142,26 @@ struct MaskNoisyPads {
     u32 padsWithDigits;
   };
 
-  DL_FN void run(Block block, Shared& shared, u32 row) const {
-    const u32 first = rowStart[row];
-    const u32 count = rowStart[row + 1] - first;
+  DL_FN void run(Block block, Shared& shared, u32 item) const {
+    const u32 events = masked.size() / plane.pads();
+    const u32 row = item / events;
+    const u32 event = item % events;
+    const auto firstOf = [&](u32 own, u32 from) DL_LAMBDA {
+      return partitionPoint(from, rowStart[row + 1],
+                            [&](u32 at) DL_LAMBDA { return digits.time[at] >> slotBits < own; });
+    };
+    const u32 first = firstOf(event, rowStart[row]);
+    const u32 count = firstOf(event + 1, first) - first;
+    if (count == 0) return;
     const u32 pads = plane.padsOf(row);
     block.each(pads, [&](u32 pad) DL_LAMBDA { shared.samples[pad] = 0; });
     block.each(1, [&](u32 /*only*/) DL_LAMBDA { shared.padsWithDigits = 0; });
     block.each(count, [&](u32 at) DL_LAMBDA { addShared(&shared.samples[digits.pad[first + at]], 1U); });
     block.each(pads, [&](u32 pad) DL_LAMBDA {
-      u8& mask = masked[plane.firstPad[row] + pad];
+      u8& mask = masked[event * plane.pads() + plane.firstPad[row] + pad];
       if (shared.samples[pad] == 0 || mask != 0) return;
       addShared(&shared.padsWithDigits, 1U);
-      if (!spared.empty() && spared[row] != 0) return;
+      if (!spared.empty() && spared[event * (rowStart.size() - 1) + row] != 0) return;
       const u32 bins = digits.time[first + count - 1] - digits.time[first] + 1;
       if (!rule.isNoisy(shared.samples[pad], bins)) return;
       mask = 1;

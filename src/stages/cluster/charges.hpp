@@ -24,6 +24,7 @@ struct PadPlane {
     return firstRow[digits.sector[index]] + digits.row[index];
   }
   DL_FN u32 padsOf(u32 row) const { return firstPad[row + 1] - firstPad[row]; }
+  DL_FN u32 pads() const { return firstPad[firstPad.size() - 1]; }
 };
 
 struct Charges {
@@ -31,12 +32,16 @@ struct Charges {
   u32 saturation;  ///< the lowest value of `adc` that is saturated
   PadPlane plane;
   Span<const u32> rowStart;  ///< each row's first digit, and one more
-  Span<const u8> masked;     ///< by pad: dead or noisy; empty if none is
+  Span<const u8> masked;     ///< by event of a batch, then pad: dead or noisy; empty if none is
+  u32 slotBits;              ///< as in Frame
+
+  /// The first bin of the event that a bin belongs to, in a batch of them; else 0.
+  DL_FN u32 eventStart(u32 time) const { return time >> slotBits << slotBits; }
 
   DL_FN u32 at(u32 index) const { return digits.adc[index] & highestCharge; }
-  DL_FN Span<const u8> maskOf(u32 row) const {
+  DL_FN Span<const u8> maskOf(u32 row, u32 time) const {
     if (masked.empty()) return masked;
-    return masked.slice(plane.firstPad[row], plane.padsOf(row));
+    return masked.slice((time >> slotBits) * plane.pads() + plane.firstPad[row], plane.padsOf(row));
   }
 };
 

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <map>
 
 #include "compute/algorithms.hpp"
 #include "detector/coordinates.hpp"
 #include "detector/pad_numbers.hpp"
 #include "event/crowding.hpp"
+#include "event/event_batches.hpp"
 #include "portable/groups.hpp"
 #include "stages/cluster/digit_order.hpp"
 #include "stages/cluster/measure_kernels.hpp"
@@ -58,7 +60,8 @@ class ChargeMaker {
         timeOffset_(queue.share(frame.calibration.timeOffset)),
         rowStart_(queue.allocate<u32>(numbers_.firstPad().size())),
         digits_(queue, *frame.digits),
-        saturation_(settings.saturation) {
+        saturation_(settings.saturation),
+        slotBits_(frame.slotBits) {
     const u32 threshold = wholeCounts(frame.detector.electronics.thresholdAdc);
     // Digits as a readout system delivers them need none of these three steps, and are then not even copied.
     DigitSurvey survey;
@@ -74,7 +77,7 @@ class ChargeMaker {
 
   const std::vector<Flood>& floods() const { return floods_; }
 
-  Charges charges() const { return {digits_.view(), saturation_, plane(), rowStart_, masked_}; }
+  Charges charges() const { return {digits_.view(), saturation_, plane(), rowStart_, masked_, slotBits_}; }
   Span<const f32> timeOffset() const { return timeOffset_; }
 
   std::vector<PadAddress> maskedPads(Queue& queue, const Detector& detector) const {
@@ -92,18 +95,21 @@ class ChargeMaker {
   }
 
   void maskPads(Queue& queue, const Frame& frame, f32 noisyShare, Counts& counts) {
+    const auto events = static_cast<u32>(std::max<std::size_t>(frame.events ? frame.events->size() : 1, 1));
     if (frame.deadPads.empty()) {
-      masked_ = queue.allocateFilled<u8>(numbers_.count(), 0);
+      masked_ = queue.allocateFilled<u8>(std::size_t{events} * numbers_.count(), 0);
     } else {
-      std::vector<u8> dead(numbers_.count());
-      for (const PadAddress& pad : frame.deadPads) dead[numbers_.of(pad.sector, pad.row, pad.pad)] = 1;
+      std::vector<u8> dead(std::size_t{events} * numbers_.count());
+      for (std::size_t first = 0; first < dead.size(); first += numbers_.count()) {
+        for (const PadAddress& pad : frame.deadPads) dead[first + numbers_.of(pad.sector, pad.row, pad.pad)] = 1;
+      }
       masked_ = queue.upload(dead);
     }
     const NoiseRule rule{noisyShare, fewestNoisySamples(frame.detector)};
-    const auto spared = queue.upload(rowsSparedFromMasking(frame.detector, floods_));
+    const auto spared = queue.upload(sparedRows(frame.detector, events));
     const auto padCounts = queue.allocateFilled<u32>(2, 0);
-    queue.run(rowStart_.size() - 1,
-              MaskNoisyPads{digits_.view(), plane(), rowStart_, rule, spared, masked_, padCounts});
+    queue.run((rowStart_.size() - 1) * events,
+              MaskNoisyPads{digits_.view(), plane(), rowStart_, rule, spared, slotBits_, masked_, padCounts});
     const std::vector<u32> pads = queue.download(padCounts);
     const u32 noisy = pads[0];
     addCount(counts, "noisy_pads", noisy);
@@ -114,11 +120,22 @@ class ChargeMaker {
  private:
   PadPlane plane() const { return {firstRow_, firstPad_, shapes_}; }
 
+  std::vector<u8> sparedRows(const Detector& detector, u32 events) const {
+    std::map<u32, std::vector<Flood>> byEvent;
+    for (const Flood& flood : floods_) byEvent[slotOfTicks(flood.firstTime, slotBits_)].push_back(flood);
+    const std::ptrdiff_t rows = rowStart_.size() - 1;
+    std::vector<u8> spared(floods_.empty() ? 0 : events * rows);
+    for (const auto& [event, floods] : byEvent) {
+      std::ranges::copy(rowsSparedFromMasking(detector, floods), spared.begin() + event * rows);
+    }
+    return spared;
+  }
+
   void calibrate(Queue& queue, const PadCalibration& tables, u32 threshold, Counts& counts) {
     const auto pedestal = queue.share(tables.pedestal);
     const auto gain = queue.share(tables.gain);
     const SampleCalibration calibration{digits_.view(), plane(),   pedestal,    gain,
-                                        timeOffset_,    threshold, saturation_, digitTimeLimit};
+                                        timeOffset_,    threshold, saturation_, slotBits_};
     const auto marks = queue.allocate<u8>(digits_.size());
     const auto outside = queue.allocateFilled<u32>(1, 0);
     queue.run(marks.size(), MarkUsableSamples{calibration, marks, outside});
@@ -164,6 +181,7 @@ class ChargeMaker {
   Buffer<u8> masked_;
   DeviceDigits digits_;
   u32 saturation_;
+  u32 slotBits_;
   std::vector<Flood> floods_;
 };
 
@@ -213,7 +231,8 @@ FoundClusters findClusters(Queue& queue, const Frame& frame, const ClusterSettin
             MeasureClusters{charges, maker.timeOffset(), peaks, settings.splitShare, settings.correctEdges, measured});
   queue.run(count, RankClusters{peaks, measured, ordered.clusters, ordered.inputIndex});
   queue.run(ordered.rowStart.size(), FindPeakRows{peaks, ordered.rowStart});
-  return {std::move(ordered), maker.maskedPads(queue, frame.detector), maker.floods()};
+  // The tracker has one map of dead pads for a whole batch, which must not tie one event's tracks to another's noise.
+  return {std::move(ordered), frame.events ? frame.deadPads : maker.maskedPads(queue, frame.detector), maker.floods()};
 }
 
 void addToCensus(Queue& queue, const Frame& frame, const ClusterSettings& settings, PadCensus& census, Counts& counts) {

@@ -57,11 +57,13 @@ struct MeasureClusters {
     u32 flags = own.splitFlags | (beyondBoth == 0 ? flagSingle : 0) | treatEdge(peak, sums.charge, shape, moments);
     if (charges.digits.adc[peak.digit] >= charges.saturation) flags |= flagSaturated;
     if (!charges.masked.empty() && (withNeighbours(cells) & maskedRound(peak)) != 0) flags |= flagSplitPad;
-    return clusterOf(peak, moments, flags);
+    Cluster cluster = clusterOf(peak, moments, flags);
+    cluster.time = max(cluster.time, charges.eventStart(peak.time) * unitsPerTimeBin);
+    return cluster;
   }
 
   DL_FN u64 maskedRound(const Peak& peak) const {
-    const Span<const u8> masked = charges.maskOf(peak.row);
+    const Span<const u8> masked = charges.maskOf(peak.row, peak.time);
     u64 cells = 0;
     for (u32 column = 0; column < windowSide; ++column) {
       const u32 pad = peak.pad + column - windowReach;

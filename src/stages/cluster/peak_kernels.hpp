@@ -50,7 +50,7 @@ struct MarkPeakDigits {
   DL_FN void run(Block block, Shared& shared, u32 item) const {
     const DigitView& digits = charges.digits;
     const auto searchTile = [&](const Tile& tile, u32 first, u32 count) DL_LAMBDA {
-      const Span<const u8> masked = charges.maskOf(tile.row);
+      const Span<const u8> masked = charges.maskOf(tile.row, digits.time[first]);
       const auto windowOf = [&](u32 digit) DL_LAMBDA { return tile.windowAt(digits.pad[digit], digits.time[digit]); };
       block.once([&]() DL_LAMBDA { shared.maximaCount = 0; });
       block.each(count, [&](u32 at) DL_LAMBDA {

@@ -57,12 +57,12 @@ DL_FN void forEachTile(Block block, const Charges& charges, u16* cells, u32 firs
   while (first < end) {
     const Tile tile(charges, cells, digitOf(first));
     const u32 rowEnd = charges.rowStart[tile.row + 1];
-    const u32 endTime = tile.endTime();
+    const u32 earliest = digits.time[digitOf(first)];
+    const u32 endTime = min(tile.endTime(), charges.eventStart(earliest) + (1U << charges.slotBits));
     const u32 next = partitionPoint(
         first, end, [&](u32 item) DL_LAMBDA { return digitOf(item) < rowEnd && digits.time[digitOf(item)] < endTime; });
-    const u32 earliest = digits.time[digitOf(first)];
     const u32 latest = digits.time[digitOf(next - 1)];
-    const Span<const u8> masked = charges.maskOf(tile.row);
+    const Span<const u8> masked = charges.maskOf(tile.row, earliest);
     const u32 margin = (windowReach + 1) * charges.plane.padsOf(tile.row);
     const u32 from = partitionPoint(max(digitOf(first), charges.rowStart[tile.row] + margin) - margin, digitOf(first),
                                     [&](u32 at) DL_LAMBDA { return digits.time[at] + windowReach < earliest; });

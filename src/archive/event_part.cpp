@@ -1,0 +1,88 @@
+#include "archive/event_part.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace driftline {
+namespace {
+
+constexpr u8 hasFrameTimestamp = 1;
+constexpr u8 hasEvents = 2;
+constexpr u8 hasEventTimestamps = 4;
+
+void appendInSevens(std::vector<u8>& bytes, u64 value) {
+  for (; value >= 128; value >>= 7U) bytes.push_back(static_cast<u8>(value | 128U));
+  bytes.push_back(static_cast<u8>(value));
+}
+
+u64 readInSevens(ByteReader& in) {
+  u64 value = 0;
+  for (u32 shift = 0; shift < 64; shift += 7) {
+    const u64 byte = in.number<u8>();
+    if (shift == 63 && byte > 1) break;
+    value |= (byte & 127U) << shift;
+    if (byte < 128) return value;
+  }
+  throw Error("a number in its list of events is too long");
+}
+
+/// Each as its difference from the one before, modulo 2^64, with the sign in the lowest bit.
+template <class T>
+void appendSteps(std::vector<u8>& bytes, const std::vector<T>& values) {
+  u64 before = 0;
+  for (const T value : values) {
+    const u64 step = static_cast<u64>(value) - before;
+    appendInSevens(bytes, step << 1U ^ (0 - (step >> 63U)));
+    before += step;
+  }
+}
+
+template <class T>
+std::vector<T> readSteps(ByteReader& in, u32 count) {
+  if (count > in.left()) throw Error("its list of events is cut short");
+  std::vector<T> values(count);
+  u64 sum = 0;
+  for (T& value : values) {
+    const u64 folded = readInSevens(in);
+    sum += folded >> 1U ^ (0 - (folded & 1U));
+    value = static_cast<T>(sum);
+  }
+  return values;
+}
+
+}  // namespace
+
+std::vector<u8> encodeEventPart(const EventPart& part) {
+  const bool stamped = part.events && !part.events->timestamp.empty();
+  std::vector<u8> bytes{static_cast<u8>((part.timestamp ? hasFrameTimestamp : 0) | (part.events ? hasEvents : 0) |
+                                        (stamped ? hasEventTimestamps : 0))};
+  if (part.timestamp) appendNumber(bytes, *part.timestamp);
+  if (!part.events) return bytes;
+  appendNumber(bytes, static_cast<u8>(part.slotBits));
+  appendNumber(bytes, static_cast<u32>(part.events->size()));
+  appendSteps(bytes, part.events->number);
+  appendSteps(bytes, part.events->timestamp);
+  return bytes;
+}
+
+EventPart decodeEventPart(Bytes bytes) {
+  ByteReader in(bytes);
+  const auto flags = in.number<u8>();
+  EventPart part;
+  bool possible = flags < 8 && (flags & (hasEvents | hasEventTimestamps)) != hasEventTimestamps;
+  if ((flags & hasFrameTimestamp) != 0) part.timestamp = in.number<i64>();
+  if ((flags & hasEvents) != 0) {
+    part.slotBits = in.number<u8>();
+    const auto count = in.number<u32>();
+    if (count > maxEvents) throw Error("it has too many events");
+    Events& events = part.events.emplace();
+    events.number = readSteps<u64>(in, count);
+    if ((flags & hasEventTimestamps) != 0) events.timestamp = readSteps<i64>(in, count);
+    possible = possible && part.slotBits <= clockBits &&
+               std::ranges::adjacent_find(events.number, std::greater_equal{}) == events.number.end();
+  }
+  if (!possible || in.left() != 0) throw Error("its list of events is impossible");
+  return part;
+}
+
+}  // namespace driftline
