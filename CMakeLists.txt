@@ -15,7 +15,7 @@ include(cmake/dependencies.cmake)
 include(cmake/built_in_detectors.cmake)
 include(cmake/kernel_lists.cmake)
 
-# Everything but the command line and the GPU plug-ins. Internal: it is not installed.
+# What the program, the library and the Python module share. Internal: it is not installed.
 file(GLOB_RECURSE coreSources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER coreSources EXCLUDE REGEX "/src/backends/(gpu|cuda|hip|opencl)/")
 add_library(driftline_core STATIC ${coreSources})
@@ -32,6 +32,9 @@ add_executable(driftline ${appSources})
 target_include_directories(driftline PRIVATE apps)
 target_link_libraries(driftline PRIVATE driftline_core CLI11::CLI11)
 install(TARGETS driftline DESTINATION bin)
+
+include(cmake/library.cmake)
+include(cmake/python.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "parser.hpp"
+#include "python_commands.hpp"
 #include "support/error.hpp"
 
 namespace driftline {
@@ -17,10 +18,12 @@ constexpr int exitWrongCall = 2;
 void run(int count, const char* const* arguments) {
   // Beyond `ulimit -f`, a write should fail with a message and not end the process.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
-  const std::vector<Command> commands = {
+  handOverPythonCommand(count, arguments);
+  std::vector<Command> commands = {
       recoCommand(),    packCommand(), decompressCommand(), verifyCommand(),  joinCommand(),
       recoverCommand(), infoCommand(), simulateCommand(),   devicesCommand(), settingsCommand(),
   };
+  for (Command& command : pythonCommands()) commands.push_back(std::move(command));
   if (const Command* command = parseArguments(commands, count, arguments)) command->run();
   if (std::fflush(stdout) != 0) throw Error("the standard output cannot be written");
 }

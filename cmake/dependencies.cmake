@@ -1,13 +1,30 @@
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(HDF5 REQUIRED COMPONENTS C)
-find_package(nlohmann_json REQUIRED)
+find_package(CLI11 QUIET)
+find_package(fmt QUIET)
+find_package(HDF5 QUIET COMPONENTS C)
+find_package(nlohmann_json QUIET)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(tomlplusplus REQUIRED)
-find_package(ZLIB REQUIRED)
-find_library(CSV_LIBRARY csv REQUIRED)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
+find_package(tomlplusplus QUIET)
+find_package(ZLIB QUIET)
+find_library(CSV_LIBRARY csv)
+find_path(XXHASH_INCLUDE_DIR xxhash.h)
+find_library(XXHASH_LIBRARY xxhash)
+
+# Names all that are missing at once, since under pip this message is all that the user sees.
+set(dependencyResults CLI11_FOUND fmt_FOUND HDF5_FOUND nlohmann_json_FOUND tomlplusplus_FOUND ZLIB_FOUND
+  CSV_LIBRARY XXHASH_INCLUDE_DIR)
+set(dependencyPackages libcli11-dev libfmt-dev libhdf5-dev nlohmann-json3-dev libtomlplusplus-dev zlib1g-dev
+  libcsv-dev libxxhash-dev)
+set(missingPackages "")
+foreach(result package IN ZIP_LISTS dependencyResults dependencyPackages)
+  if(NOT ${result})
+    string(APPEND missingPackages " ${package}")
+  endif()
+endforeach()
+if(missingPackages)
+  message(FATAL_ERROR "Driftline needs libraries that were not found. On Debian or Ubuntu, run:\n"
+    "  sudo apt-get install${missingPackages}\n"
+    "Elsewhere, install their equivalents, or a wheel of Driftline, which needs none of them.")
+endif()
 
 add_library(driftline_dependencies INTERFACE)
 target_include_directories(driftline_dependencies SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})

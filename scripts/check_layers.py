@@ -20,6 +20,7 @@ LAYERS = [
     "chain",
     "io",
     "simulation",
+    "api",
 ]
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]')
 # With two of a name, the linker keeps either one's Buffer<T> or constructor for both, without a word.

@@ -33,8 +33,9 @@ if TYPE_CHECKING:
     from ._data import Data
     from ._detector import Detector
     from ._extrapolation import extrapolate_to_cylinder, extrapolate_to_plane
-    from ._jobs import decompress, pack, reconstruct, simulate
+    from ._jobs import decompress, pack, reconstruct
     from ._reading import read, read_table
+    from ._simulation import simulate
     from ._table import Table
     from ._writing import write
 
@@ -47,8 +48,9 @@ else:
         "Table": "_table",
         "__version__": "_core",
         **dict.fromkeys(["extrapolate_to_cylinder", "extrapolate_to_plane"], "_extrapolation"),
-        **dict.fromkeys(["decompress", "pack", "reconstruct", "simulate"], "_jobs"),
+        **dict.fromkeys(["decompress", "pack", "reconstruct"], "_jobs"),
         **dict.fromkeys(["read", "read_table"], "_reading"),
+        "simulate": "_simulation",
         "write": "_writing",
     }
 

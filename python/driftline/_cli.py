@@ -40,6 +40,10 @@ def _become_program(arguments: list[str]) -> NoReturn:
 
 
 def _run(arguments: list[str]) -> int:
+    if arguments and arguments[0] in ("_import", "_export"):
+        from . import _handover
+
+        return _handover.run(*arguments)
     if not arguments or arguments[0] not in COMMANDS:
         _become_program(arguments)
     command = importlib.import_module(f"._{arguments[0]}.command", __package__)
@@ -51,8 +55,12 @@ def _run(arguments: list[str]) -> int:
 def _missing(module: str) -> str:
     package = module.partition(".")[0]
     if package == "driftline":
-        return f"{module} is not part of this installation for {sys.executable}; `pip install` Driftline's source folder"
-    return f"this needs the Python package {package}: {sys.executable} -m pip install {_PIP_NAMES.get(package, package)}"
+        return (
+            f"{module} is not part of this installation for {sys.executable}; `pip install` Driftline's source folder"
+        )
+    return (
+        f"this needs the Python package {package}: {sys.executable} -m pip install {_PIP_NAMES.get(package, package)}"
+    )
 
 
 def _fail(message: object, status: int) -> int:

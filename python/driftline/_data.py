@@ -10,13 +10,9 @@ from ._detector import Detector
 from ._errors import Error
 from ._table import Array, Table
 
-# How many of a frame's units make one pad or time bin, and the type that holds the quotient exactly.
-CLUSTER_UNITS = {
-    "pad": (64, np.float32),
-    "time": (64, np.float64),
-    "sigma_pad": (32, np.float32),
-    "sigma_time": (32, np.float32),
-}
+# How many of a frame's units make one pad or time bin.
+CLUSTER_UNITS = {"pad": 64, "time": 64, "sigma_pad": 32, "sigma_time": 32}
+MAPS = ("field_map", "distortion_map")
 _HIT_LISTS = ("hit_offset", "hits", "archive_hits")
 
 
@@ -37,7 +33,10 @@ class Data(Mapping[str, Array]):
     """From `reconstruct`: the `backend` and `device`, the `seconds` of each stage and the `counts` of each cut."""
 
     def __init__(
-        self, datasets: Mapping[str, Any], attrs: Mapping[str, Any] | None = None, texts: Mapping[str, str] | None = None
+        self,
+        datasets: Mapping[str, Any],
+        attrs: Mapping[str, Any] | None = None,
+        texts: Mapping[str, str] | None = None,
     ) -> None:
         self._datasets = {name.strip("/"): np.asarray(values) for name, values in datasets.items()}
         self.attrs = dict(attrs or {})
@@ -46,9 +45,12 @@ class Data(Mapping[str, Array]):
         self.stats = {}
 
     def __getitem__(self, name: str) -> Array:
-        if name.strip("/") not in self._datasets:
+        if name not in self:
             raise KeyError(f"no dataset {name!r}; names look like 'tracks/chi2', and the tables are {self.tables}")
         return self._datasets[name.strip("/")]
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name.strip("/") in self._datasets
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._datasets)
@@ -72,10 +74,10 @@ class Data(Mapping[str, Array]):
         columns = {name: values for name, values in self._group("tracks").items() if name not in _HIT_LISTS}
         if "tracks/hit_offset" in self:
             columns["n_hits"] = np.diff(self["tracks/hit_offset"]).astype(np.uint32)
-        return {"track": np.arange(len(next(iter(columns.values()))), dtype=np.uint32), **columns}
+        return {"track": np.arange(len(next(iter(columns.values()), ())), dtype=np.uint32), **columns}
 
     def _hit_columns(self) -> dict[str, Array]:
-        counts = np.diff(self["tracks/hit_offset"].astype(np.int64))
+        counts: Array = np.diff(self["tracks/hit_offset"].astype(np.int64))
         if (counts < 0).any() or counts.sum() != len(self["tracks/hits"]):
             raise Error("/tracks/hit_offset must rise from 0 to the length of /tracks/hits")
         columns = {"track": np.repeat(np.arange(len(counts), dtype=np.uint32), counts), "cluster": self["tracks/hits"]}
@@ -88,22 +90,26 @@ class Data(Mapping[str, Array]):
     @property
     def tables(self) -> list[str]:
         """The names that `table` takes."""
-        groups = dict.fromkeys(name.rpartition("/")[0] for name in self)
-        names = [group for group in groups if group and not group.endswith("_map")]
-        return names + ["hits"] * ("tracks/hit_offset" in self and "tracks/hits" in self)
+        names: dict[str, None] = {}
+        for name in self:
+            group = name.rpartition("/")[0]
+            if group not in MAPS:
+                # Each dataset in these two has a length of its own.
+                names[name if group in ("", "truth") else group] = None
+        return [*names, *["hits"] * ("tracks/hit_offset" in self and "tracks/hits" in self)]
 
     def table(self, name: str) -> Table:
         if name not in self.tables:
             raise Error(f"there is no table '{name}', only {', '.join(self.tables) or 'none'}")
+        if name in self:
+            return Table({name.rpartition("/")[2]: self[name]})
         if name == "tracks":
             return Table(self._track_columns())
-        if name == "hits":
+        if name == "hits" and "tracks/hits" in self:
             return Table(self._hit_columns())
         columns = self._group(name)
         if name == "clusters":
-            for column in columns.keys() & CLUSTER_UNITS.keys():
-                units, kind = CLUSTER_UNITS[column]
-                columns[column] = columns[column].astype(kind) / kind(units)
+            columns |= {column: columns[column] / units for column, units in CLUSTER_UNITS.items() if column in columns}
         return Table(columns)
 
     @cached_property

@@ -1,6 +1,6 @@
 """Equally long, named columns."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 _STATE = ("y", "z", "sin_phi", "tan_lambda", "q_over_pt")
+_SURFACE_STATE = ("u", "v", "slope_u", "slope_v", "q_over_pt")
 _SPECIES = ("electron", "pion", "kaon", "proton", "deuteron")
 
 
@@ -16,13 +17,11 @@ def _lower_triangle(names: tuple[str, ...]) -> list[str]:
     return [f"{row}_{column}" for count, row in enumerate(names, start=1) for column in names[:count]]
 
 
-def part_names(name: str, width: int) -> list[str]:
-    """The flat columns that stand for a column with `width` numbers in each row."""
+def part_names(name: str, width: int, beside: Container[str]) -> list[str]:
+    """The flat columns that stand for a column with `width` numbers in each row, `beside` others."""
     parts: list[str] | tuple[str, ...] = [str(index) for index in range(width)]
     if name.endswith("cov") and width == 15:
-        parts = _lower_triangle(_STATE)
-    elif name.endswith("cov") and width == 10:
-        parts = _lower_triangle(("u", "v", "slope_u", "slope_v"))
+        parts = _lower_triangle(_SURFACE_STATE if "slope_u" in beside else _STATE)
     elif name == "n_sigma" and width == len(_SPECIES):
         parts = _SPECIES
     elif name in ("position", "direction", "origin", "drift", "across_rows", "along") and width == 3:
@@ -44,7 +43,7 @@ class Table(dict[str, Array]):
             values = np.asarray(column)
             if values.ndim == 2:
                 self._wide[name] = values
-                self.update(zip(part_names(name, values.shape[1]), values.T, strict=True))
+                self.update(zip(part_names(name, values.shape[1], columns or ()), values.T, strict=True))
             else:
                 self[name] = values
 

@@ -18,28 +18,6 @@ namespace {
 constexpr i64 formatVersion = 1;
 constexpr double maxTimeBins = 0x1p53;  // the attribute is read as a double
 
-Readout readReadout(const Hdf5Reader& file) {
-  const std::string name = file.textAttribute("readout");
-  if (const std::optional<Readout> readout = readoutNamed(name)) return *readout;
-  file.fail(fmt::format("the attribute 'readout' is {}, but must be 'triggered' or 'continuous'", excerpt(name)));
-}
-
-double readField(const Hdf5Reader& file) {
-  const double bz = file.numberAttribute("bz");
-  if (std::abs(bz) > maxFieldTesla) {
-    file.fail(fmt::format("the attribute 'bz' is {}, beyond the limit of {} tesla", bz, maxFieldTesla));
-  }
-  return bz;
-}
-
-u64 readTimeBins(const Hdf5Reader& file) {
-  const double bins = file.numberAttribute("n_time_bins");
-  if (bins < 0 || bins > maxTimeBins || bins != std::floor(bins)) {
-    file.fail(fmt::format("the attribute 'n_time_bins' is {}, but must be a whole number from 0 to 2^53", bins));
-  }
-  return static_cast<u64>(bins);
-}
-
 ClusterColumns readClusters(const Hdf5Reader& file) {
   if (!file.has("/clusters")) file.fail("/clusters is missing");
   const u64 count = file.length("/clusters/sector");
@@ -155,6 +133,28 @@ void requireFormat(const Hdf5Reader& file, std::string_view format) {
   if (const double version = file.numberAttribute("version"); version != formatVersion) {
     file.fail(fmt::format("has version {} of {}; this release reads version {}", version, format, formatVersion));
   }
+}
+
+Readout readReadout(const Hdf5Reader& file) {
+  const std::string name = file.textAttribute("readout");
+  if (const std::optional<Readout> readout = readoutNamed(name)) return *readout;
+  file.fail(fmt::format("the attribute 'readout' is {}, but must be 'triggered' or 'continuous'", excerpt(name)));
+}
+
+double readField(const Hdf5Reader& file) {
+  const double bz = file.numberAttribute("bz");
+  if (std::abs(bz) > maxFieldTesla) {
+    file.fail(fmt::format("the attribute 'bz' is {}, beyond the limit of {} tesla", bz, maxFieldTesla));
+  }
+  return bz;
+}
+
+u64 readTimeBins(const Hdf5Reader& file) {
+  const double bins = file.numberAttribute("n_time_bins");
+  if (bins < 0 || bins > maxTimeBins || bins != std::floor(bins)) {
+    file.fail(fmt::format("the attribute 'n_time_bins' is {}, but must be a whole number from 0 to 2^53", bins));
+  }
+  return static_cast<u64>(bins);
 }
 
 Frame readFrameHeader(const Hdf5Reader& file, const FrameOverrides& overrides) {

@@ -43,6 +43,10 @@ std::optional<Readout> readoutNamed(std::string_view name);
 /// Throws unless the file has this format, in a version that we know.
 void requireFormat(const Hdf5Reader& file, std::string_view format);
 
+Readout readReadout(const Hdf5Reader& file);
+double readField(const Hdf5Reader& file);
+u64 readTimeBins(const Hdf5Reader& file);
+
 /// A frame with the attributes and the detector, and no clusters or maps.
 Frame readFrameHeader(const Hdf5Reader& file, const FrameOverrides& overrides = {});
 

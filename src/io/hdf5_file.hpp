@@ -56,6 +56,8 @@ class Hdf5Reader {
   virtual ~Hdf5Reader() = default;
 
   const std::string& path() const { return path_; }
+  /// Makes messages name the file that this one was converted from.
+  void standFor(std::string original) { path_ = std::move(original); }
   virtual bool has(const std::string& name) const;
   virtual bool hasAttribute(const std::string& name) const;
   virtual Shape shape(const std::string& name) const;
@@ -109,6 +111,7 @@ class Hdf5Writer {
     writeNumbers(name, NumberType::of<T>(), values.data(), shape.empty() ? Shape{values.size()} : shape);
   }
 
+  virtual void writeNumbers(const std::string& name, NumberType type, const void* values, const Shape& shape);
   virtual void writeText(const std::string& name, const std::string& text);
   virtual void setAttribute(const std::string& name, const std::string& text);
   virtual void setAttribute(const std::string& name, double number);
@@ -123,7 +126,6 @@ class Hdf5Writer {
   Hdf5Writer() : file_(-1) {}
 
  private:
-  virtual void writeNumbers(const std::string& name, NumberType type, const void* values, const Shape& shape);
   void writeDataset(const std::string& name, i64 type, const void* values, const Shape& shape);
   void writeAttribute(const std::string& name, i64 type, const void* value, const Shape& shape = {});
   void check(bool succeeded) const;

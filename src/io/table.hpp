@@ -96,6 +96,7 @@ TableForms inputTableForms();
 
 struct Table {
   std::string path;
+  bool isText = true;  ///< if not, `lines` count its rows from 0
   TableKind kind = TableKind::points;
   std::vector<Column> columns;  ///< those that the file has and its kind uses
   std::vector<u32> lines;       ///< in the file, for each data row

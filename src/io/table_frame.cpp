@@ -102,10 +102,11 @@ void addPoints(const Table& table, Input& input) {
                     "x, y and z in cm?",
                     table.path, counted(table.rows(), "point"), detector.name));
   }
-  input.warnings.push_back(fmt::format(
-      "{}: {} of {} on no row of the detector {}, and left out of tracks and archive; "
-      "the first is on line {}",
-      table.path, withThousands(input.strayPoints), counted(table.rows(), "point"), detector.name, firstStrayLine));
+  input.warnings.push_back(
+      fmt::format("{}: {} of {} on no row of the detector {}, and left out of tracks and archive; "
+                  "the first is on {} {}",
+                  table.path, withThousands(input.strayPoints), counted(table.rows(), "point"), detector.name,
+                  table.isText ? "line" : "row", firstStrayLine));
 }
 
 void warnOfEmptyCells(const Table& table, Input& input) {
@@ -145,12 +146,15 @@ Input frameFromTable(const Table& table, const FrameOverrides& overrides) {
     frame.clusters.event = std::move(eventOfRow);
   }
   warnOfEmptyCells(table, input);
-  frame.timeBins = binsOfOneDrift(frame.detector);
-  for (const u32 time : frame.clusters.time) frame.timeBins = std::max<u64>(frame.timeBins, time / unitsPerTimeBin + 1);
-  if (ofDigits && table.rows() > 0) {
-    frame.timeBins = std::max(frame.timeBins, static_cast<u64>(std::ranges::max(table[Column::time])) + 1);
-  }
+  frame.timeBins = binsToHold(frame);
   return input;
+}
+
+u64 binsToHold(const Frame& frame) {
+  u64 bins = binsOfOneDrift(frame.detector);
+  for (const u32 time : frame.clusters.time) bins = std::max<u64>(bins, time / unitsPerTimeBin + 1);
+  if (frame.digits && frame.digits->size() > 0) bins = std::max(bins, u64{std::ranges::max(frame.digits->time)} + 1);
+  return bins;
 }
 
 }  // namespace driftline

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "io/csv.hpp"
+#include "io/table_cells.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -18,8 +19,9 @@ constexpr std::size_t maxHeaderBytes = 65536;
 constexpr std::string_view separators = ",;\t| ";
 
 struct Heading {
-  std::string name;  ///< in lower case, without spaces, hyphens or underscores
-  std::string unit;  ///< from "x [cm]" or "x (cm)"
+  std::string name;      ///< in lower case, without spaces, hyphens or underscores
+  std::string unit;      ///< from "x [cm]" or "x (cm)"
+  std::string spelling;  ///< as written, without the unit
 };
 
 Heading parseHeading(std::string_view text) {
@@ -29,6 +31,7 @@ Heading parseHeading(std::string_view text) {
     heading.unit = lowerCase(trimmed(text.substr(bracket + 1, text.size() - bracket - 2)));
     text = text.substr(0, bracket);
   }
+  heading.spelling = trimmed(text);
   heading.name = lowerCase(text);
   std::erase_if(heading.name, [](char letter) { return letter == ' ' || letter == '_' || letter == '-'; });
   return heading;
@@ -58,6 +61,14 @@ struct Candidate {
     return missing;
   }
 };
+
+Candidate splitCandidate(std::string_view line, char separator, u64 number, std::string_view body) {
+  Candidate candidate{number, separator, {}, body};
+  splitCsv(line, separator, number, [&](u64 /*line*/, CsvFields fields) {
+    for (const std::string& field : fields) candidate.headings.push_back(parseHeading(field));
+  });
+  return candidate;
+}
 
 void requireUnit(Column column, const std::string& unit, const std::string& where) {
   std::vector<std::string_view> allowed;
@@ -123,10 +134,7 @@ class HeaderSearch {
 
   std::optional<TableHeader> tryLine(std::string_view line, u64 number, std::string_view body) {
     for (const char separator : separators) {
-      Candidate candidate{number, separator, {}, body};
-      splitCsv(line, separator, number, [&](u64 /*line*/, CsvFields fields) {
-        for (const std::string& field : fields) candidate.headings.push_back(parseHeading(field));
-      });
+      const Candidate candidate = splitCandidate(line, separator, number, body);
       for (const TableLayout& layout : forms_.layouts) {
         const std::vector<std::string_view> missing = candidate.missingFor(layout);
         if (missing.empty()) return makeHeader(candidate, layout, path_);
@@ -156,11 +164,10 @@ class HeaderSearch {
   std::string nearMiss_;
 };
 
-}  // namespace
-
-TableHeader findTableHeader(std::string_view text, const std::string& path, const TableForms& forms) {
+/// Calls `attempt(line, number, body)` for each line that may be the header, until it returns something.
+template <class Attempt>
+auto searchLines(std::string_view text, const std::string& path, const Attempt& attempt) {
   if (trimmed(text).empty()) throw Error(path + ": is empty");
-  HeaderSearch search(path, forms);
   // NumPy writes its header as a comment. Such a one counts only where there is no other.
   for (const bool inComments : {false, true}) {
     std::string_view rest = text;
@@ -169,13 +176,65 @@ TableHeader findTableHeader(std::string_view text, const std::string& path, cons
       rest.remove_prefix(std::min(rest.size(), line.size() + 1));
       if (line.size() > maxHeaderBytes || trimmed(line).starts_with('#') != inComments) continue;
       if (inComments) line.remove_prefix(line.find('#') + 1);
-      if (std::optional<TableHeader> header = search.tryLine(line, number, rest)) {
-        skipUnitsLine(*header, path);
-        return *header;
-      }
+      if (auto found = attempt(line, number, rest)) return found;
     }
   }
-  search.fail();
+  return decltype(attempt(text, 0, text))();
+}
+
+/// Whether these are words, and the first row below them, units aside, is as wide and has a number.
+bool headsNumbers(const Candidate& candidate) {
+  const auto isNumber = [](const std::string& text) { return cellNumber(text).has_value(); };
+  if (candidate.headings.empty() || std::ranges::any_of(candidate.headings, isNumber, &Heading::spelling)) return false;
+  u32 rows = 0;
+  bool fits = true, hasNumber = false;
+  splitCsv(candidate.body.substr(0, maxHeaderBytes), candidate.separator, 0, [&](u64 /*line*/, CsvFields fields) {
+    if (hasNumber || ++rows > 2) return;
+    hasNumber = std::ranges::any_of(fields, isNumber);
+    const bool mayBeUnits = std::ranges::any_of(fields, [](const std::string& text) { return text.find("cm") <= 1; });
+    fits = fits && fields.size() == candidate.headings.size() && (hasNumber || mayBeUnits);
+  });
+  return fits && (hasNumber || rows == 0);
+}
+
+}  // namespace
+
+std::string plainName(std::string_view heading) { return parseHeading(heading).name; }
+
+TableHeader findTableHeader(std::string_view text, const std::string& path, const TableForms& forms) {
+  HeaderSearch search(path, forms);
+  std::optional<TableHeader> header = searchLines(text, path, [&](auto... line) { return search.tryLine(line...); });
+  if (!header) search.fail();
+  skipUnitsLine(*header, path);
+  return *header;
+}
+
+NamedHeader findNamedHeader(std::string_view text, const std::string& path, const std::vector<std::string>& required) {
+  const auto isHeader = [&](const Candidate& candidate) {
+    if (required.empty()) return headsNumbers(candidate);
+    return std::ranges::all_of(required, [&](const std::string& name) {
+      return std::ranges::count(candidate.headings, plainName(name), &Heading::name) > 0;
+    });
+  };
+  const auto tryLine = [&](std::string_view line, u64 number, std::string_view body) {
+    std::optional<Candidate> best;
+    for (const char separator : separators) {
+      Candidate candidate = splitCandidate(line, separator, number, body);
+      const bool isBetter = !best || (best->headings.size() == 1 && candidate.headings.size() > 1);
+      if (isBetter && isHeader(candidate)) best = std::move(candidate);
+    }
+    return best;
+  };
+  const std::optional<Candidate> found = searchLines(text, path, tryLine);
+  if (!found && required.empty()) throw Error(path + ": is no file that we know, nor a table with a header line");
+  if (!found) throw Error(fmt::format("{}: has no header line with the columns {}", path, fmt::join(required, ",")));
+  TableLayout known{TableKind::pads, {}, {}};
+  for (std::size_t column = 0; column < columnNames.size(); ++column)
+    known.optional.push_back(static_cast<Column>(column));
+  NamedHeader named{makeHeader(*found, known, path), {}};
+  skipUnitsLine(named.header, path);
+  for (const Heading& heading : found->headings) named.names.push_back(heading.spelling);
+  return named;
 }
 
 }  // namespace driftline

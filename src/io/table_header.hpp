@@ -27,4 +27,16 @@ struct TableHeader {
 /// The header is the first line that, split at one of the usual separators, names all that a kind of table needs.
 TableHeader findTableHeader(std::string_view text, const std::string& path, const TableForms& forms);
 
+struct NamedHeader {
+  TableHeader header;              ///< `used` has the fields that are a Column
+  std::vector<std::string> names;  ///< of all fields, as written but without their units
+};
+
+/// For columns of any names. The header is the first line that names all the `required`; or, if there are none, the
+/// first line of words above a row of as many fields that has a number.
+NamedHeader findNamedHeader(std::string_view text, const std::string& path, const std::vector<std::string>& required);
+
+/// What counts when names are compared: no letter case, spaces, hyphens, underscores or unit.
+std::string plainName(std::string_view heading);
+
 }  // namespace driftline

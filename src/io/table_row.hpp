@@ -47,7 +47,8 @@ class TableRow {
   }
 
   [[noreturn]] void fail(std::string_view problem) const {
-    throw Error(fmt::format("{}:{}: {}", table_->path, table_->lines[index_], problem));
+    throw Error(
+        fmt::format("{}{}{}: {}", table_->path, table_->isText ? ":" : ", row ", table_->lines[index_], problem));
   }
 
  private:

@@ -40,3 +40,18 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def small_frame():
+    """Some twenty tracks in STAR. Do not change it."""
+    import driftline
+
+    return driftline.simulate("pbpb-central", detector="star", multiplicity=0.002)
+
+
+@pytest.fixture(scope="session")
+def small_result(small_frame):
+    import driftline
+
+    return driftline.reconstruct(small_frame, residuals=True, archive=True, threads=1)

@@ -1,0 +1,156 @@
+"""What a user's columns are, and how they become one flat table."""
+
+import re
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._errors import Error, InputWarning, UsageError
+from ._nested import Nested, flatten, nested
+from ._table import Array, part_names
+
+INPUT_KINDS = ("clusters", "points", "digits")
+INPUT_COLUMNS = (
+    *("x", "y", "z", "sector", "row", "pad", "channel", "time", "adc"),
+    *("q_tot", "q_max", "sigma_pad", "sigma_time", "flags", "event", "timestamp"),
+)
+NEEDS = "points need x,y,z and clusters need sector,row,pad,time; digits need adc too"
+_UNITS = {
+    **dict.fromkeys(("x", "y", "z"), ("cm",)),
+    **dict.fromkeys(("pad", "sigma_pad"), ("pads", "pad")),
+    **dict.fromkeys(("time", "sigma_time"), ("time bins", "time bin", "bins", "bin")),
+}
+_HEADING = re.compile(r"(.*?)\s*(?:[(\[]\s*(.*?)\s*[)\]])?\s*", re.DOTALL)
+
+
+def plain_name(heading: str) -> str:
+    """Without letter case, spaces, underscores or a unit, as the CSV reader compares names."""
+    return re.sub(r"[ _-]", "", _HEADING.sub(r"\1", heading).lower())
+
+
+_INPUT_NAMES = {plain_name(name): name for name in INPUT_COLUMNS}
+
+
+def is_input_column(heading: str) -> bool:
+    return plain_name(heading) in _INPUT_NAMES
+
+
+def respelt(columns: Iterable[tuple[str, Any]], names: Iterable[str], source: str) -> dict[str, Any]:
+    """Gives each column that is one of `names` that spelling."""
+    spellings = {plain_name(name): name for name in names}
+    result: dict[str, Any] = {}
+    for heading, values in columns:
+        name = spellings.get(plain_name(heading), heading)
+        unit = _HEADING.sub(r"\2", heading).lower()
+        if unit and unit not in _UNITS.get(name, (unit,)):
+            raise Error(f"{source}: the column '{name}' is in '{unit}', but must be in {_UNITS[name][0]}")
+        if name in result:
+            raise Error(f"{source}: the column '{name}' appears twice")
+        result[name] = values
+    return result
+
+
+def kind_of(headings: Iterable[str]) -> str:
+    """What a table with these columns holds; "table" if we do not know."""
+    names = set(map(plain_name, headings))
+    for kind, needed in (
+        ("tracks", {"alpha", "qoverpt"}),
+        ("residuals", {"track", "du", "dz"}),
+        ("digits", {"adc"}),
+        ("clusters", {"sector", "row", "pad", "time"}),
+        ("points", {"x", "y", "z"}),
+        ("hits", {"track", "cluster"}),
+    ):
+        if needed <= names:
+            return kind
+    return "table"
+
+
+def columns_of(table: Any) -> list[tuple[str, Any]]:
+    """The named columns of a mapping, a DataFrame, a structured array, or a table of Arrow or Awkward."""
+    if hasattr(table, "items") and hasattr(table, "keys"):
+        columns = [(str(name), values) for name, values in table.items()]
+        # pandas keeps what was grouped by, such as the event, in the index.
+        levels = [name for name in getattr(getattr(table, "index", None), "names", ()) if name and name not in table]
+        return columns + [(str(name), table.index.get_level_values(name)) for name in levels]
+    for names in (
+        getattr(getattr(table, "dtype", None), "names", None),
+        *(getattr(table, attribute, None) for attribute in ("column_names", "fields", "columns")),
+    ):
+        if names:
+            return [(str(name), table[name]) for name in names]
+    raise UsageError(f"named columns, such as a dict of arrays or a DataFrame, are needed, not {type(table).__name__}")
+
+
+def _as_nested(name: str, values: Any, source: str) -> Nested:
+    try:
+        column = nested(values)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise Error(f"{source}: '{name}' is not a column of numbers: {error}") from error
+    if column.values.dtype.kind in "mM":
+        if np.isnat(column.values).any():
+            raise Error(f"{source}: '{name}' has missing times")
+        if name == "timestamp":
+            return Nested(column.values.view(np.int64), column.counts)
+    return column
+
+
+def _implied_columns(columns: Mapping[str, Nested], model: str) -> dict[str, Array]:
+    """The columns that the places in nested lists stand for: from the inside, time, channel and event."""
+    implied: dict[str, Array] = {}
+    level = len(columns[model].counts)
+    place = next((columns[name] for name in ("pad", "channel", "x") if name in columns), None)
+    if model == "adc" and "time" not in columns and level > (len(place.counts) if place else 0):
+        implied["time"] = columns[model].index_at(level)
+        level -= 1
+        if place is None:
+            implied["channel"] = columns[model].index_at(level)
+    if "event" not in columns and (len(place.counts) if place else level) > 0:
+        implied["event"] = columns[model].index_at(0)
+    return implied
+
+
+def flat_columns(table: Any, source: str) -> dict[str, Array]:
+    """Any table as equally long, one-dimensional arrays, with the names of input columns in our spelling."""
+    given = respelt(columns_of(table), INPUT_COLUMNS, source)
+    kind = kind_of(given)
+    # A single value, such as the sector of a detector with one module, holds for every row.
+    constants = {name: values for name, values in given.items() if np.isscalar(values)}
+    columns: dict[str, Nested] = {}
+    for name, values in given.items():
+        if isinstance(values, np.ndarray) and values.ndim == 2 and not (kind in INPUT_KINDS and is_input_column(name)):
+            columns |= {part: Nested(values[:, i]) for i, part in enumerate(part_names(name, values.shape[1], given))}
+        elif name not in constants:
+            columns[name] = _as_nested(name, values, source)
+    if not columns:
+        raise Error(f"{source}: has no columns")
+    candidates = [name for name in columns if kind in INPUT_KINDS and is_input_column(name)] or list(columns)
+    model = max(candidates, key=lambda name: (len(columns[name].counts), name == "adc"))
+    for name in [name for name in columns if name not in candidates and not columns[model].contains(columns[name])]:
+        warnings.warn(f"{source}: left out '{name}', whose length is not that of '{model}'", InputWarning, stacklevel=2)
+        del columns[name]
+    flat = flatten(columns, model, source)
+    if kind in INPUT_KINDS:
+        flat |= _implied_columns({name: Nested(np.empty(0)) for name in constants} | columns, model)
+    return flat | {name: np.full(len(flat[model]), value) for name, value in constants.items()}
+
+
+def input_columns(table: Any, source: str) -> dict[str, Array]:
+    """Only the columns that reconstruction reads."""
+    given = columns_of(table)
+    used = respelt([(name, values) for name, values in given if is_input_column(name)], INPUT_COLUMNS, source)
+    if not used:
+        raise Error(f"{source}: has the columns {', '.join(name for name, _ in given) or '(none)'}; {NEEDS}")
+    columns = flat_columns(used, source)
+    for name, values in columns.items():
+        if values.dtype.kind not in "biuf":
+            raise Error(
+                f"{source}: '{name}' must hold numbers, not {'text' if values.dtype.kind in 'US' else values.dtype}"
+            )
+        # Such numbers have probably been rounded already, as by a DataFrame with a missing value.
+        is_real_label = name in ("event", "timestamp") and values.dtype.kind == "f"
+        if is_real_label and (abs(values) > 2.0 ** (np.finfo(values.dtype).nmant + 1)).any():
+            raise Error(f"{source}: '{name}' is too large for floats to hold exactly; give it as integers")
+    return columns

@@ -1,0 +1,90 @@
+"""`driftline convert`: between our files and flat tables."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from .._cli import print_line
+from .._errors import UsageError
+from .._outputs import atomic_output, refuse_overlap
+
+if TYPE_CHECKING:
+    from .._data import Data
+
+_DESCRIPTION = """\
+Turns a frame, tracks file, archive or table into flat tables that open without Driftline, or back.
+The output's ending chooses its format: .h5, .csv, .csv.gz, .tsv, .parquet, .root or .npz.
+CSV and Parquet hold one table, so the others go beside it, as tracks.hits.csv."""
+
+_EXAMPLES = """\
+Examples:
+  driftline convert tracks.h5 -o tracks.root
+  driftline convert tracks.h5 --table residuals -o residuals.csv
+  driftline convert run.dlz --frame 3 -o digits.parquet
+  driftline convert raw.root --rename samples=adc --rename ch=channel -o digits.parquet
+  driftline convert digits.parquet --detector box.toml --bz 0 --channel-map channels.csv -o frame.h5"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.description, parser.epilog = _DESCRIPTION, _EXAMPLES
+    parser.add_argument("input", metavar="FILE", help="its content says what it is")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE")
+    parser.add_argument("--table", metavar="NAME", help="only this table or tree, as tracks, hits, clusters or digits")
+    parser.add_argument("--frame", type=int, metavar="N", help="which frame of an archive, from 0")
+    parser.add_argument("--rename", action="append", default=[], metavar="OLD=NEW", help="a column; may be repeated")
+    frame = parser.add_argument_group("to make a frame of clusters or digits, checked against the detector")
+    frame.add_argument("--detector", metavar="NAME|FILE")
+    frame.add_argument("--bz", type=float, metavar="TESLA")
+    frame.add_argument("--readout", type=str.lower, choices=("triggered", "continuous"))
+    frame.add_argument("--channel-map", metavar="FILE.csv", help="channel,sector,row,pad")
+    parser.add_argument("-q", "--quiet", action="store_true", help="print only warnings and errors")
+
+
+def _new_names(assignments: list[str]) -> dict[str, str]:
+    parts = [assignment.rpartition("=") for assignment in assignments]
+    if not all(old and new for old, _, new in parts):
+        raise UsageError("--rename takes OLD=NEW")
+    return {old: new for old, _, new in parts}
+
+
+def _read(args: argparse.Namespace) -> tuple["Data", str | None]:
+    """The data, and the one table of them to write, if the user has chosen one."""
+    from .._reading import read_any
+
+    data = read_any(args.input, [args.table] if args.table else None, args.frame, _new_names(args.rename))
+    # A tree that was chosen by its own name goes by its kind.
+    table = data.tables[0] if args.table and len(data.tables) == 1 else args.table
+    if (args.detector, args.bz, args.readout, args.channel_map) == (None,) * 4:
+        return data, table
+
+    from .._jobs import load
+
+    if "points" in data.tables:
+        raise UsageError(
+            f"{args.input}: a frame cannot hold points exactly; give the table to reco, with these options"
+        )
+    frame = load(
+        data,
+        detector=args.detector,
+        bz=args.bz,
+        readout=args.readout,
+        start_from="digits" if table == "digits" else None,
+        calibration={"channel_map": args.channel_map},
+        label=args.input,
+    )
+    return frame, None
+
+
+def run(args: argparse.Namespace) -> int:
+    from .._formats import format_of_name
+    from .._writing import write_any
+
+    inputs = [args.input, args.detector, args.channel_map]
+    format_of_name(args.output)
+    refuse_overlap(inputs, [args.output])
+    with atomic_output(args.output) as draft:
+        data, table = _read(args)
+        written = write_any(args.output, data, table, inputs, draft)
+    if not args.quiet:
+        for name, (path, rows) in written.items():
+            print_line(name, f"{path}: {rows:,} row{'' if rows == 1 else 's'}")
+    return 0

@@ -1,0 +1,79 @@
+"""A detector's description as numbers."""
+
+import os
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._buffers import from_parts, to_parts
+from ._errors import UsageError
+from ._outputs import PathLike
+from ._table import Table
+
+if TYPE_CHECKING:
+    from ._core import Parts
+
+
+class Detector:
+    """A built-in detector, or a TOML file. Lengths are in cm and times in microseconds.
+
+    The attributes describe it. To change a detector, change its text.
+    """
+
+    name: str
+    text: str
+    drift_length: float
+    drift_velocity: float
+    time_bin: float
+    time_offset_bins: float
+    nominal_bz: float
+    gas: dict[str, float]
+    electronics: dict[str, float]
+    modules: Table
+    """For each sector: the vectors `origin`, `drift`, `across_rows` and `along`, `arc` (0 or 1), and its `rows`."""
+    rows: Table
+    """`sector`, `row`, `position`, `pad_height`, `pad_width`, `centre` and `pads`."""
+
+    def __init__(self, name_or_path: PathLike) -> None:
+        from . import _core
+
+        self._fill(_core.load_detector(os.fsencode(name_or_path)))
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        from . import _core
+
+        detector = cls.__new__(cls)
+        detector._fill(_core.parse_detector(text))
+        return detector
+
+    def _fill(self, parts: "Parts") -> None:
+        datasets, attrs, texts = from_parts(parts)
+
+        def group(entries: dict[str, Any], prefix: str) -> dict[str, Any]:
+            return {name.rpartition("/")[2]: one for name, one in entries.items() if name.rpartition("/")[0] == prefix}
+
+        vars(self).update(group(attrs, ""))
+        self.text = texts["detector"]
+        self.gas, self.electronics = group(attrs, "gas"), group(attrs, "electronics")
+        self.modules, self.rows = Table(group(datasets, "modules")), Table(group(datasets, "rows"))
+
+    def positions(
+        self, sector: ArrayLike, row: ArrayLike, pad: ArrayLike, time: ArrayLike, t0: ArrayLike = 0
+    ) -> NDArray[np.float64]:
+        """Global x, y and z, along a further last axis, of charge from a collision at `t0`.
+
+        Pad and times are in pads and time bins. The arguments are broadcast against each other.
+        """
+        from . import _core
+
+        try:
+            arrays = np.broadcast_arrays(sector, row, pad, time, t0)
+        except ValueError as error:
+            raise UsageError("sector, row, pad, time and t0 must be equally long, or single numbers") from error
+        columns = dict(zip(("sector", "row", "pad", "time", "t0"), map(np.ravel, arrays), strict=True))
+        return from_parts(_core.positions(self.text, to_parts(columns)))[0]["position"].reshape(*arrays[0].shape, 3)
+
+    def __repr__(self) -> str:
+        return f"<driftline.Detector {self.name!r}: {self.modules.size} modules, {self.rows['pads'].sum():,} pads>"

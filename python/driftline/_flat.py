@@ -1,0 +1,129 @@
+"""Data as flat tables with a description, and back. All formats but our own HDF5 files hold just that."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ._columns import kind_of
+from ._data import CLUSTER_UNITS, Data
+from ._errors import Error
+from ._table import Array, part_names
+
+FRAME_FORMAT, TRACKS_FORMAT = "driftline-frame", "driftline-tracks"
+_MAIN_TABLES = ("tracks", "clusters", "points", "digits")
+_CLUSTER_TYPES = {"pad": np.uint16, "time": np.uint32, "sigma_pad": np.uint8, "sigma_time": np.uint8}
+_FRAME_COLUMNS = {"sector", "row", "q_max", "q_tot", "flags", *_CLUSTER_TYPES}
+
+
+@dataclass
+class Description:
+    """What a file says besides its columns."""
+
+    attrs: dict[str, Any] = field(default_factory=dict)
+    texts: dict[str, str] = field(default_factory=dict)
+    tables: list[str] = field(default_factory=list)
+    """The file's own table, and then the others that were written with it."""
+
+    def to_json(self) -> str:
+        return json.dumps(vars(self), default=lambda array: array.tolist())
+
+    @staticmethod
+    def from_json(text: str | bytes | None) -> "Description":
+        if not text:
+            return Description()
+        content = json.loads(text)
+        return Description(
+            {name: np.array(one) if isinstance(one, list) else one for name, one in content["attrs"].items()},
+            {name: str(one) for name, one in content["texts"].items()},
+            [str(name) for name in content["tables"]],
+        )
+
+
+def stored_name(table: str) -> str:
+    """As a tree, or a part of a file's name."""
+    return table.replace("/", "_")
+
+
+def main_first(tables: list[str]) -> list[str]:
+    return sorted(tables, key=lambda name: _MAIN_TABLES.index(name) if name in _MAIN_TABLES else len(_MAIN_TABLES))
+
+
+def flat_table(data: Data, name: str) -> dict[str, Array]:
+    """Clusters and digits carry their events' timestamps, so that the table is a whole input by itself."""
+    columns = dict(data.table(name))
+    if name in ("clusters", "digits") and "event" in columns and "events/timestamp" in data:
+        order = np.argsort(data["events/event"])
+        places = np.searchsorted(data["events/event"], columns["event"], sorter=order)
+        columns["timestamp"] = data["events/timestamp"][order][np.minimum(places, len(order) - 1)]
+    return columns
+
+
+def _with_parts_joined(columns: dict[str, Array]) -> dict[str, Array]:
+    """Undoes `part_names`, for the wide columns that our files have."""
+    joined = dict(columns)
+    widths = {"cov": 15, "outer_cov": 15, "beam_cov": 15, "n_sigma": 5, "position": 3, "direction": 3}
+    for name in ("layer_hits", "cluster_particle"):
+        widths[name] = sum(column.startswith(name + "_") for column in columns)
+    for name, width in widths.items():
+        parts = part_names(name, width, columns)
+        if parts and all(part in columns for part in parts):
+            joined[name] = np.stack([joined.pop(part) for part in parts], axis=1)
+    return joined
+
+
+def _in_frame_units(columns: dict[str, Array]) -> tuple[dict[str, Array], bool]:
+    """Also says whether a frame holds the clusters exactly. Scaling by a power of two never rounds."""
+    scaled = {
+        name: columns[name].astype(np.float64) * units
+        for name, units in CLUSTER_UNITS.items()
+        if name in columns and columns[name].dtype.kind in "iuf"
+    }
+    with np.errstate(invalid="ignore"):
+        whole = {name: values.astype(_CLUSTER_TYPES[name]) for name, values in scaled.items()}
+    exact = columns.keys() >= _FRAME_COLUMNS and all(np.array_equal(whole[name], scaled[name]) for name in scaled)
+    return columns | (whole if exact else scaled), exact
+
+
+def _attach_hits(tables: dict[str, dict[str, Array]], source: str) -> None:
+    tracks, hits = tables["tracks"], tables["hits"]
+    count = len(tracks["track"])
+    if not np.array_equal(tracks["track"], np.arange(count)) or kind_of(hits) != "hits":
+        return  # a selection of tracks, whose hits stay a table
+    if not np.array_equal(hits["track"], np.repeat(np.arange(count), tracks["n_hits"].astype(np.int64))):
+        raise Error(f"{source}: the table of hits does not belong to these tracks")
+    tracks["hit_offset"] = np.concatenate([[0], np.cumsum(tracks.pop("n_hits"))]).astype(np.uint64)
+    tracks["hits"] = hits["cluster"]
+    if "archive_cluster" in hits:
+        tracks["archive_hits"] = hits["archive_cluster"]
+    del tracks["track"], tables["hits"]
+
+
+def data_from_tables(flat: Mapping[str, dict[str, Array]], description: Description, source: str) -> Data:
+    """The attribute `format` survives only if the tables still make a whole frame or tracks file."""
+    tables = {name: _with_parts_joined(columns) for name, columns in flat.items()}
+    whole = tables.keys() >= set(description.tables)
+    if "clusters" in tables:
+        tables["clusters"], exact = _in_frame_units(tables["clusters"])
+        whole = whole and exact
+    if "hits" in tables and tables.get("tracks", {}).keys() >= {"track", "n_hits"}:
+        _attach_hits(tables, source)
+    if description.attrs.get("format") == TRACKS_FORMAT:
+        whole = whole and "hit_offset" in tables.get("tracks", {})
+    elif description.attrs.get("format") == FRAME_FORMAT:
+        signals = [tables[name] for name in ("clusters", "digits") if name in tables]
+        whole = whole and bool(signals) and all("event" not in one or "events" in tables for one in signals)
+    else:
+        whole = False
+    datasets: dict[str, Array] = {}
+    for name, columns in tables.items():
+        if whole and name in ("clusters", "digits"):
+            columns.pop("timestamp", None)
+        if whole and list(columns) == [name.rpartition("/")[2]]:
+            datasets[name] = next(iter(columns.values()))
+        else:
+            datasets |= {f"{name}/{column.replace('/', '_')}": values for column, values in columns.items()}
+    attrs = {name: one for name, one in description.attrs.items() if whole or name not in ("format", "version")}
+    return Data(datasets, attrs, description.texts)

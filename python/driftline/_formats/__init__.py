@@ -1,0 +1,67 @@
+"""One module for each format of flat tables.
+
+Each has `open_tables(path)`, a context manager that gives the file's tables by name and its Description. A table maps
+each column's name to a function that reads it. Each also has `write(file, name, tables, description)`.
+"""
+
+import importlib
+import os
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from .._errors import Error, UsageError
+
+StoredTables = dict[str, dict[str, Callable[[], Any]]]
+
+_SIGNATURES = {
+    b"\x89HDF\r\n\x1a\n": "hdf5",
+    b"PAR1": "parquet",
+    b"root\0": "root",
+    b"PK\3\4": "npz",
+    b"\x93NUMPY": "npz",
+    b"\x89DLZ": "archive",
+}
+_SUFFIXES = {
+    **dict.fromkeys((".h5", ".hdf5", ".hdf"), "hdf5"),
+    **dict.fromkeys((".csv", ".csv.gz", ".tsv"), "csv"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    ".root": "root",
+    ".npz": "npz",
+}
+
+
+def format_of_content(path: str) -> str:
+    if os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path):
+        return "csv"  # a pipe can be read only once
+    try:
+        with open(path, "rb") as file:
+            start = file.read(8)
+    except OSError as error:
+        raise Error(f"{path}: {error.strerror}") from error
+    return next((name for signature, name in _SIGNATURES.items() if start.startswith(signature)), "csv")
+
+
+def split_suffix(path: str) -> tuple[str, str]:
+    for suffix in _SUFFIXES:
+        if path.lower().endswith(suffix):
+            return path[: -len(suffix)], path[-len(suffix) :]
+    raise UsageError(f"{path}: the name must end in one of {', '.join(_SUFFIXES)}, which chooses the format")
+
+
+def format_of_name(path: str) -> str:
+    return _SUFFIXES[split_suffix(path)[1].lower()]
+
+
+def holds_one_table(format_name: str) -> bool:
+    return format_name in ("csv", "parquet")
+
+
+def sibling(path: str, table: str) -> str:
+    """Where a further table goes: tracks.hits.csv beside tracks.csv."""
+    stem, suffix = split_suffix(path)
+    return f"{stem}.{table.replace('/', '_')}{suffix}"
+
+
+def module_of(format_name: str) -> ModuleType:
+    return importlib.import_module(f".{format_name}", __package__)

@@ -1,0 +1,72 @@
+"""CSV, read by the compiled reader that `reco` uses."""
+
+import csv
+import gzip
+import io
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import IO, Any
+
+import numpy as np
+
+from .._flat import Description
+from .._outputs import PathLike, atomic_output
+from .._table import Array
+from . import StoredTables
+
+_ROWS_AT_ONCE = 65536
+
+
+def read_columns(path: str, required: Sequence[str] = (), optional: Sequence[str] | None = None) -> dict[str, Array]:
+    from .. import _core
+
+    columns = _core.read_columns(os.fsencode(path), list(required), None if optional is None else list(optional))
+    return {name: np.asarray(values) for name, values in columns}
+
+
+@contextmanager
+def open_tables(path: str) -> Iterator[tuple[StoredTables, Description]]:
+    yield {"": {name: partial(np.asarray, values) for name, values in read_columns(path).items()}}, Description()
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet would run such text as a formula."""
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text
+
+
+def _cells(values: Array) -> list[Any]:
+    if values.dtype.kind in "biu":
+        return list((values.view(np.uint8) if values.dtype.kind == "b" else values).tolist())
+    if values.dtype.kind == "f":
+        # The fewest digits that give the same number back in its own type.
+        return list(np.where(np.isnan(values), "", values.astype(str)).tolist())
+    return [_inert(text) for text in values.astype(str).tolist()]
+
+
+def _write_rows(file: IO[str], columns: Mapping[str, Any], separator: str = ",") -> None:
+    arrays = [np.asarray(values) for values in columns.values()]
+    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+    writer.writerow(map(_inert, columns))
+    for first in range(0, max(map(len, arrays)), _ROWS_AT_ONCE):
+        writer.writerows(zip(*(_cells(values[first : first + _ROWS_AT_ONCE]) for values in arrays), strict=True))
+
+
+def write(file: IO[bytes], name: str, tables: Mapping[str, Mapping[str, Array]], _: Description) -> None:
+    """Without comments, which pandas and ROOT would not skip."""
+    (columns,) = tables.values()
+    with ExitStack() as stack:
+        target: Any = file
+        if name.lower().endswith(".gz"):
+            target = stack.enter_context(gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0))
+        text = stack.enter_context(io.TextIOWrapper(target, encoding="utf-8", newline=""))
+        _write_rows(text, columns, "\t" if name.lower().endswith(".tsv") else ",")
+
+
+def write_table(path: PathLike, columns: Mapping[str, Any], comments: Sequence[str] = ()) -> None:
+    """A table for people to edit, with each comment on a line above the header."""
+    with atomic_output(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        for line in "\n".join(comments).splitlines():
+            file.write(f"# {line}".rstrip() + "\n")
+        _write_rows(file, columns)

@@ -1,0 +1,108 @@
+"""HDF5: our frames and tracks files, and plain files in which each group or compound dataset is a table."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import IO, Any
+
+import h5py
+import numpy as np
+
+from .._data import Data
+from .._errors import Error
+from .._flat import FRAME_FORMAT, TRACKS_FORMAT, Description, stored_name
+from .._table import Array
+from . import StoredTables
+
+# Deflate packs at most about 1,030 to one; a dataset that claims more was never written.
+_MOST_VALUES_PER_BYTE = 2048
+_VERSION = 1
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray) and value.size == 1:
+        value = value.item()
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+def _values(dataset: Any, field: str | None = None) -> Any:
+    where = f"{dataset.file.filename}: {dataset.name}"
+    if dataset.is_virtual or dataset.external:
+        raise Error(f"{where} is stored in another file")
+    if dataset.size > dataset.file.id.get_filesize() * _MOST_VALUES_PER_BYTE:
+        raise Error(f"{where} claims {dataset.size:,} values, more than a file of this size can hold")
+    if h5py.check_string_dtype(dataset.dtype):
+        return dataset.asstr(errors="replace")[()]
+    return dataset[()] if field is None else dataset[field]
+
+
+def _contents(file: Any) -> tuple[dict[str, Any], Description]:
+    """The datasets that are not a single text, unread."""
+    datasets: dict[str, Any] = {}
+    attrs = {name: _plain(value) for name, value in file.attrs.items()}
+    description = Description({name: one for name, one in attrs.items() if np.asarray(one).dtype.kind in "biufU"})
+
+    def visit(name: str, item: Any) -> None:
+        if not isinstance(item, h5py.Dataset) or item.shape is None:
+            return
+        if h5py.check_string_dtype(item.dtype) and (item.shape == () or name == "detector"):
+            description.texts[name] = _plain(_values(item))
+        else:
+            datasets[name] = item
+
+    file.visititems(visit)
+    return datasets, description
+
+
+def is_own(path: str) -> bool:
+    """Also true of a damaged file, so that it gets the same error as from the program."""
+    try:
+        with h5py.File(path, "r", locking="best-effort") as file:
+            return str(_plain(file.attrs.get("format"))) in (FRAME_FORMAT, TRACKS_FORMAT)
+    except OSError:
+        return True
+
+
+def read_own(path: str, tables: Collection[str] | None) -> Data:
+    """A frame or tracks file as it is stored."""
+    with h5py.File(path, "r", locking="best-effort") as file:
+        datasets, description = _contents(file)
+        if (version := description.attrs.get("version")) != _VERSION:
+            raise Error(f"{path}: has version {version} of its format; this release reads version {_VERSION}")
+        groups = None if tables is None else tuple(f"{'tracks' if name == 'hits' else name}/" for name in tables)
+        chosen = [name for name in datasets if groups is None or f"{name}/".startswith(groups)]
+        return Data({name: _values(datasets[name]) for name in chosen}, description.attrs, description.texts)
+
+
+@contextmanager
+def open_tables(path: str) -> Iterator[tuple[StoredTables, Description]]:
+    with h5py.File(path, "r", locking="best-effort") as file:
+        datasets, description = _contents(file)
+        tables: StoredTables = {}
+        for name, dataset in datasets.items():
+            if dataset.dtype.names:
+                tables[name] = {field: partial(_values, dataset, field) for field in dataset.dtype.names}
+            else:
+                table, _, column = name.rpartition("/")
+                tables.setdefault(table, {})[column] = partial(_values, dataset)
+        yield tables, description
+
+
+def write_datasets(file: IO[bytes], datasets: Mapping[str, Array], description: Description) -> None:
+    with h5py.File(file, "w") as output:
+        output.attrs.update(description.attrs)
+        for name, text in description.texts.items():
+            output.create_dataset(name, data=text, track_times=False)
+        for name, values in datasets.items():
+            stored = values.astype(h5py.string_dtype()) if values.dtype.kind == "U" else values
+            output.create_dataset(name, data=stored, track_times=False)
+
+
+def write(file: IO[bytes], _: str, tables: Mapping[str, Mapping[str, Array]], description: Description) -> None:
+    datasets = {
+        f"{stored_name(name)}/" * (len(tables) > 1) + stored_name(column): values
+        for name, columns in tables.items()
+        for column, values in columns.items()
+    }
+    attrs = {name: value for name, value in description.attrs.items() if name not in ("format", "version")}
+    write_datasets(file, datasets, Description(attrs, description.texts))

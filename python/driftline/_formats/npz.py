@@ -1,0 +1,50 @@
+"""NumPy's files: named arrays, or one structured array. Several tables have names such as tracks/chi2."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import IO, Any
+
+import numpy as np
+
+from .._errors import Error
+from .._flat import Description, stored_name
+from .._table import Array
+from . import StoredTables
+
+
+def fields_of(records: Any) -> dict[str, Any]:
+    return {name: partial(records.__getitem__, name) for name in records.dtype.names}
+
+
+@contextmanager
+def open_tables(path: str) -> Iterator[tuple[StoredTables, Description]]:
+    with open(path, "rb") as stream:
+        file = np.load(stream, allow_pickle=False)
+        if isinstance(file, np.ndarray):
+            if not file.dtype.names:
+                raise Error(f"{path}: its columns have no names; save them as numpy.savez(path, x=..., y=..., z=...)")
+            yield {"": fields_of(file)}, Description()
+            return
+        tables: StoredTables = {}
+        for name in (name for name in file if name != "driftline"):
+            values = file[name]
+            if not isinstance(values, np.ndarray):
+                raise Error(f"{path}: is a zip file or spreadsheet, and not from NumPy; save the table as CSV")
+            if values.dtype.names:
+                tables[name] = fields_of(values)
+            else:
+                table, _, column = name.rpartition("/")
+                tables.setdefault(table, {})[column] = partial(values.__getitem__, ())
+        yield tables, Description.from_json(str(file["driftline"]) if "driftline" in file else None)
+
+
+def write(file: IO[bytes], _: str, tables: Mapping[str, Mapping[str, Array]], description: Description) -> None:
+    arrays: dict[str, Any] = {
+        f"{stored_name(name)}/{column}" if len(tables) > 1 else column: values
+        for name, columns in tables.items()
+        for column, values in columns.items()
+    }
+    if description.attrs or description.texts:
+        arrays["driftline"] = np.array(description.to_json())
+    np.savez(file, **arrays)

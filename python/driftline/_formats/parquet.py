@@ -1,0 +1,33 @@
+"""Parquet. The description is JSON in the schema's metadata."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import IO, Any
+
+import pyarrow
+import pyarrow.parquet
+
+from .._flat import Description
+from .._nested import nested
+from .._table import Array
+from . import StoredTables
+
+
+@contextmanager
+def open_tables(path: str) -> Iterator[tuple[StoredTables, Description]]:
+    with open(path, "rb") as stream, pyarrow.parquet.ParquetFile(stream) as file:
+
+        def read(name: str) -> Any:
+            return nested(file.read([name], use_threads=False).column(name))
+
+        schema = file.schema_arrow
+        names = [name for name in schema.names if not name.startswith("__index_level_")]  # pandas' row numbers
+        description = Description.from_json((schema.metadata or {}).get(b"driftline"))
+        yield {"": {name: partial(read, name) for name in names}}, description
+
+
+def write(file: IO[bytes], _: str, tables: Mapping[str, Mapping[str, Array]], description: Description) -> None:
+    (columns,) = tables.values()
+    table = pyarrow.table(dict(columns), metadata={"driftline": description.to_json()})
+    pyarrow.parquet.write_table(table, file)

@@ -1,0 +1,213 @@
+"""Reconstructing, packing and decompressing. The work is done in the extension module, without the GIL."""
+
+import mmap
+import operator
+import os
+import re
+import tempfile
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from . import _core
+from ._buffers import from_parts, to_parts
+from ._columns import flat_columns
+from ._data import Data
+from ._detector import Detector
+from ._errors import Error, InputWarning, UsageError
+from ._formats.csv import write_table
+from ._outputs import PathLike
+from ._sources import as_input, is_read_directly
+
+if TYPE_CHECKING:
+    from ._core import Outcome, Parts
+
+Readout = Literal["triggered", "continuous"]
+StartFrom = Literal["clusters", "digits"]
+Calibration = PathLike | Mapping[str, Any]
+Settings = PathLike | Mapping[str, Any]
+
+
+@contextmanager
+def _options_explained() -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        if re.search(r"(?<![\w-])--[a-z]", str(error)):
+            error.add_note("In Python, options are arguments: bz=0.5, calibration={'pedestals': ...}, settings={...}.")
+        raise
+
+
+def _thread_count(threads: int | None) -> int:
+    if threads is not None and not 1 <= operator.index(threads) <= 4096:
+        raise UsageError(f"threads is {threads}, but must be None or from 1 to 4096")
+    return int(threads or 0)
+
+
+def _assignments(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _assignments(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}={str(value).lower() if isinstance(value, bool | np.bool_) else value}"
+
+
+def _calibration_tables(tables: Mapping[str, Any], cleanup: ExitStack) -> Iterator[tuple[str, bytes]]:
+    """Tables in memory pass through files, so that one reader checks them all."""
+    for name, table in tables.items():
+        if isinstance(table, str | os.PathLike):
+            yield name, os.fsencode(table)
+        elif table is not None:
+            folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="driftline-"))
+            path = os.path.join(folder, re.sub(r"\W", "_", name) + ".csv")
+            if isinstance(table, Mapping) and all(map(np.isscalar, table.values())):
+                table = {column: [value] for column, value in table.items()}
+            write_table(path, flat_columns(table, name))
+            yield name, os.fsencode(path)
+
+
+@contextmanager
+def _prepared(
+    source: Any,
+    detector: Detector | PathLike | None,
+    bz: float | None,
+    readout: str | None,
+    start_from: str | None,
+    calibration: Calibration | None,
+    label: str = "the columns",
+) -> Iterator[tuple["bytes | Parts", dict[str, Any]]]:
+    """The source and the options that say how to read it, as the module takes them."""
+    is_path = isinstance(source, str | os.PathLike)
+    label = os.fspath(source) if is_path else label
+    job: dict[str, Any] = {
+        "label": os.fsencode(label),
+        "readout": str(readout or ""),
+        "start_from": str(start_from or ""),
+    }
+    job["bz"] = None if bz is None else float(bz)
+    if isinstance(detector, Detector):
+        job["detector_text"] = detector.text
+    elif detector is not None:
+        job["detector"] = os.fsencode(detector)
+    with ExitStack() as cleanup, _options_explained():
+        if isinstance(calibration, Mapping):
+            job["calibration_tables"] = list(_calibration_tables(calibration, cleanup))
+        elif calibration is not None:
+            job["calibration_folder"] = os.fsencode(calibration)
+        if is_path and is_read_directly(label):
+            yield os.fsencode(label), job
+        else:
+            data = as_input(source, start_from, label)
+            yield to_parts(data, data.attrs, data.texts), job
+
+
+def _result(outcome: "Outcome") -> Data:
+    parts, archive, stats, messages = outcome
+    for message in messages:
+        warnings.warn(message, InputWarning, stacklevel=3)
+    data = Data(*from_parts(parts))
+    data.archive = None if archive is None else memoryview(archive)
+    data.stats = stats
+    return data
+
+
+def load(
+    source: Any,
+    *,
+    detector: Detector | PathLike | None = None,
+    bz: float | None = None,
+    readout: Readout | None = None,
+    start_from: StartFrom | None = None,
+    calibration: Calibration | None = None,
+    label: str = "the columns",
+) -> Data:
+    """The frame that `reconstruct` would start from. Of the calibration, only the channel map is applied."""
+    with _prepared(source, detector, bz, readout, start_from, calibration, label) as (prepared, job):
+        return _result(_core.load(prepared, job))
+
+
+def reconstruct(
+    source: Any,
+    *,
+    detector: Detector | PathLike | None = None,
+    bz: float | None = None,
+    readout: Readout | None = None,
+    start_from: StartFrom | None = None,
+    settings: Settings | None = None,
+    calibration: Calibration | None = None,
+    residuals: bool = False,
+    write_clusters: bool = False,
+    archive: bool = False,
+    verify: bool = False,
+    match: bool = False,
+    backend: str = "auto",
+    threads: int | None = None,
+    memory_limit: int | str | None = None,
+) -> Data:
+    """Finds and fits tracks, and returns what `driftline reco` would write to its tracks file.
+
+    `source` is a file, Data, or named columns of points, clusters or digits, with pad and time in pads and time bins.
+    Columns need `detector` and `bz`. `settings` is a TOML file or a mapping such as {"fit.nominal_momentum": 4}.
+    `calibration` is a folder, or maps names such as "dead_pads" to files or columns. `memory_limit` is in bytes, or a
+    text such as "2G". The other arguments are the options of `reco`.
+    """
+    with _prepared(source, detector, bz, readout, start_from, calibration) as (prepared, job):
+        if isinstance(settings, Mapping):
+            job["assignments"] = list(_assignments(settings))
+        elif settings is not None:
+            job["config"] = os.fsencode(settings)
+        job["memory_limit"] = "" if memory_limit is None else str(memory_limit)
+        wanted = dict(residuals=residuals, write_clusters=write_clusters, archive=archive, verify=verify, match=match)
+        if not all(isinstance(value, int | np.bool_) for value in wanted.values()):
+            raise UsageError(f"{', '.join(wanted)} are True or False; driftline.write saves the result or its archive")
+        job |= {name: bool(value) for name, value in wanted.items()}
+        return _result(_core.reconstruct(prepared, job, backend, _thread_count(threads)))
+
+
+def pack(
+    source: Any,
+    *,
+    detector: Detector | PathLike | None = None,
+    bz: float | None = None,
+    readout: Readout | None = None,
+    channel_map: Any = None,
+    verify: bool = False,
+    backend: str = "auto",
+    threads: int | None = None,
+) -> memoryview:
+    """Stores digits without loss, and returns the bytes of the archive. The arguments are as for `reconstruct`."""
+    with _prepared(source, detector, bz, readout, "digits", {"channel_map": channel_map}) as (prepared, job):
+        archive = _result(_core.pack(prepared, job | {"verify": bool(verify)}, backend, _thread_count(threads))).archive
+    assert archive is not None
+    return archive
+
+
+def decompress(
+    archive: PathLike | bytes | bytearray | memoryview,
+    *,
+    frame: int | None = None,
+    backend: str = "auto",
+    threads: int | None = None,
+) -> Data:
+    """Restores the clusters or digits of an archive, in canonical order. `frame` chooses among several, from 0."""
+    if frame is not None and not 0 <= operator.index(frame) < 2**63:
+        raise UsageError(f"frame is {frame}, but frames are numbered from 0")
+    if archive is None:
+        raise UsageError("there is no archive; reconstruct makes one with archive=True")
+    count = _thread_count(threads)
+    if not isinstance(archive, str | os.PathLike):
+        with _options_explained():
+            return Data(*from_parts(_core.decompress(memoryview(archive), frame, backend, count)))
+    try:
+        with open(archive, "rb") as file:
+            is_empty = os.fstat(file.fileno()).st_size == 0
+            content = b"" if is_empty else memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        return decompress(content, frame=frame, backend=backend, threads=threads)
+    except OSError as error:
+        raise Error(f"{os.fspath(archive)}: {error.strerror}") from error
+    except Error as error:
+        error.args = (f"{os.fspath(archive)}: {error}",)
+        raise

@@ -1,0 +1,107 @@
+"""Columns with a list in each row, as event trees and waveforms have them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._errors import Error
+from ._table import Array
+
+
+@dataclass(frozen=True)
+class Nested:
+    """All values in one array, and for each level from the outermost, the length of each list."""
+
+    values: Array
+    counts: tuple[Array, ...] = ()
+
+    @property
+    def rows(self) -> int:
+        return len(self.counts[0] if self.counts else self.values)
+
+    def index_at(self, level: int) -> Array:
+        """For each value, the place within its list of what holds it at `level`. Level 0 gives its row."""
+        if level == 0:
+            return self.spread(np.arange(self.rows), 0)
+        counts = self.counts[level - 1]
+        return self.spread(np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts), level)
+
+    def spread(self, values: Array, level: int) -> Array:
+        """Repeats values that belong to the entries at `level`, so that there is one for each of ours."""
+        for counts in self.counts[level:]:
+            values = np.repeat(values, counts)
+        return values
+
+    def contains(self, other: "Nested") -> bool:
+        """Whether the other's lists are our outer lists."""
+        return (
+            self.rows == other.rows
+            and len(other.counts) <= len(self.counts)
+            and all(map(np.array_equal, self.counts, other.counts))
+        )
+
+
+def _wrapped(counts: Any, inner: Nested) -> Nested:
+    return Nested(inner.values, (np.asarray(counts, dtype=np.int64), *inner.counts))
+
+
+def _from_arrow(column: Any) -> Nested:
+    if hasattr(column, "combine_chunks"):
+        column = column.combine_chunks()
+    if hasattr(column, "value_lengths"):
+        return _wrapped(column.value_lengths().fill_null(0), _from_arrow(column.flatten()))
+    return nested(column.to_numpy(zero_copy_only=False))
+
+
+def _from_awkward(column: Any) -> Nested:
+    import awkward
+
+    if column.ndim == 1:
+        return nested(awkward.to_numpy(column))
+    return _wrapped(awkward.num(column), _from_awkward(awkward.flatten(column)))
+
+
+def _from_objects(items: list[Any]) -> Nested:
+    """Python's own numbers, strings, missing values or lists."""
+    if not any(isinstance(item, list | tuple | np.ndarray) for item in items):
+        if all(isinstance(item, int) for item in items) and max(items, default=0) >= 2**63 and min(items) >= 0:
+            return Nested(np.array(items, dtype=np.uint64))  # NumPy itself might choose floats
+        return Nested(np.array([np.nan if item is None or str(item) == "<NA>" else item for item in items]))
+    parts = [part for part in map(nested, items) if part.rows > 0] or [Nested(np.empty(0))]
+    counts = tuple(map(np.concatenate, zip(*(part.counts for part in parts), strict=True)))
+    return _wrapped([len(item) for item in items], Nested(np.concatenate([part.values for part in parts]), counts))
+
+
+def nested(column: Any) -> Nested:
+    """From an array of NumPy, pandas, Arrow or Awkward, or a list. Missing values become NaN."""
+    library = type(column).__module__.partition(".")[0]
+    if isinstance(column, Nested):
+        return column
+    if library == "pyarrow":
+        return _from_arrow(column)
+    if library == "awkward":
+        return _from_awkward(column)
+    if isinstance(column, list | tuple):
+        return _from_objects(list(column))
+    if isinstance(column, np.ma.MaskedArray) and column.mask.any():
+        column = np.ma.filled(column.astype(np.float64), np.nan)
+    array = np.asarray(column)
+    if array.ndim == 0:
+        raise ValueError("it is a single value")
+    if array.ndim > 1:
+        rows, width, *rest = array.shape
+        return _wrapped(np.full(rows, width), nested(array.reshape(rows * width, *rest)))
+    return _from_objects(array.tolist()) if array.dtype.kind == "O" else Nested(array)
+
+
+def flatten(columns: Mapping[str, Nested], model: str, source: str) -> dict[str, Array]:
+    """One row for each value of the column `model`. The values of less deeply nested columns are repeated."""
+    deepest = columns[model]
+    for name, column in columns.items():
+        if column.rows != deepest.rows:
+            raise Error(f"{source}: '{name}' has {column.rows:,} rows, but '{model}' has {deepest.rows:,}")
+        if not deepest.contains(column):
+            raise Error(f"{source}: the lists in '{name}' are not as long as those in '{model}'")
+    return {name: deepest.spread(column.values, len(column.counts)) for name, column in columns.items()}

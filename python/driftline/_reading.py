@@ -1,0 +1,162 @@
+"""Any file that we know as Data."""
+
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from . import _formats
+from ._columns import INPUT_KINDS, NEEDS, flat_columns, is_input_column, kind_of, plain_name, respelt
+from ._data import Data
+from ._errors import Error, UsageError
+from ._flat import FRAME_FORMAT, Description, data_from_tables, stored_name
+from ._outputs import PathLike
+from ._table import Array, Table
+
+StoredTable = dict[str, Callable[[], Any]]
+_SHOWN_NAMES = {"hdf5": "HDF5", "parquet": "Parquet", "root": "ROOT", "npz": "NumPy", "csv": "CSV"}
+
+
+@contextmanager
+def _damage_reported(path: str, format_name: str) -> Iterator[None]:
+    """The libraries raise exceptions of many kinds on a damaged file."""
+    try:
+        yield
+    except (Error, ImportError, MemoryError, Warning):
+        raise
+    except Exception as error:
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise Error(f"{path}: this {_SHOWN_NAMES[format_name]} file is damaged or cannot be read: {cause}") from error
+
+
+def _renamed(columns: StoredTable, rename: Mapping[str, str]) -> StoredTable:
+    """A renamed column takes the place of one that had its new name."""
+    taken = {plain_name(new) for old, new in rename.items() if old in columns}
+    return {
+        rename.get(old, old): read for old, read in columns.items() if old in rename or plain_name(old) not in taken
+    }
+
+
+@contextmanager
+def _opened(path: str, rename: Mapping[str, str]) -> Iterator[tuple[dict[str, StoredTable], Description]]:
+    """The file's own tables, by the names that they have in it or its description."""
+    format_name = _formats.format_of_content(path)
+    if format_name == "archive":
+        raise Error(f"{path}: is an archive, not a table")
+    with _damage_reported(path, format_name), _formats.module_of(format_name).open_tables(path) as opened:
+        stored, description = opened
+        if not stored:
+            raise Error(f"{path}: holds no table")
+        for old in rename:
+            if all(old not in columns for columns in stored.values()):
+                names = dict.fromkeys(name for columns in stored.values() for name in columns)
+                raise UsageError(f"{path}: has no column '{old}' to rename, only {', '.join(names)}")
+        described = {stored_name(name): name for name in description.tables} | {"": name for name in description.tables[:1]}
+        yield (
+            {
+                described.get(name, name or kind_of(_renamed(one, rename))): _renamed(one, rename)
+                for name, one in stored.items()
+            },
+            description,
+        )
+
+
+def _load(columns: StoredTable, path: str, only_input: bool) -> dict[str, Array]:
+    return flat_columns(
+        {name: read() for name, read in columns.items() if is_input_column(name) or not only_input}, path
+    )
+
+
+def _siblings(path: str, description: Description) -> dict[str, str]:
+    if not description.tables or not path.lower().endswith((".parquet", ".pq")):
+        return {}
+    paths = {name: _formats.sibling(path, name) for name in description.tables[1:]}
+    return {name: other for name, other in paths.items() if os.path.isfile(other)}
+
+
+def _read_flat(path: str, wanted: Collection[str] | None, rename: Mapping[str, str], only_input: bool) -> Data:
+    with _opened(path, rename) as (stored, description):
+        # Our own frames are read whole, so that they stay frames.
+        only_input = only_input and description.attrs.get("format") != FRAME_FORMAT
+        kinds = {name: name if name in description.tables else kind_of(columns) for name, columns in stored.items()}
+        chosen = [name for name in stored if wanted is None or name in wanted or kinds[name] in wanted]
+        if only_input:
+            chosen = [name for name in chosen if kinds[name] in INPUT_KINDS]
+            if not chosen:
+                found = "; ".join(f"'{name}' has {', '.join(columns)}" for name, columns in stored.items())
+                raise Error(f"{path}: {found[:500]}; but {NEEDS}. `driftline convert --rename` renames columns")
+        tables = {}
+        for name in chosen:
+            # A table goes by its kind, unless that is unknown or it would share that name.
+            is_only = sum(kinds[other] == kinds[name] for other in chosen) == 1
+            tables[kinds[name] if is_only and kinds[name] != "table" else name] = _load(stored[name], path, only_input)
+    for name, other in _siblings(path, description).items():
+        if wanted is None or name in wanted:
+            with _opened(other, {}) as (stored, _):
+                tables[name] = _load(next(iter(stored.values())), other, only_input=False)
+    return data_from_tables(tables, description, path)
+
+
+def read_any(
+    path: PathLike,
+    tables: Collection[str] | None = None,
+    frame: int | None = None,
+    rename: Mapping[str, str] | None = None,
+    only_input: bool = False,
+) -> Data:
+    name = os.fspath(path)
+    format_name = _formats.format_of_content(name)
+    if frame is not None and format_name != "archive":
+        raise UsageError(f"{name}: is not an archive, so it has no frames to choose from")
+    data: Data | None = None
+    if format_name == "archive":
+        from ._jobs import decompress
+
+        data = decompress(name, frame=frame)
+    elif format_name == "hdf5" and _formats.module_of("hdf5").is_own(name):
+        with _damage_reported(name, format_name):
+            data = _formats.module_of("hdf5").read_own(name, tables)
+    if data is not None and rename:
+        raise UsageError(f"{name}: is one of Driftline's own files, whose columns are not renamed")
+    return _read_flat(name, tables, rename or {}, only_input) if data is None else data
+
+
+def read(
+    path: PathLike,
+    *,
+    tables: Collection[str] | None = None,
+    frame: int | None = None,
+    rename: Mapping[str, str] | None = None,
+) -> Data:
+    """Reads a frame, tracks file or archive, or flat tables in HDF5, CSV, Parquet, ROOT or NumPy's formats.
+
+    The content decides which. `tables` names those that are needed, `frame` chooses one of an archive's frames, and
+    `rename` maps the file's names of columns to ours.
+    """
+    return read_any(path, [tables] if isinstance(tables, str) else tables, frame, rename)
+
+
+def read_table(path: PathLike, required: Sequence[str] = (), optional: Sequence[str] | None = None) -> Table:
+    """Reads a file's only table, whose columns may have any names and, in CSV, any of the forms that `reco` accepts.
+
+    The `required` columns must be there and be filled. Of the others, those in `optional` are read, or all if it is
+    None. Both are found in any letter case, and come back spelt as given here.
+    """
+    name = os.fspath(path)
+    if _formats.format_of_content(name) == "csv":
+        return Table(_formats.module_of("csv").read_columns(name, required, optional))
+    with _opened(name, {}) as (stored, _):
+        fitting = [one for one in stored.values() if set(map(plain_name, required)) <= set(map(plain_name, one))]
+        if len(fitting) != 1:
+            which = f" with the columns {','.join(required)}" if required else ""
+            raise Error(f"{name}: has {len(fitting)} tables{which}, but must have one")
+        listed = [*required, *(optional or ())]
+        readers = respelt(fitting[0].items(), listed, name)
+        read_columns = {column: read() for column, read in readers.items() if optional is None or column in listed}
+        columns = respelt(flat_columns(read_columns, name).items(), listed, name)
+    for column in required:
+        if columns[column].dtype.kind == "f" and not np.isfinite(columns[column]).all():
+            raise Error(f"{name}: '{column}' is empty or not finite in row {np.argmin(np.isfinite(columns[column]))}")
+    return Table(columns)

@@ -1,0 +1,15 @@
+// A detector as columns, for those who draw or calibrate it.
+#pragma once
+
+#include "detector/detector.hpp"
+#include "io/datasets.hpp"
+
+namespace driftline {
+
+/// The groups modules and rows, the text `detector`, and the constants as attributes named like the file's keys.
+Datasets describeDetector(const Detector& detector);
+
+/// The column `position` for the columns sector, row, pad, time and t0.
+Datasets globalPositions(const Detector& detector, const Datasets& columns);
+
+}  // namespace driftline

@@ -1,0 +1,177 @@
+#include "api/jobs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "archive/archive.hpp"
+#include "chain/reconstruction.hpp"
+#include "detector/detector_file.hpp"
+#include "detector/identifier_text.hpp"
+#include "io/calibration.hpp"
+#include "io/column_input.hpp"
+#include "io/layer_datasets.hpp"
+#include "io/table_frame.hpp"
+#include "io/tracks_file.hpp"
+#include "support/error.hpp"
+#include "support/settings_text.hpp"
+#include "support/text.hpp"
+#include "support/toml.hpp"
+
+namespace driftline {
+namespace {
+
+CalibrationPaths tablesOf(const JobRequest& request, std::vector<std::string>& warnings) {
+  CalibrationPaths paths;
+  std::vector<std::string_view> names;
+  for (const CalibrationTable& table : calibrationTables()) names.push_back(table.name);
+  for (const auto& [name, path] : request.calibrationTables) {
+    const auto table = std::ranges::find(calibrationTables(), name, &CalibrationTable::name);
+    if (table == calibrationTables().end()) {
+      throw UsageError(fmt::format("there is no calibration table {}; the nearest is '{}'", excerpt(name),
+                                   nearestName(name, names)));
+    }
+    paths.*table->path = path;
+  }
+  return withFolder(paths, request.calibrationFolder, warnings);
+}
+
+FrameOverrides overridesOf(const JobRequest& request, std::vector<std::string>& warnings) {
+  FrameOverrides overrides;
+  if (!request.detector.empty()) overrides.detector = loadDetector(request.detector);
+  if (!request.detectorText.empty()) overrides.detector = parseDetector(request.detectorText, "the detector's text");
+  overrides.bz = request.bz;
+  if (request.bz && !(std::abs(*request.bz) <= maxFieldTesla)) {
+    throw UsageError(
+        fmt::format("bz is {}, but must lie between -{} and {} tesla", *request.bz, maxFieldTesla, maxFieldTesla));
+  }
+  overrides.readout = readoutNamed(request.readout);
+  if (!overrides.readout && !request.readout.empty()) {
+    throw UsageError(fmt::format("the readout is {}, but must be triggered or continuous", excerpt(request.readout)));
+  }
+  if (request.from == "clusters") overrides.from = StartFrom::clusters;
+  if (request.from == "digits") overrides.from = StartFrom::digits;
+  if (!overrides.from && !request.from.empty()) {
+    throw UsageError(fmt::format("one can start from clusters or digits, not from {}", excerpt(request.from)));
+  }
+  overrides.calibration = tablesOf(request, warnings);
+  return overrides;
+}
+
+Settings settingsOf(const JobRequest& request, const CalibrationPaths& tables) {
+  Settings settings;
+  const std::vector<Setting> list = describe(settings);
+  applyCalibratedSettings(tables, list);
+  if (!request.config.empty()) applyConfig(list, readText(request.config, maxTomlBytes), request.config);
+  for (const std::string& assignment : request.assignments) applyAssignment(list, assignment);
+  if (!request.memoryLimit.empty()) throw UsageError("there is no limit on memory");
+  if (request.verify && !request.archive) throw UsageError("only an archive can be verified");
+  settings.compress.verify = request.verify;
+  if (request.match) settings.match.sources = matchedSources();
+  return settings;
+}
+
+/// From a frame's columns without its attributes.
+Input readBareFrame(Datasets datasets, const std::string& label, const FrameOverrides& overrides) {
+  if (!overrides.detector || !overrides.bz) throw UsageError(label + ": the options detector and bz are both needed");
+  datasets.attributes = {{"format", std::string(frameFormat)},
+                         {"version", i64{1}},
+                         {"readout", std::string(readoutName(Readout::triggered))},
+                         {"n_time_bins", i64{0}}};
+  Input input = readFrameOrColumns(MemoryReader(datasets, label), overrides);
+  input.frame.timeBins = binsToHold(input.frame);
+  return input;
+}
+
+Input uncalibratedInput(const JobSource& source, const JobRequest& request, const FrameOverrides& overrides) {
+  if (const auto* path = std::get_if<std::string>(&source)) {
+    FrameOverrides plain = overrides;
+    plain.calibration = {.channelMap = overrides.calibration.channelMap};
+    return readInput(*path, plain);
+  }
+  const Datasets& datasets = std::get<Datasets>(source);
+  const MemoryReader file(datasets, request.label);
+  const bool isBareFrame = !file.hasAttribute("format") && (file.has("/clusters") || file.has("/digits"));
+  Input input = isBareFrame ? readBareFrame(datasets, request.label, overrides) : readFrameOrColumns(file, overrides);
+  if (request.match) input.frame.layerHits = readLayerHits(file, input.frame.detector);
+  return input;
+}
+
+void append(std::vector<std::string>& to, const std::vector<std::string>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+/// So that the largest columns are not copied.
+void shareColumns(MemoryWriter& file, const std::shared_ptr<const Frame>& frame) {
+  forEachClusterColumn([&](const std::string& /*name*/, auto member) { file.share(frame, frame->clusters.*member); });
+  if (!frame->digits) return;
+  const auto shareAll = [&](const auto&... columns) { (file.share(frame, columns), ...); };
+  shareAll(frame->digits->sector, frame->digits->row, frame->digits->pad, frame->digits->time, frame->digits->adc);
+}
+
+Datasets datasetsOf(Frame frame) {
+  const auto owner = std::make_shared<const Frame>(std::move(frame));
+  Datasets datasets;
+  MemoryWriter file(datasets);
+  shareColumns(file, owner);
+  writeFrame(file, *owner);
+  return datasets;
+}
+
+}  // namespace
+
+JobOutcome loadJob(const JobSource& source, const JobRequest& request) {
+  JobOutcome outcome;
+  Input input = uncalibratedInput(source, request, overridesOf(request, outcome.warnings));
+  append(outcome.warnings, input.warnings);
+  outcome.datasets = datasetsOf(std::move(input.frame));
+  return outcome;
+}
+
+JobOutcome reconstructJob(Queue& queue, const JobSource& source, const JobRequest& request) {
+  JobOutcome outcome;
+  const FrameOverrides overrides = overridesOf(request, outcome.warnings);
+  Settings settings = settingsOf(request, overrides.calibration);
+  Input input = uncalibratedInput(source, request, overrides);
+  Frame& frame = input.frame;
+  calibrate(overrides.calibration, frame, input.warnings);
+  Reconstruction result;
+  reconstruct(queue, frame, settings, {true, request.archive, request.residuals}, result);
+  if (frame.digits) frame.clusters = columnsOf(frame.detector, result.foundClusters, result.foundEvents);
+  MemoryWriter file(outcome.datasets);
+  writeTracks(
+      file, input,
+      {result.tracks, result.hitOffset, result.hits, result.archiveHits, result.collisions, result.matches},
+      {formatSettings(describe(settings)), request.archive, request.writeClusters || request.residuals || frame.digits,
+       &result.counts, request.residuals ? &result.residuals : nullptr});
+  if (request.archive) outcome.archive = Dataset::of(std::move(result.archive));
+  append(outcome.warnings, input.warnings);
+  outcome.seconds = std::move(result.seconds);
+  outcome.counts = std::move(result.counts);
+  return outcome;
+}
+
+JobOutcome packJob(Queue& queue, const JobSource& source, const JobRequest& request) {
+  JobOutcome outcome;
+  FrameOverrides overrides = overridesOf(request, outcome.warnings);
+  overrides.from = StartFrom::digits;
+  const Input input = uncalibratedInput(source, request, overrides);
+  append(outcome.warnings, input.warnings);
+  std::vector<u8> archive;
+  writeDigitArchive(queue, input.frame, request.verify, archive);
+  outcome.archive = Dataset::of(std::move(archive));
+  return outcome;
+}
+
+Datasets decompressJob(Queue& queue, std::span<const u8> archive, std::optional<u64> frameNumber) {
+  if (const u64 frames = ArchiveIndex(archive).frames(); frames > 1 && !frameNumber) {
+    throw UsageError(
+        fmt::format("the archive holds {} frames: choose one with --frame, from 0 to {}", frames, frames - 1));
+  }
+  Frame frame;
+  readArchive(queue, archive, frameNumber.value_or(0), frame);
+  return datasetsOf(std::move(frame));
+}
+
+}  // namespace driftline

@@ -1,0 +1,81 @@
+#include "io/foreign_formats.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+
+#include "io/column_input.hpp"
+#include "support/error.hpp"
+#include "support/python_process.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+class TemporaryFile {
+ public:
+  TemporaryFile() {
+    const int descriptor = mkstemp(path_.data());
+    if (descriptor < 0) throw Error(path_ + ": cannot be made; TMPDIR chooses another folder");
+    close(descriptor);
+  }
+  ~TemporaryFile() { unlink(path_.c_str()); }
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_ = std::filesystem::temp_directory_path() / "driftline-XXXXXX";
+};
+
+/// A draft without a name is reached through its owner's descriptors.
+std::string pathForChild(const std::string& draft) {
+  const std::string self = "/proc/self";
+  if (!draft.starts_with(self + "/")) return draft;
+  return std::filesystem::canonical(self).string() + draft.substr(self.size());
+}
+
+}  // namespace
+
+bool isForeignInput(const std::string& path) {
+  using namespace std::string_view_literals;
+  const std::vector<u8> bytes = readFirstBytes(path, 8);
+  const std::string start(bytes.begin(), bytes.end());
+  constexpr std::array signatures{"PAR1"sv, "root\0"sv, "PK\3\4"sv, "\223NUMPY"sv};
+  if (std::ranges::any_of(signatures, [&](std::string_view signature) { return start.starts_with(signature); }))
+    return true;
+  if (!isHdf5(path)) return false;
+  const Hdf5Reader file(path);
+  // A frame that lacks only its attribute `format` gets the error that says so.
+  return !file.hasAttribute("format") && !file.hasAttribute("version") && !isColumnTable(file);
+}
+
+Input readForeignInput(const std::string& path, const FrameOverrides& overrides) {
+  const TemporaryFile converted;
+  const char* from = !overrides.from ? "" : overrides.from == StartFrom::digits ? "digits" : "clusters";
+  std::vector<std::string> warnings;
+  runPython({"_import", path, converted.path(), from}, warnings);
+  Hdf5Reader file(converted.path());
+  file.standFor(path);
+  Input input = readFrameOrColumns(file, overrides);
+  input.warnings.insert(input.warnings.begin(), warnings.begin(), warnings.end());
+  return input;
+}
+
+bool isForeignOutput(const std::string& path) {
+  constexpr std::array endings{".csv", ".csv.gz", ".tsv", ".parquet", ".pq", ".root", ".npz"};
+  return std::ranges::any_of(endings, [&](const char* ending) { return lowerCase(path).ends_with(ending); });
+}
+
+void convertDraft(OutputFile& output, const std::vector<std::string>& inputs, std::vector<std::string>& warnings) {
+  if (!isForeignOutput(output.path())) return;
+  std::vector<std::string> arguments{"_export", pathForChild(output.draftPath()), output.path()};
+  arguments.insert(arguments.end(), inputs.begin(), inputs.end());
+  runPython(arguments, warnings);
+}
+
+}  // namespace driftline

@@ -1,0 +1,25 @@
+// Parquet, ROOT and the other formats that the Python package converts for us.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/input.hpp"
+#include "support/files.hpp"
+
+namespace driftline {
+
+/// By its content: Parquet, ROOT, NumPy, or HDF5 that is neither ours nor a plain table of columns.
+bool isForeignInput(const std::string& path);
+
+/// Not calibrated. It passes through a temporary file.
+Input readForeignInput(const std::string& path, const FrameOverrides& overrides);
+
+/// By its ending.
+bool isForeignOutput(const std::string& path);
+
+/// If the output is foreign, turns its draft, a closed HDF5 file, into that format. Tables that go beside it are
+/// written at once, and must not name any of `inputs`.
+void convertDraft(OutputFile& output, const std::vector<std::string>& inputs, std::vector<std::string>& warnings);
+
+}  // namespace driftline

@@ -1,0 +1,113 @@
+// The installed interface, through the shared library.
+#include <gmock/gmock.h>
+
+#include <future>
+
+#include "detector/detector_file.hpp"
+#include "driftline/driftline.hpp"
+#include "io/frame_file.hpp"
+#include "io/tracks_file.hpp"
+#include "simulation/simulation.hpp"
+#include "support/scratch.hpp"
+
+namespace driftline {
+namespace {
+
+using testing::ElementsAreArray;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+class Library : public testing::Test {
+ protected:
+  static const Frame& frame() {
+    static const Frame simulated = simulate(loadDetector("star"), {.multiplicity = 0.002}).frame;
+    return simulated;
+  }
+
+  static Data clusters() {
+    Data data;
+    forEachClusterColumn(
+        [&](const std::string& name, auto member) { data.add("clusters/" + name, frame().clusters.*member); });
+    return data;
+  }
+
+  static Options star() { return Options().detector("star").bz(frame().bz); }
+
+  template <class T>
+  static std::vector<T> copyOf(const Data& data, const std::string& name) {
+    const Values<T> values = data.get<T>(name);
+    return {values.begin(), values.end()};
+  }
+
+  Engine engine{"cpu", 1};
+};
+
+TEST_F(Library, ReconstructsBuffersAsItDoesTheirFile) {
+  const ScratchFolder scratch;
+  OutputFile output(scratch.file("frame.h5"));
+  writeFrame(output, frame());
+  output.commit();
+  const Data fromFile = engine.reconstruct(output.path());
+  const Data result = engine.reconstruct(clusters(), star());
+  ASSERT_GT(result.get<f32>("tracks/chi2").rows, 3U);
+  EXPECT_EQ(result.get<f32>("tracks/cov").width, 15U);
+  EXPECT_EQ(result.columns(), fromFile.columns());
+  EXPECT_EQ(copyOf<f32>(result, "tracks/cov"), copyOf<f32>(fromFile, "tracks/cov"));
+  EXPECT_EQ(result.number("bz"), frame().bz);
+  EXPECT_EQ(result.text("detector"), frame().detector.toml);
+
+  result.save(scratch.file("tracks.h5"));
+  EXPECT_EQ(readTracks(scratch.file("tracks.h5")).hits, copyOf<u32>(result, "tracks/hits"));
+}
+
+TEST_F(Library, RestoredArchiveGivesTheSameTracksAndOutlivesItsEngine) {
+  const Data first = engine.reconstruct(clusters(), star().archive().verify());
+  const auto archive = first.get<u8>("archive");
+  const Data restored = Engine("cpu", 1).decompress(archive.data, archive.size());
+  EXPECT_EQ(restored.get<u16>("clusters/pad").rows, frame().clusters.size());
+  EXPECT_EQ(copyOf<u32>(engine.reconstruct(restored), "tracks/hits"), copyOf<u32>(first, "tracks/archive_hits"));
+}
+
+TEST_F(Library, PacksDigitsOfAnyTypeThatFits) {
+  const std::vector<double> sector{1, 0}, adc{7, 1023};
+  const std::vector<i64> place{4, 5};
+  Data digits;
+  digits.add("sector", sector).add("row", place).add("pad", place).add("time", place).add("adc", adc);
+  const Data packed = engine.pack(digits, star());
+  const auto archive = packed.get<u8>("archive");
+  EXPECT_THAT(copyOf<u16>(engine.decompress(archive.data, archive.size()), "digits/adc"), ElementsAreArray({1023, 7}));
+  EXPECT_THROW(engine.decompress(archive.data, archive.size() - 1), Error);
+}
+
+TEST_F(Library, FailuresThrowAndLeaveTheEngineUsable) {
+  std::vector<i32> rows(frame().clusters.size(), 256);
+  EXPECT_THAT([&] { engine.reconstruct(clusters().add("clusters/row", rows), star()); },
+              ThrowsMessage<Error>(HasSubstr("/clusters/row[0] is 256")));
+  EXPECT_THROW(engine.reconstruct(Data(), star()), Error);
+  EXPECT_THROW(engine.reconstruct(clusters(), star().set("fit.nothing", "1")), UsageError);
+  EXPECT_THROW(engine.reconstruct(clusters()), UsageError);
+  EXPECT_THROW(Engine("abacus"), UsageError);
+  const Data result = engine.reconstruct(clusters(), star());
+  EXPECT_THAT([&] { result.get<double>("tracks/chi2"); }, ThrowsMessage<UsageError>(HasSubstr("holds f32, not f64")));
+  EXPECT_THAT([&] { result.get<f32>("tracks/chi"); }, ThrowsMessage<UsageError>(HasSubstr("'tracks/chi2'")));
+}
+
+TEST_F(Library, EnginesWorkSideBySide) {
+  const Data input = clusters();
+  const Options options = star().archive();
+  const auto work = [&] { return copyOf<u8>(Engine("cpu", 2).reconstruct(input, options), "archive"); };
+  std::array results{std::async(std::launch::async, work), std::async(std::launch::async, work)};
+  const std::vector<u8> alone = copyOf<u8>(engine.reconstruct(input, options), "archive");
+  for (auto& result : results) EXPECT_EQ(result.get(), alone);
+}
+
+TEST_F(Library, ChangingACopyLeavesTheOriginal) {
+  const Data original = clusters();
+  Data copy = original;
+  copy.add("other", frame().clusters.pad);
+  EXPECT_TRUE(copy.has("other"));
+  EXPECT_FALSE(original.has("other"));
+}
+
+}  // namespace
+}  // namespace driftline

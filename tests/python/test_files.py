@@ -1,0 +1,160 @@
+"""Flat tables: that others can open ours, and that we can read theirs."""
+
+import gzip
+import os
+import subprocess
+import sys
+
+import awkward as ak
+import driftline
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import uproot
+from driftline import _cli
+
+STAR = ("--detector", "star", "--bz", "0.5")
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def convert(*arguments):
+    """In this process, which has already paid for importing the libraries."""
+    assert _cli._run(["convert", *arguments]) == 0
+
+
+def assert_same(one, other):
+    assert set(one) == set(other) and one.texts == other.texts and one.attrs.keys() == other.attrs.keys()
+    for name in one:
+        assert one[name].dtype == other[name].dtype, name
+        np.testing.assert_array_equal(one[name], other[name], err_msg=name)
+    for name, value in one.attrs.items():
+        np.testing.assert_array_equal(value, other.attrs[name])
+
+
+@pytest.fixture(scope="module")
+def events():
+    return driftline.simulate("pp", detector="star", events=2, multiplicity=0.2, digits=True, noise=0)
+
+
+@pytest.mark.parametrize("name", ["t.root", "t.parquet", "t.npz", "t.h5"])
+def test_frames_and_tracks_come_back_exactly(name, events, small_result):
+    for data in (events, driftline.reconstruct(events, match=False, threads=1), small_result):
+        driftline.write("first.h5", data)
+        convert("first.h5", "-o", name)
+        convert(name, "-o", "back.h5")
+        assert_same(driftline.read("back.h5"), data)
+
+
+def test_other_programs_open_our_tables(small_result):
+    tracks, hits = pd.DataFrame(small_result.tracks), pd.DataFrame(small_result.hits)
+    for name in ("t.root", "t.parquet", "t.csv.gz"):
+        driftline.write(name, small_result)
+    driftline.write("t.h5", small_result, table="tracks")
+    with uproot.open("t.root") as file, h5py.File("t.h5") as flat:
+        assert file.classname_of("tracks") == "TTree"
+        pd.testing.assert_frame_equal(pd.DataFrame(file["tracks"].arrays(library="np")), tracks)
+        pd.testing.assert_frame_equal(pd.DataFrame(file["hits"].arrays(library="np")), hits)
+        pd.testing.assert_frame_equal(pd.DataFrame({name: flat[name][:] for name in tracks}), tracks)
+    pd.testing.assert_frame_equal(pd.read_parquet("t.parquet"), tracks)
+    pd.testing.assert_frame_equal(pd.read_parquet("t.hits.parquet"), hits)
+    pd.testing.assert_frame_equal(pd.read_csv("t.csv.gz").astype(tracks.dtypes), tracks, check_exact=True)
+    assert len(pd.read_csv("t.residuals.csv.gz")) == small_result.residuals.size
+
+
+def test_a_table_of_clusters_is_a_whole_input(events):
+    expected = driftline.reconstruct(events, threads=1)
+    driftline.write("c.csv", events, table="clusters")
+    driftline.write("c.parquet", events, table="clusters")
+    for result in (driftline.reconstruct("c.csv", detector="star", bz=0.5), driftline.reconstruct("c.parquet")):
+        assert result.tracks.size > 0
+        for column in ("cov", "event", "timestamp"):
+            np.testing.assert_array_equal(result.tracks[column], expected.tracks[column])
+
+
+def test_we_read_other_programs_tables(small_frame, small_result):
+    table = pd.DataFrame(small_frame.clusters).rename(columns=str.title).assign(Note="fine")
+    table.to_parquet("a")
+    np.savez("b.npz", **table.drop(columns="Note"), run=7)
+    records = table.drop(columns="Note").to_records(index=False)
+    np.save("c.npy", records)
+    with h5py.File("d", "w") as file:
+        file["run/hits"], file["run/other"] = records, np.zeros(3)
+    with uproot.recreate("e") as file:
+        halves = {name: ak.unflatten(records[name], [len(records), 0]) for name in records.dtype.names}
+        file.mktree("events", {name: values.type.content for name, values in halves.items()}).extend(halves)
+        file.mktree("runs", {"number": np.int32}).extend({"number": np.int32([1])})
+    for name in ("a", "b.npz", "c.npy", "d", "e"):
+        result = driftline.reconstruct(name, detector="star", bz=0.5, threads=1)
+        np.testing.assert_array_equal(result.tracks["cov"], small_result.tracks["cov"], err_msg=name)
+
+
+def test_convert_makes_a_frame_of_renamed_waveforms():
+    np.savez("raw.npz", ch=[5, 6], samples=[[1, 2, 3], [4, 5, 6]], time=[100, 100], trigger=[9, 9])
+    driftline.write("map.csv", {"channel": [5, 6], "sector": 1, "row": 2, "pad": [3, 4]})
+    renames = [f"--rename={one}" for one in ("ch=channel", "samples=adc", "trigger=event", "time=timestamp")]
+    convert("raw.npz", "-o", "frame.h5", *renames, *STAR, "--channel-map", "map.csv")
+    frame = driftline.read("frame.h5")
+    assert frame.digits["pad"].tolist() == [3, 3, 3, 4, 4, 4] and frame.digits["time"].tolist() == [0, 1, 2] * 2
+    assert (frame.events["event"].tolist(), frame.events["timestamp"].tolist()) == ([9], [100])
+
+
+def test_read_table_takes_csv_as_people_save_it():
+    text = "\ufeffGains of run 7\r\n# by hand\r\nPad;Gain Error;Note;stamp\r\n3,0;0,5;a b;"
+    text += "9007199254740993\r\n\r\n4;;=1;2\r\n"
+    with gzip.open("t.csv", "wb") as file:
+        file.write(text.encode())
+    table = driftline.read_table("t.csv", ["pad"], ["gain_error", "absent"])
+    np.testing.assert_equal(dict(table), {"pad": [3, 4], "gain_error": [0.5, np.nan]})
+    everything = driftline.read_table("t.csv")
+    assert everything["Note"].tolist() == ["a b", "=1"] and everything["stamp"].tolist() == [2**53 + 1, 2]
+    driftline.write("out.csv", everything)
+    assert pd.read_csv("out.csv")["Note"].tolist() == ["a b", "'=1"]
+    for required, message in ((["gain_error"], "t.csv:6: 'gain_error' is empty"), (["row"], "no header line")):
+        with pytest.raises(driftline.Error, match=message):
+            driftline.read_table("t.csv", required)
+
+
+@pytest.mark.parametrize("name", ["t.root", "t.parquet", "t.npz", "t.h5"])
+def test_a_damaged_file_is_named_and_harms_no_output(name, small_result, tmp_path):
+    driftline.write(name, small_result, table="tracks")
+    os.truncate(name, os.path.getsize(name) // 2)
+    (tmp_path / "out.csv").write_text("older")
+    with pytest.raises(driftline.Error, match=f"{name}: this .* file is damaged"):
+        convert(name, "-o", "out.csv")
+    assert sorted(os.listdir()) == ["out.csv", name] and (tmp_path / "out.csv").read_text() == "older"
+
+
+def test_an_output_that_names_an_input_is_refused(small_frame, cli):
+    driftline.write("run.clusters.csv", small_frame, table="clusters")
+    with pytest.raises(driftline.UsageError, match="same file"):
+        convert("run.clusters.csv", "-o", "./run.clusters.csv")
+    failed = cli("reco", "run.clusters.csv", *STAR, "--write-clusters", "-o", "run.csv", status=2)
+    assert "same file" in failed.stderr and os.listdir() == ["run.clusters.csv"]
+
+
+def test_the_program_reads_and_writes_through_python(program, cli):
+    digits = {"Sector": [0, 1], "Row": [2, 3], "Pad": [4, 5], "Time": [6, 7], "ADC": [8, 9]}
+    np.savez("digits.npz", **digits)
+    subprocess.run([program, "pack", "digits.npz", *STAR, "-o", "d.dlz"], check=True)
+    subprocess.run([program, "decompress", "d.dlz", "-o", "d.csv"], check=True)
+    assert pd.read_csv("d.csv").to_dict("list") == {name.lower(): values for name, values in digits.items()}
+    np.savez("bad.npz", **digits | {"Row": [2, 99]})
+    assert "bad.npz, row 1: 'row' is 99" in cli("pack", "bad.npz", *STAR, "-o", "e.dlz", status=1).stderr
+
+
+def test_the_program_says_what_to_install(program, tmp_path):
+    listed = subprocess.run([program, "--help"], capture_output=True, text=True).stdout
+    assert all(f"\n  {name} " in listed for name in _cli.COMMANDS)
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['uproot'] = None")
+    (tmp_path / "t.csv").write_text("a,b\n1,2\n")
+    for python, advice in ((sys.executable, "-m pip install uproot"), ("/absent/python", "DRIFTLINE_PYTHON")):
+        environment = {**os.environ, "PYTHONPATH": str(tmp_path), "DRIFTLINE_PYTHON": python}
+        done = subprocess.run(
+            [program, "convert", "t.csv", "-o", "t.root"], capture_output=True, text=True, env=environment
+        )
+        assert done.returncode == 1 and advice in done.stderr and not os.path.exists("t.root")
