@@ -8,12 +8,15 @@ function(add_cpu_kernels variant)
   target_sources(driftline_core PRIVATE $<TARGET_OBJECTS:driftline_${variant}_kernels>)
 endfunction()
 
+# GCC does not interleave independent chains of arithmetic unless it is asked to.
+set(schedule "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns>" "$<$<CXX_COMPILER_ID:GNU>:-fsched-pressure>")
+
 add_cpu_kernels(scalar)
 if(DRIFTLINE_SANITIZE)
   add_cpu_kernels(simd -DDL_WITH_PACKS -march=x86-64-v3)
 else()
   # -O3 also in a debug build: a function that was not inlined would be shared with the scalar kernels.
-  add_cpu_kernels(simd -DDL_WITH_PACKS -march=x86-64-v3 -O3)
+  add_cpu_kernels(simd -DDL_WITH_PACKS -march=x86-64-v3 -O3 ${schedule})
 endif()
 
 # Only the lists whose kernels work on packs gain from wider ones. The others run as for AVX2.
@@ -21,7 +24,7 @@ set(wideEntries "")
 if(NOT DRIFTLINE_SANITIZE)
   block(PROPAGATE wideEntries)
     list(FILTER kernelLists INCLUDE REGEX "self_test|stages/(compress|fit|sweep|track)/")
-    add_cpu_kernels(avx512 -DDL_WITH_PACKS -DDL_WITH_AVX512 -march=x86-64-v4 -O3)
+    add_cpu_kernels(avx512 -DDL_WITH_PACKS -DDL_WITH_AVX512 -march=x86-64-v4 -mtune=icelake-server -O3 ${schedule})
     kernel_list_entries(wideEntries)
   endblock()
 endif()

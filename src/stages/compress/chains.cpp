@@ -2,6 +2,7 @@
 
 #include "compute/algorithms.hpp"
 #include "portable/groups.hpp"
+#include "stages/compress/coding_order_kernels.hpp"
 #include "stages/compress/gap_kernels.hpp"
 #include "stages/compress/loose_link_kernels.hpp"
 #include "stages/compress/satellite_kernels.hpp"
@@ -27,7 +28,9 @@ void linkCurls(Queue& queue, Span<const Cluster> clusters, Span<const CodecRow> 
   const auto forward = queue.allocateFilled<u32>(count, 0xFF);
   const auto backward = queue.allocateFilled<u32>(count, 0xFF);
   const LinkBids bids{forward, backward};
-  queue.run(groupsOf(count, BidAcrossRows::run), BidAcrossRows{points, rowStart, rows, bids});
+  // A CPU spares searches by long runs. On a GPU, neighbouring threads share what they read.
+  const u32 run = queue.info().backend == "cpu" ? 64 : 1;
+  queue.run(groupsOf(count, run), BidAcrossRows{points, rowStart, rows, run, bids});
   queue.run(count, AcceptLinks{bids, points, loose, 4, links});
 }
 

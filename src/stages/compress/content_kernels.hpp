@@ -1,6 +1,7 @@
 // What an archive restores: its checksum, the clusters' canonical order, and their columns.
 #pragma once
 
+#include "portable/partition_point.hpp"
 #include "portable/thread_sort.hpp"
 #include "stages/compress/chain.hpp"
 #include "stages/compress/precision.hpp"
@@ -140,11 +141,22 @@ struct SortTies {
 using SortShortTies = SortTies<u32>;
 using SortLongTies = SortTies<u64>;
 
+struct FindRestoredRows {
+  Span<const Cluster> clusters;
+  Span<const u32> indices;
+  Span<u32> rowStart;
+
+  DL_FN void operator()(u32 row) const {
+    rowStart[row] =
+        partitionPoint(0, indices.size(), [&](u32 at) DL_LAMBDA { return clusters[indices[at]].row < row; });
+  }
+};
+
+/// All but sector and row, which the host spells out sooner than it could fetch them.
 struct SplitIntoColumns {
   Span<const Cluster> clusters;
   Span<const u32> indices;
-  Span<const u16> rowNames;  ///< the module above the row within it
-  Span<u8> sector, row;
+
   Span<u16> pad;
   Span<u32> time;
   Span<u8> sigmaPad, sigmaTime;
@@ -153,9 +165,7 @@ struct SplitIntoColumns {
 
   DL_FN void operator()(u32 place) const {
     const Cluster cluster = clusters[indices[place]];
-    const u32 name = rowNames[cluster.row];
-    sector[place] = static_cast<u8>(name >> 8U);
-    row[place] = static_cast<u8>(name);
+    prefetch(clusters, indices[min(place + 32, indices.size() - 1)]);
     pad[place] = cluster.pad;
     time[place] = cluster.time;
     sigmaPad[place] = cluster.sigmaPad;

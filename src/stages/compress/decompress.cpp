@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <future>
 
 #include "entropy/context_tables.hpp"
 #include "stages/compress/compress.hpp"
@@ -38,11 +40,14 @@ struct Layout {
 };
 
 Buffer<Cluster> decodeStreams(Queue& queue, const CodedFrame& coded, const Layout& layout) {
-  const DeviceTables tables(queue, parseTables(coded.tables, fieldCount));
+  // A GPU's host can read the tables while the streams are on their way.
+  auto leaves = std::async(queue.info().backend == "cpu" ? std::launch::deferred : std::launch::async,
+                           [&] { return parseTables(coded.tables, fieldCount); });
   const auto rows = queue.share(layout.rows);
   const auto gains = queue.share(filterGains());
   const auto offsets = queue.share(layout.offsets);
   const auto words = queue.share(layout.words);
+  const DeviceTables tables(queue, leaves.get());
   const auto firstBad = queue.allocateFilled<u32>(1, 0xFF);
   auto clusters = queue.allocate<Cluster>(coded.header.clusters);
   queue.run(layout.streams(), DecodeStreams{{rows, gains, coded.header.truncated},
@@ -72,14 +77,20 @@ struct Restored {
         indices(canonicalOrder(queue, clusters, static_cast<u32>(layout.rows.size()), coded.header.latestTime)) {}
 };
 
-std::vector<u16> rowNamesOf(const std::vector<CodecRow>& rows) {
-  std::vector<u16> names;
-  u32 inModule = 0;
-  for (const CodecRow& row : rows) {
-    names.push_back(static_cast<u16>(u32{row.module} << 8U | inModule));
-    inModule = row.rowsAfter == 0 ? 0 : inModule + 1;
+void spellOutRows(const std::vector<CodecRow>& rows, const std::vector<u32>& rowStart, u32 threads,
+                  ClusterColumns& columns) {
+  std::vector<u8> inModule(rows.size());
+  for (std::size_t row = 1; row < rows.size(); ++row)
+    inModule[row] = rows[row - 1].rowsAfter == 0 ? 0 : inModule[row - 1] + 1;
+  columns.sector.resize(rowStart.back());
+  columns.row.resize(rowStart.back());
+  constexpr u32 worthATeam = 1U << 20U;
+#pragma omp parallel for schedule(dynamic, 16) num_threads(threads) if (rowStart.back() > worthATeam)
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const u32 count = rowStart[row + 1] - rowStart[row];
+    std::fill_n(columns.sector.begin() + rowStart[row], count, rows[row].module);
+    std::fill_n(columns.row.begin() + rowStart[row], count, inModule[row]);
   }
-  return names;
 }
 
 /// Charges plain bits to the field whose symbol they follow.
@@ -119,19 +130,19 @@ auto onHost(const Values& values) {
 void decompressClusters(Queue& queue, const CodedFrame& coded, ClusterColumns& columns) {
   const Layout layout(coded);
   const Restored restored(queue, coded, layout);
-  const std::vector<u16> hostNames = rowNamesOf(layout.rows);
-  const auto names = queue.share(hostNames);
+  const auto starts = queue.allocate<u32>(layout.rows.size() + 1);
+  queue.run(starts.size(), FindRestoredRows{restored.clusters, restored.indices, starts});
+  const std::vector<u32> rowStart = queue.download(starts);
 
   const u32 count = coded.header.clusters;
   const auto bytes = [&] { return queue.allocate<u8>(count); };
   const auto shorts = [&] { return queue.allocate<u16>(count); };
-  const Buffer<u8> sector = bytes(), row = bytes(), sigmaPad = bytes(), sigmaTime = bytes(), flags = bytes();
+  const Buffer<u8> sigmaPad = bytes(), sigmaTime = bytes(), flags = bytes();
   const Buffer<u16> pad = shorts(), qMax = shorts(), qTot = shorts();
   const auto time = queue.allocate<u32>(count);
-  queue.run(count, SplitIntoColumns{restored.clusters, restored.indices, names, sector, row, pad, time, sigmaPad,
-                                    sigmaTime, qMax, qTot, flags});
-  queue.download(sector, columns.sector);
-  queue.download(row, columns.row);
+  queue.run(count,
+            SplitIntoColumns{restored.clusters, restored.indices, pad, time, sigmaPad, sigmaTime, qMax, qTot, flags});
+  spellOutRows(layout.rows, rowStart, queue.info().threads, columns);
   queue.download(pad, columns.pad);
   queue.download(time, columns.time);
   queue.download(sigmaPad, columns.sigmaPad);

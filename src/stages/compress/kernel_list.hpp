@@ -1,5 +1,6 @@
 #pragma once
 
+#include "stages/compress/coding_order_kernels.hpp"
 #include "stages/compress/content_kernels.hpp"
 #include "stages/compress/gap_kernels.hpp"
 #include "stages/compress/loose_link_kernels.hpp"
@@ -10,11 +11,12 @@
 
 // clang-format off
 #define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
-  ITEM(MarkVerdicts) ITEM(ApplyVerdicts) ITEM(ClearLinks) ITEM(ClaimClusters) ITEM(LinkTracks) \
+  ITEM(MarkVerdicts) ITEM(ApplyVerdicts) ITEM(ClearLinks) BLOCK(ClaimClusters) BLOCK(LinkTracks) \
   ITEM(ChooseFillers) ITEM(ClaimFillers) ITEM(InsertFillers) \
   ITEM(MarkLoose) ITEM(GatherLoose) ITEM(FindLooseRows) ITEM(BidAcrossRows) ITEM(AcceptLinks) \
-  ITEM(ChooseParents) ITEM(InsertSatellites) ITEM(MarkHeads) ITEM(MeasureChains) ITEM(ListChains) \
+  ITEM(ChooseParents) ITEM(InsertSatellites) ITEM(MarkHeads) WALK(MeasureChains) WALK(ListChains) \
   LANES(CountSymbols) LANES(EncodeStreams) LANES(CollectStreams) LANES(DecodeStreams) \
   ITEM(SumContent) ITEM(MarkKept) ITEM(PlaceRestored) ITEM(RenumberHits) ITEM(CompareRestored) \
-  ITEM(MakeShortSortKeys) ITEM(MakeLongSortKeys) ITEM(SortShortTies) ITEM(SortLongTies) ITEM(SplitIntoColumns)
+  ITEM(MakeShortSortKeys) ITEM(MakeLongSortKeys) ITEM(SortShortTies) ITEM(SortLongTies) \
+  ITEM(FindRestoredRows) ITEM(SplitIntoColumns)
 // clang-format on

@@ -115,7 +115,6 @@ DL_FN void bidForBestTriplet(u32 middle, const Neighbours& before, const Neighbo
 
 /// Triplets in three rows. An item is a run of loose clusters, so that one search serves them all.
 struct BidAcrossRows {
-  static constexpr u32 run = 16;
   static constexpr u32 maxScanned = 32;
   static constexpr u32 timeReach = 10 * unitsPerTimeBin;
   static constexpr i32 acrossReach = 4 * 64;
@@ -123,6 +122,7 @@ struct BidAcrossRows {
   Span<const LoosePoint> points;
   Span<const u32> rowStart;
   Span<const CodecRow> rows;
+  u32 run;
   LinkBids bids;
 
   DL_FN void operator()(u32 item) const {

@@ -1,8 +1,9 @@
-// Tracks to chains, and chains to the coding order.
+// Tracks to chains.
 #pragma once
 
 #include "event/cluster.hpp"
 #include "portable/atomics.hpp"
+#include "portable/block.hpp"
 #include "portable/lanes.hpp"
 #include "portable/relaxed.hpp"
 #include "stages/compress/chain.hpp"
@@ -16,13 +17,13 @@ struct ClearLinks {
   DL_FN void operator()(u32 cluster) const { links[cluster] = looseLink; }
 };
 
-/// How far along a list its clusters are fetched early.
-constexpr u32 hitsAhead = 24;
-
 /// HitLists for kernels.
 struct ListView {
   Span<const u32> offset;
   Span<const u32> hits;
+
+  /// The cluster to fetch early.
+  DL_FN u32 hitAhead(u32 place) const { return hits[min(place + 24, hits.size() - 1)]; }
 };
 
 /// A shared cluster goes to the first of its tracks, whose number stands in for its link.
@@ -30,96 +31,96 @@ struct ClaimClusters {
   ListView lists;
   Span<u32> links;
 
-  DL_FN void operator()(u32 track) const {
-    for (u32 at = lists.offset[track]; at < lists.offset[track + 1]; ++at) {
-      prefetch(links, lists.hits[min(at + hitsAhead, lists.hits.size() - 1)]);
-      const u32 hit = lists.hits[at];
+  struct Shared {};
+
+  DL_FN void run(Block block, Shared& /*shared*/, u32 track) const {
+    const u32 first = lists.offset[track];
+    block.each(lists.offset[track + 1] - first, [&](u32 step) DL_LAMBDA {
+      prefetch(links, lists.hitAhead(first + step));
+      const u32 hit = lists.hits[first + step];
       if (loadRelaxed(links, hit) != rejectedLink) minGlobal(&links[hit], track);
-    }
+    });
   }
 };
 
-/// Cuts a track into runs of rising rows within one module. Only a cluster's owner writes its link, and neither value
-/// that another track may see there is that track's number.
+/// Cuts a track into runs of rising rows within one module. Only a cluster's owner writes its link, and no value that
+/// another track may see there is that track's number.
+///
+/// A block fetches a stretch of the track at once, and one thread then links it. With a thread for each track, a GPU
+/// would have so many tracks under way that no cluster stayed in its cache from being read to being linked.
 struct LinkTracks {
+  static constexpr u32 stretch = 256;
+
   ListView lists;
   Span<const Cluster> clusters;
   Span<const CodecRow> rows;
   Span<u32> links;
   Span<u8> hasGapAfter;
 
-  DL_FN void operator()(u32 track) const {
-    Run run;
-    u32 strongest = noIndex;
-    Cluster held{};
-    for (u32 at = lists.offset[track]; at < lists.offset[track + 1]; ++at) {
-      const u32 later = lists.hits[min(at + hitsAhead, lists.hits.size() - 1)];
-      prefetch(links, later);
-      prefetch(clusters, later);
-      const u32 hit = lists.hits[at];
-      if (loadRelaxed(links, hit) != track) continue;
-      storeRelaxed(links, hit, looseLink);
-      const Cluster cluster = clusters[hit];
-      const bool isNewRow =
-          strongest == noIndex || cluster.row > held.row || rows[cluster.row].module != rows[held.row].module;
-      if (isNewRow && strongest != noIndex) extend(run, strongest, held.row);
-      // Of the fragments in one row, the others are left to become satellites.
-      if (isNewRow || (cluster.row == held.row && cluster.qTot > held.qTot)) {
-        strongest = hit;
-        held = cluster;
-      }
+  struct Member {
+    u32 hit;  ///< noIndex for another track's
+    u16 row, qTot;
+    u8 module, rowsAfter;
+  };
+
+  struct Shared {
+    Member members[stretch];
+    Member held;  ///< the strongest of the current row
+    Member last;  ///< of the current run
+    u32 lastRole;
+  };
+
+  DL_FN void run(Block block, Shared& shared, u32 track) const {
+    const u32 end = lists.offset[track + 1];
+    for (u32 first = lists.offset[track]; first < end; first += stretch) {
+      const u32 count = min(stretch, end - first);
+      block.each(count, [&](u32 at) DL_LAMBDA { shared.members[at] = fetch(first + at, track); });
+      block.once([&]() DL_LAMBDA {
+        if (first == lists.offset[track]) shared.held = shared.last = {noIndex, 0, 0, 0, 0};
+        link(shared, count, first + count == end);
+      });
     }
-    if (strongest != noIndex) extend(run, strongest, held.row);
   }
 
  private:
-  struct Run {
-    u32 last = noIndex;
-    u32 row = 0;
-    u32 role = 0;
-  };
-
-  DL_FN void extend(Run& run, u32 hit, u32 row) const {
-    const bool follows = run.last != noIndex && row - run.row - 1 < min(15U, u32{rows[run.row].rowsAfter});
-    if (follows) {
-      storeRelaxed(links, run.last, withRole(run.role, hit));
-      storeRelaxed(links, hit, withRole(followerRole, noSuccessor));
-      if (row - run.row > 1) hasGapAfter[run.last] = 1;
-    }
-    run = {hit, row, follows ? followerRole : firstHeadRole + trackChain};
+  DL_FN Member fetch(u32 place, u32 track) const {
+    prefetch(links, lists.hitAhead(place));
+    prefetch(clusters, lists.hitAhead(place));
+    const u32 hit = lists.hits[place];
+    const Cluster cluster = clusters[hit];
+    const CodecRow row = rows[cluster.row];
+    // Atomic, so that even a list that held a cluster twice would link it once.
+    const bool isOwn = loadRelaxed(links, hit) == track && maxGlobal(&links[hit], looseLink) == track;
+    return {isOwn ? hit : noIndex, cluster.row, cluster.qTot, row.module, row.rowsAfter};
   }
-};
 
-struct MarkHeads {
-  Span<const u32> links;
-  Span<u8> isHead;
-
-  DL_FN void operator()(u32 cluster) const { isHead[cluster] = roleOf(links[cluster]) >= firstHeadRole ? 1 : 0; }
-};
-
-struct MeasureChains {
-  Span<const u32> heads;
-  Span<const u32> links;
-  Span<u32> lengths;
-
-  DL_FN void operator()(u32 chain) const {
-    u32 length = 0;
-    for (u32 at = heads[chain]; at != noSuccessor; at = indexOf(links[at])) ++length;
-    lengths[chain] = length;
-  }
-};
-
-struct ListChains {
-  Span<const u32> heads;
-  Span<const u32> links;
-  Span<const u32> offsets;
-  Span<u32> order;
-
-  DL_FN void operator()(u32 chain) const {
-    u32 place = offsets[chain];
-    for (u32 at = heads[chain]; at != noSuccessor; at = indexOf(links[at])) {
-      order[place++] = withRole(roleOf(links[at]), at);
+  DL_FN void link(Shared& shared, u32 count, bool ends) const {
+    Member held = shared.held;
+    Member last = shared.last;
+    u32 lastRole = last.hit != noIndex ? shared.lastRole : 0;
+    const auto extendRun = [&]() DL_LAMBDA {
+      const u32 rowStep = u32{held.row} - last.row;
+      const bool follows = last.hit != noIndex && rowStep - 1 < min(maxRowStep, u32{last.rowsAfter});
+      if (follows) {
+        storeRelaxed(links, last.hit, withRole(lastRole, held.hit));
+        storeRelaxed(links, held.hit, withRole(followerRole, noSuccessor));
+        if (rowStep > 1) hasGapAfter[last.hit] = 1;
+      }
+      last = held;
+      lastRole = follows ? followerRole : firstHeadRole + trackChain;
+    };
+    for (u32 at = 0; at < count; ++at) {
+      const Member member = shared.members[at];
+      if (member.hit == noIndex) continue;
+      const bool isNewRow = held.hit == noIndex || member.row > held.row || member.module != held.module;
+      if (isNewRow && held.hit != noIndex) extendRun();
+      // Of the fragments in one row, the others are left to become satellites.
+      if (isNewRow || (member.row == held.row && member.qTot > held.qTot)) held = member;
     }
+    if (ends && held.hit != noIndex) extendRun();
+    shared.held = held;
+    shared.last = last;
+    shared.lastRole = lastRole;
   }
 };
 

@@ -4,6 +4,7 @@
 #include "event/hit_lists.hpp"
 #include "event/track.hpp"
 #include "physics/material.hpp"
+#include "physics/species.hpp"
 #include "stages/dedx/dedx_settings.hpp"
 
 namespace driftline {
@@ -62,9 +63,10 @@ struct EstimateDedx {
     const MeanLog measured = clippedMean(charges.slice(lists.offset[track], lists.count(track)));
     const TrackState<f32>& state = estimates[track].inner;
     const bool known = measured.length > 0 && momentumDoubt(state) < 0.5F;
-    const auto sigmas = [&](f32 mass) DL_LAMBDA { return known ? sigmasFrom(mass, measured, state) : unknownSigmas; };
+    const auto sigmas = [&](u32 species)
+                            DL_LAMBDA { return known ? sigmasFrom(massOf(species), measured, state) : unknownSigmas; };
     ionisations[track] = {measured.length > 0 ? exponential(measured.value) : 0.F,
-                          {sigmas(0.000511F), sigmas(pionMass), sigmas(0.49368F), sigmas(0.93827F), sigmas(1.87561F)}};
+                          {sigmas(0), sigmas(1), sigmas(2), sigmas(3), sigmas(4)}};
   }
 };
 
