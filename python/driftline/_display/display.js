@@ -2,8 +2,8 @@
 "use strict";
 
 const millisecondsPerFrame = 40;
-const restingFramesLonger = 4;
 const fewestItemsPerFrame = 2e4;
+const mostItemsAtRest = 2e6;
 const millisecondsToRest = 200;
 const pixelsToPick = 10;
 
@@ -18,7 +18,7 @@ class Display {
     this.padColourings = PadPlane.colourings(this.scene);
     this.tabs = makeTabs();
     this.views = [];
-    Object.assign(this, { event: 0, now: 0, collision: -1, itemsPerFrame: 1e5 });
+    Object.assign(this, { event: 0, now: 0, collision: -1, itemsPerFrame: 2e5 });
   }
 
   start() {
@@ -232,22 +232,21 @@ class Display {
   async drawFrames() {
     await nextFrame();
     do {
-      const began = performance.now();
-      const items = this.drawFrame(this.itemsPerFrame * (this.moving ? 1 : restingFramesLonger));
-      const allowed = millisecondsPerFrame * (this.moving ? 1 : restingFramesLonger);
+      const [began, isTimed] = [performance.now(), this.drawn === 0];
+      const isPart = this.drawFrame();
       await this.renderer.finished();
-      const speedUp = clamp(allowed / (performance.now() - began), 0.4, 2);
-      if (speedUp < 1 ? items > 0 : items >= this.itemsPerFrame) this.itemsPerFrame = Math.max(fewestItemsPerFrame, this.itemsPerFrame * speedUp);
+      const speedUp = clamp(millisecondsPerFrame / (performance.now() - began), 0.4, isPart ? 2 : 1);
+      if (isTimed && !this.showsPads) this.itemsPerFrame = Math.max(fewestItemsPerFrame, this.itemsPerFrame * speedUp);
     } while (this.drawn === 0 || (this.drawn < 1 && !this.moving));
     this.drawing = null;
     if (this.drawn < 1) this.restTimer = setTimeout(() => this.redraw(), millisecondsToRest);
     else document.body.dataset.ready = "true";
   }
 
-  /** Goes on by up to this many items, of which a segment counts as four. Returns how many it drew. */
-  drawFrame(mostItems) {
+  /** A segment counts as four items. At rest each frame draws more than all before it. Returns whether any are left. */
+  drawFrame() {
     const all = this.showsPads ? 0 : this.views.length * (this.dots[1] - this.dots[0] + 4 * (this.segments[1] - this.segments[0]));
-    const [from, to] = [this.drawn, Math.min(1, this.drawn + mostItems / all)];
+    const [from, to] = [this.drawn, Math.min(1, this.drawn + (this.itemsPerFrame + Math.min(2 * this.drawn * all, mostItemsAtRest)) / all)];
     if (from === 0) {
       this.resize();
       this.renderer.clear(fromHex(themed("paper")));
@@ -260,7 +259,7 @@ class Display {
     this.drawn = to;
     const hint = this.showsPads ? "Point at a pad; drag and scroll to look closer" : "Drag to turn, shift-drag to move, scroll to zoom";
     byId("status").textContent = to < 1 ? `${this.moving ? "Thinned while moving" : "Drawing"}: ${Math.ceil(100 * to)}% shown` : hint;
-    return to < 1 ? mostItems : (to - from) * all;
+    return to < 1;
   }
 
   async save() {

@@ -35,17 +35,17 @@ function padsAt([x, y], side) {
 class PadPlane {
   constructor(renderer, scene) {
     Object.assign(this, { renderer, scene });
-    const vertices = new Float32Array(6 * detector.pads);
+    const vertices = new Float32Array(8 * detector.pads);
     const faulty = detector.modules.map(() => []);
     forEachPad((number, sector, row, pad) => {
       const module = detector.modules[sector];
-      vertices.set([...padMiddle(module, row, pad), module.pad_width[row], module.pad_height[row]], 6 * number);
+      vertices.set([...padMiddle(module, row, pad), module.pad_width[row], module.pad_height[row]], 8 * number);
       if (content.pads.faults?.[number]) faulty[sector].push(number);
     });
     this.layer = renderer.layer(shapes.pads, vertices);
     // Faults are drawn again, on top and large enough to see.
     const marked = faulty.flat();
-    this.marks = renderer.layer(shapes.pads, Float32Array.from(marked.flatMap((number) => [...vertices.subarray(6 * number, 6 * number + 6)])));
+    this.marks = renderer.layer(shapes.pads, Float32Array.from(marked.flatMap((number) => [...vertices.subarray(8 * number, 8 * number + 8)])));
     renderer.paint(this.marks, Uint32Array.from(marked, (number) => padFaults[content.pads.faults[number]][1]));
     this.firstMark = faulty.reduce((firsts, pads) => [...firsts, firsts.at(-1) + pads.length], [0]);
     this.faultKeys = [...new Set(marked.map((number) => content.pads.faults[number]))].sort().map((fault) => padFaults[fault]);
@@ -93,7 +93,7 @@ class PadPlane {
       const margin = 0.25 * (xs[1] - xs[0] + ys[1] - ys[0]);
       const unseen = xs[1] + margin < left || xs[0] - margin > left + width || ys[1] + margin < top || ys[0] - margin > top + height;
       if (sideOf(module) !== view.side || unseen) return;
-      this.renderer.draw(this.layer, view, [module.firstPad[0], module.firstPad.at(-1) + module.pads.at(-1)], { size: 0 });
+      this.renderer.draw(this.layer, view, [module.firstPad[0], module.firstPad.at(-1) + module.pads.at(-1)], { size: 1 });
     });
     detector.modules.forEach((module, sector) => {
       if (sideOf(module) === view.side) this.renderer.draw(this.marks, view, this.firstMark.slice(sector, sector + 2), { size: 5 });

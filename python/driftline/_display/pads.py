@@ -52,9 +52,8 @@ class PadPlane:
         known = self.layout.has_pad(sector, row, pad)
         if len(strays := np.flatnonzero(~known & (pad != -1))):
             places = [f"sector {sector[at]}, row {row[at]}, pad {pad[at]}" for at in strays[:3]]
-            self.notes.append(
-                f"{shown_name(path)} names pads that the detector lacks: {len(strays):,} ({_examples(places, len(strays))})."
-            )
+            first = _examples(places, len(strays))
+            self.notes.append(f"{shown_name(path)} names pads that the detector lacks: {len(strays):,} ({first}).")
         pads = np.full(len(known), -1)
         pads[known] = self.layout.pad_numbers(sector[known], row[known], pad[known])
         return pads

@@ -65,9 +65,10 @@ function connectTime(display) {
   byId("collision-controls").hidden = !collisions.length;
   fillOptions(byId("collision"), collisions.map(({ number, t0, tracks }) => `collision ${number} at ${t0.toFixed(1)}: ${tracks} tracks`));
   byId("collision").onchange = ({ target }) => choose(target.selectedIndex);
-  // The largest of those that the page holds from their start, if there are any.
-  const start = min + detector.driftLength / detector.cmPerBin;
-  const weights = collisions.map(({ t0, tracks }) => (t0 > start - 20 ? tracks : 0));
+  // The largest of those that the page holds whole, if there are any.
+  const drift = detector.driftLength / detector.cmPerBin;
+  const start = min + drift;
+  const weights = collisions.map(({ t0, tracks }) => tracks * (t0 > start - 0.1 * drift && t0 < max - 0.9 * drift ? 1 : 1e-6));
   if (collisions.length) choose(weights.indexOf(extentOf(weights)[1]));
   else display.showTime(start);
 }

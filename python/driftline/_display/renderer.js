@@ -1,12 +1,16 @@
-// Dots, segments of tracks and pads, in WebGL 2.
+// Dots, segments of tracks and pads, in WebGL 2. Shaders fetch their items from textures: with instances, a machine
+// without a GPU takes minutes over a pad plane.
 "use strict";
+
+const textureWidth = 4096;
 
 const projectionShader = `#version 300 es
 uniform mat3 basis;
 uniform vec3 centre;
 uniform vec2 viewport;  // in CSS pixels
 uniform float scale, perspective, now, size, ratio;
-layout(location = 0) in vec4 colour;
+uniform highp sampler2D numbers, colours;
+uniform vec2 volumes[${detector.volumes.length}];  // the pad plane's z, and the sign of the drift
 out vec4 tint;
 out float drift;
 out vec4 cell;
@@ -17,12 +21,22 @@ vec3 project(vec3 point) {
   float distance = 1.0 - seen.z * perspective;
   return vec3(seen.xy * scale / distance, distance - 0.05);
 }
-vec3 inGas(vec3 point, vec2 volume) { return project(vec3(point.xy, volume.x - volume.y * (point.z - now))); }
-void emit(vec2 pixel, bool shown) {
-  tint = colour;
-  gl_Position = shown && colour.a > 0.0 ? vec4(2.0 * pixel / viewport, 0, 1) : vec4(2, 2, 2, 1);
+vec3 inGas(vec4 vertex) {
+  vec2 volume = volumes[int(vertex.w)];
+  return project(vec3(vertex.xy, volume.x - volume.y * (vertex.z - now)));
 }
-vec2 corner() { return vec2(gl_VertexID & 1, gl_VertexID >> 1); }
+vec4 fetch(highp sampler2D table, int place) {
+  return texelFetch(table, ivec2(place & ${textureWidth - 1}, place >> ${Math.log2(textureWidth)}), 0);
+}
+void emit(int item, vec2 pixel, bool shown) {
+  tint = fetch(colours, item);
+  gl_Position = shown && tint.a > 0.0 ? vec4(2.0 * pixel / viewport, 0, 1) : vec4(2, 2, 2, 1);
+}
+// Of the unit square, for the six vertices of its two triangles.
+vec2 corner() {
+  int vertex = gl_VertexID % 6;
+  return vec2(vertex & 1, (0x1C >> vertex) & 1);
+}
 `;
 
 const paintShader = `#version 300 es
@@ -39,47 +53,43 @@ void paint(float cover) {
 }
 `;
 
-/** `widths` are those of the attributes after the colour. */
 const shapes = {
+  // One vertex as Scene describes it.
   dots: {
-    widths: [3, 2],
-    vertex: `layout(location = 1) in vec3 point;
-      layout(location = 2) in vec2 volume;
-      void main() {
-        vec3 at = inGas(point, volume);
+    vertices: 1,
+    vertex: `void main() {
+        vec4 point = fetch(numbers, gl_VertexID);
+        vec3 at = inGas(point);
         drift = point.z - now;
         gl_PointSize = size * ratio;
-        emit(at.xy, at.z > 0.0);
+        emit(gl_VertexID, at.xy, at.z > 0.0);
       }`,
     fragment: "void main() { paint(size < 2.0 ? 1.0 : (0.5 - length(gl_PointCoord - 0.5)) * size * ratio + 0.3); }",
   },
+  // Two of them.
   segments: {
-    widths: [3, 3, 2],
-    instanced: true,
-    vertex: `layout(location = 1) in vec3 from;
-      layout(location = 2) in vec3 to;
-      layout(location = 3) in vec2 volume;
-      void main() {
-        vec3 a = inGas(from, volume), b = inGas(to, volume);
+    vertices: 6,
+    vertex: `void main() {
+        int item = gl_VertexID / 6;
+        vec4 from = fetch(numbers, 2 * item), to = fetch(numbers, 2 * item + 1);
+        vec3 a = inGas(from), b = inGas(to);
         vec2 ahead = normalize(b.xy - a.xy + 1e-6), place = corner();
         drift = mix(from.z, to.z, place.x) - now;
         cell.x = (place.y - 0.5) * (size + 1.0 / ratio);
-        emit(mix(a.xy, b.xy, place.x) + vec2(-ahead.y, ahead.x) * cell.x, min(a.z, b.z) > 0.0);
+        emit(item, mix(a.xy, b.xy, place.x) + vec2(-ahead.y, ahead.x) * cell.x, min(a.z, b.z) > 0.0);
       }`,
     fragment: "void main() { paint((0.5 * size - abs(cell.x)) * ratio + 0.5); }",
   },
-  // `size` is the least that a pad is drawn at.
+  // The middle, the direction of the row, width, height and two unused numbers. `size` is the least that is drawn.
   pads: {
-    widths: [2, 2, 2],
-    instanced: true,
-    vertex: `layout(location = 1) in vec2 middle;
-      layout(location = 2) in vec2 along;
-      layout(location = 3) in vec2 sides;
-      void main() {
-        vec2 drawn = max(sides, size / scale), offset = (corner() - 0.5) * drawn;
+    vertices: 6,
+    vertex: `void main() {
+        int item = gl_VertexID / 6;
+        vec4 pose = fetch(numbers, 2 * item);
+        vec2 drawn = max(fetch(numbers, 2 * item + 1).xy, size / scale), offset = (corner() - 0.5) * drawn;
         drift = 0.0;
         cell = vec4(offset, drawn) * scale * ratio;
-        emit(project(vec3(middle + along * offset.x + vec2(-along.y, along.x) * offset.y, 0)).xy, true);
+        emit(item, project(vec3(pose.xy + pose.zw * offset.x + vec2(-pose.w, pose.z) * offset.y, 0)).xy, true);
       }`,
     fragment: `void main() {
         vec2 cover = mix(vec2(1), clamp(0.5 * cell.zw - abs(cell.xy), 0.0, 1.0), smoothstep(3.0, 8.0, cell.zw));
@@ -116,19 +126,27 @@ class Renderer {
     return program;
   }
 
-  upload(buffer, values) {
-    this.gl.bindBuffer(this.gl.ARRAY_BUFFER, buffer);
-    this.gl.bufferData(this.gl.ARRAY_BUFFER, values, this.gl.STATIC_DRAW);
-    return buffer;
+  /** Four values make a texel. */
+  upload(texture, values, format, type) {
+    const gl = this.gl;
+    const rows = Math.max(1, Math.ceil(values.length / 4 / textureWidth));
+    if (rows > gl.getParameter(gl.MAX_TEXTURE_SIZE)) throw new Error("This is too much for this browser; lower --max-dots.");
+    const padded = new values.constructor(4 * rows * textureWidth);
+    padded.set(values);
+    gl.bindTexture(gl.TEXTURE_2D, texture);
+    for (const filter of [gl.TEXTURE_MIN_FILTER, gl.TEXTURE_MAG_FILTER]) gl.texParameteri(gl.TEXTURE_2D, filter, gl.NEAREST);
+    gl.texImage2D(gl.TEXTURE_2D, 0, format, textureWidth, rows, 0, gl.RGBA, type, padded);
   }
 
   /** Items of one shape, which get their colours from `paint`. */
-  layer(shape, vertices) {
-    return { shape, vertices: this.upload(this.gl.createBuffer(), vertices), colours: this.gl.createBuffer(), inputs: this.gl.createVertexArray() };
+  layer(shape, numbers) {
+    const layer = { shape, numbers: this.gl.createTexture(), colours: this.gl.createTexture() };
+    this.upload(layer.numbers, numbers, this.gl.RGBA32F, this.gl.FLOAT);
+    return layer;
   }
 
   paint(layer, colours) {
-    this.upload(layer.colours, colours);
+    this.upload(layer.colours, new Uint8Array(colours.buffer), this.gl.RGBA8, this.gl.UNSIGNED_BYTE);
   }
 
   clear(colour) {
@@ -146,27 +164,6 @@ class Renderer {
     gl.deleteSync(fence);
   }
 
-  /** Instances cannot start at an offset, so the attributes do. */
-  bind(layer, first) {
-    const gl = this.gl;
-    const { widths, instanced } = layer.shape;
-    const stride = 4 * widths.reduce((sum, width) => sum + width);
-    const attribute = (location, ...layout) => {
-      gl.enableVertexAttribArray(location);
-      gl.vertexAttribPointer(location, ...layout);
-      gl.vertexAttribDivisor(location, instanced ? 1 : 0);
-    };
-    gl.bindVertexArray(layer.inputs);
-    gl.bindBuffer(gl.ARRAY_BUFFER, layer.colours);
-    attribute(0, 4, gl.UNSIGNED_BYTE, true, 4, 4 * first);
-    gl.bindBuffer(gl.ARRAY_BUFFER, layer.vertices);
-    let offset = stride * first;
-    widths.forEach((width, index) => {
-      attribute(index + 1, width, gl.FLOAT, false, stride, offset);
-      offset += 4 * width;
-    });
-  }
-
   draw(layer, view, [first, end], { size, opacity = 1, now = 0, clip = false }) {
     if (end <= first) return;
     const gl = this.gl;
@@ -182,8 +179,13 @@ class Renderer {
     gl.uniform2fv(at("driftRange"), clip ? [-1, detector.driftLength + 1] : [-1e30, 1e30]);
     const numbers = { scale: view.scale, perspective: view.perspective, now, size, opacity, ratio };
     for (const [name, value] of Object.entries(numbers)) gl.uniform1f(at(name), value);
-    this.bind(layer, first);
-    if (layer.shape.instanced) gl.drawArraysInstanced(gl.TRIANGLE_STRIP, 0, 4, end - first);
-    else gl.drawArrays(gl.POINTS, 0, end - first);
+    gl.uniform2fv(at("volumes"), detector.volumes.flatMap(({ anode, side }) => [anode, side]));
+    ["numbers", "colours"].forEach((name, unit) => {
+      gl.activeTexture(gl.TEXTURE0 + unit);
+      gl.bindTexture(gl.TEXTURE_2D, layer[name]);
+      gl.uniform1i(at(name), unit);
+    });
+    const { vertices } = layer.shape;
+    gl.drawArrays(vertices === 1 ? gl.POINTS : gl.TRIANGLES, vertices * first, vertices * (end - first));
   }
 }

@@ -60,8 +60,8 @@ function shuffledWithin(firstOfEvent) {
 }
 
 /**
- * With continuous readout nothing has a z until it is given a time. So a vertex is x, y, its pad plane's z, the sign of
- * the drift, and its depth: how far it has drifted if it was made at `this.start`.
+ * With continuous readout nothing has a z until it is given a time. So a vertex is x, y, its depth and its drift
+ * volume. The depth is how far it has drifted if it was made at `this.start`.
  */
 class Scene {
   constructor() {
@@ -82,14 +82,12 @@ class Scene {
   makeDots() {
     const { x, y, depth, volume, firstOfEvent } = this.dots;
     this.dotOrder = shuffledWithin(firstOfEvent);
-    const vertices = (this.dotVertices = new Float32Array(5 * x.length));
+    const vertices = (this.dotVertices = new Float32Array(4 * x.length));
     this.dotOrder.forEach((from, to) => {
-      const { anode, side } = detector.volumes[volume[from]];
-      vertices[5 * to] = x[from];
-      vertices[5 * to + 1] = y[from];
-      vertices[5 * to + 2] = depth[from] - this.start;
-      vertices[5 * to + 3] = anode;
-      vertices[5 * to + 4] = side;
+      vertices[4 * to] = x[from];
+      vertices[4 * to + 1] = y[from];
+      vertices[4 * to + 2] = depth[from] - this.start;
+      vertices[4 * to + 3] = volume[from];
     });
   }
 
@@ -104,8 +102,8 @@ class Scene {
       for (let at = lines.firstVertex[track]; at + 1 < lines.firstVertex[track + 1]; ++at) {
         const { anode, side } = detector.volumes[lines.volume[at]];
         const delay = values.t0[track] * detector.cmPerBin - this.start;
-        const end = (i) => [lines.x[i], lines.y[i], side * (anode - lines.z[i]) + delay];
-        this.segmentVertices.set([...end(at), ...end(at + 1), anode, side], 8 * segment);
+        const end = (i) => [lines.x[i], lines.y[i], side * (anode - lines.z[i]) + delay, lines.volume[at]];
+        this.segmentVertices.set([...end(at), ...end(at + 1)], 8 * segment);
         this.trackOfSegment[segment++] = track;
       }
     }
@@ -122,7 +120,8 @@ class Scene {
 
   /** Null if it lies outside the gas at that depth. */
   dotAt(place, now) {
-    const [x, y, depth, anode, side] = this.dotVertices.subarray(5 * place, 5 * place + 5);
+    const [x, y, depth, volume] = this.dotVertices.subarray(4 * place, 4 * place + 4);
+    const { anode, side } = detector.volumes[volume];
     return Scene.isOutside(depth - now) ? null : [x, y, anode - side * (depth - now)];
   }
 
@@ -130,12 +129,13 @@ class Scene {
   segmentAt(segment, now) {
     const v = this.segmentVertices;
     const at = 8 * segment;
-    const [from, to] = [v[at + 2] - now, v[at + 5] - now];
+    const [from, to] = [v[at + 2] - now, v[at + 6] - now];
+    const { anode, side } = detector.volumes[v[at + 3]];
     if (Scene.isOutside(from) && Scene.isOutside(to) && from * to > 0) return null;
     const end = (drift, share) => {
       const inside = Scene.isOutside(drift) ? clamp(drift, 0, detector.driftLength) : drift;
       const s = inside === drift ? share : (inside - from) / (to - from);
-      return [v[at] + s * (v[at + 3] - v[at]), v[at + 1] + s * (v[at + 4] - v[at + 1]), v[at + 6] - v[at + 7] * inside];
+      return [v[at] + s * (v[at + 4] - v[at]), v[at + 1] + s * (v[at + 5] - v[at + 1]), anode - side * inside];
     };
     return [end(from, 0), end(to, 1)];
   }

@@ -34,7 +34,8 @@ def headlines(results: Json) -> list[tuple[str, str]]:
             ("row efficiency", results["row_efficiency"], "{:.2%}"),
         ]
     if truth := results.get("truth"):
-        figures += [("primaries found", truth["efficiency_primaries"], "{:.2%}"), ("fakes", truth["fakes"], "{:.2%}")]
+        kind, shown = ("primaries", "primaries") if truth["findable_primaries"] else ("secondaries", "particles")
+        figures += [(f"{shown} found", truth[f"efficiency_{kind}"], "{:.2%}"), ("fakes", truth["fakes"], "{:.2%}")]
     if archive := results.get("archive"):
         figures += [(f"bits a {unit}", archive[f"bits_per_{unit}"], "{:.2f}") for unit in ("cluster", "digit")]
     return [(label, pattern.format(value)) for label, value, pattern in figures if np.isfinite(value)]

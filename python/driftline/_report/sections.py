@@ -116,13 +116,13 @@ def truth_figures(summary: Summary) -> list[Json | None]:
         ),
         figure(
             "Momentum resolution",
-            "Of primaries, where they enter the rows.",
+            "Where the particles enter the rows.",
             axis(_PT, "log"),
             axis("σ(p<sub>T</sub>) / p<sub>T</sub> (%)", rangemode="tozero"),
             [points(errors.axes[0].centres, width, width_error)],
         ),
         *(
-            pull_figure(f"Pull of {shown}", "Long primaries above 0.3 GeV/c.", histograms[f"true_pull_{name}"])
+            pull_figure(f"Pull of {shown}", "Long tracks above 0.3 GeV/c.", histograms[f"true_pull_{name}"])
             for name, shown in PARAMETER_NAMES.items()
         ),
     ]

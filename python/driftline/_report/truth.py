@@ -155,7 +155,8 @@ def add_truth(summary: Summary, data: Data, frame: Data, layout: Layout, rows_on
     best, covered = np.full(truth.size, -1), np.zeros(truth.size, np.int64)
     best[links.particle[good]], covered[links.particle[good]] = good, links.rows_of_track[good]
     found = findable & (2 * covered >= links.rows_of_particle)
-    stiff = found & primary & (pt > _STIFF)
+    kept = found & primary if primary.any() else found  # cosmics have no primaries
+    stiff = kept & (pt > _STIFF)
     summary.totals.update(
         files_with_truth=1,
         stiff_primaries_found=int(stiff.sum()),
@@ -169,7 +170,6 @@ def add_truth(summary: Summary, data: Data, frame: Data, layout: Layout, rows_on
             (numbered(2), ~links.pure[judged]), (Axis(0, 1.25, 10), data.tracks["n_hits"][judged] / rows_on_track)
         ),
     }
-    kept = found & primary
     theirs = Table({name: values[kept] for name, values in truth.items()})
     long = links.rows_of_particle[kept] >= LONG_TRACK * rows_on_track
     with np.errstate(invalid="ignore", divide="ignore"):
