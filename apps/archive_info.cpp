@@ -8,11 +8,11 @@
 
 #include "archive/cluster_record.hpp"
 #include "archive/digit_record.hpp"
-#include "archive_file.hpp"
 #include "command.hpp"
 #include "detector/detector_file.hpp"
 #include "event/events.hpp"
 #include "event_info.hpp"
+#include "io/archive_file.hpp"
 #include "io/frame_file.hpp"
 #include "stages/compress/compress.hpp"
 #include "support/text.hpp"

@@ -4,6 +4,9 @@
 
 #include <cstdio>
 
+#include "progress_bar.hpp"
+#include "support/error.hpp"
+
 namespace driftline {
 
 Option backendOption(BackendOptions& target) {
@@ -22,7 +25,18 @@ Option threadsOption(BackendOptions& target) {
 
 Option quietOption(bool& target) { return {"-q,--quiet", &target, "", "Print only warnings and errors"}; }
 
-void warn(std::string_view message) { fmt::print(stderr, "driftline: warning: {}\n", message); }
+std::optional<u64> frameNumber(std::optional<double> value) {
+  if (!value) return std::nullopt;
+  const auto number = static_cast<u64>(*value);
+  if (static_cast<double>(number) != *value) throw UsageError("--frame takes a whole number");
+  return number;
+}
+
+void warn(std::string_view message) { printError(fmt::format("warning: {}", message)); }
+
+void printError(std::string_view message) {
+  static_cast<void>(std::fputs(fmt::format("{}driftline: {}\n", overProgressBar(), message).c_str(), stderr));
+}
 
 void printLine(std::string_view label, std::string_view value) { fmt::print("{:<11} {}\n", label, value); }
 

@@ -23,6 +23,7 @@ struct Option {
   double lowest = 0;                 ///< for numbers
   double highest = 0;
   bool required = false;
+  bool mayBeAbsent = false;  ///< for a positional argument
 };
 
 /// The options' targets must live as long as `run`: let it hold a shared_ptr to them.
@@ -45,8 +46,12 @@ Option backendOption(BackendOptions& target);
 Option threadsOption(BackendOptions& target);
 Option quietOption(bool& target);
 
+/// The value of --frame.
+std::optional<u64> frameNumber(std::optional<double> value);
+
 /// To stderr, also with --quiet.
 void warn(std::string_view message);
+void printError(std::string_view message);
 
 /// One line of a summary: the label, padded, and its value.
 void printLine(std::string_view label, std::string_view value);

@@ -7,9 +7,9 @@
 #include <nlohmann/json.hpp>
 
 #include "archive/archive.hpp"
-#include "archive_file.hpp"
 #include "backends/backends.hpp"
 #include "commands.hpp"
+#include "io/archive_file.hpp"
 #include "io/frame_file.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -26,11 +26,7 @@ struct DecompressOptions {
 };
 
 u64 chosenFrame(const DecompressOptions& options, u64 frames) {
-  if (options.frame) {
-    const auto number = static_cast<u64>(*options.frame);
-    if (static_cast<double>(number) != *options.frame) throw UsageError("--frame takes a whole number");
-    return number;
-  }
+  if (const std::optional<u64> number = frameNumber(options.frame)) return *number;
   if (frames > 1) {
     throw UsageError(
         fmt::format("{} holds {} frames: choose one with --frame, from 0 to {}", options.input, frames, frames - 1));

@@ -5,33 +5,19 @@
 #include <memory>
 
 #include "archive/container.hpp"
-#include "archive_file.hpp"
 #include "commands.hpp"
+#include "io/archive_file.hpp"
+#include "io/archive_output.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace driftline {
 namespace {
 
-class ArchiveOutput {
- public:
-  explicit ArchiveOutput(const std::string& path) : file_(path) { file_.write(fileHeader()); }
-
-  void add(const Record& record) {
-    file_.write(record.whole);
-    sizes_.push_back(record.whole.size());
-  }
-
-  void commit(bool quiet) {
-    file_.write(fileEnding(sizes_));
-    file_.commit();
-    if (!quiet) printLine("archive", fmt::format("{}: {}", file_.path(), counted(sizes_.size(), "frame")));
-  }
-
- private:
-  OutputFile file_;
-  std::vector<u64> sizes_;
-};
+void commitArchive(ArchiveOutput& output, bool quiet) {
+  output.commit();
+  if (!quiet) printLine("archive", fmt::format("{}: {}", output.path(), counted(output.frames(), "frame")));
+}
 
 struct CopyOptions {
   std::vector<std::string> inputs;
@@ -46,10 +32,10 @@ void runJoin(const CopyOptions& options) {
     const ArchiveFile input(path);
     const ArchiveIndex index = input.read([](Bytes file) { return ArchiveIndex(file); });
     for (u64 number = 0; number < index.frames(); ++number) {
-      output.add(input.read([&](Bytes /*file*/) { return index.frame(number); }));
+      output.add(input.read([&](Bytes /*file*/) { return index.frame(number).whole; }));
     }
   }
-  output.commit(options.quiet);
+  commitArchive(output, options.quiet);
 }
 
 void runRecover(const CopyOptions& options) {
@@ -70,7 +56,7 @@ void runRecover(const CopyOptions& options) {
   for (const Record& frame : frames) {
     const auto start = static_cast<std::size_t>(frame.whole.data() - file.data());
     reportLoss(start);
-    output.add(frame);
+    output.add(frame.whole);
     sizes.push_back(frame.whole.size());
     done = start + frame.whole.size();
   }
@@ -78,7 +64,7 @@ void runRecover(const CopyOptions& options) {
     warn(fmt::format("{}: the last {} are not the index of these frames, so later frames may be lost", options.input,
                      counted(file.size() - done, "byte")));
   }
-  output.commit(options.quiet);
+  commitArchive(output, options.quiet);
 }
 
 Option outputOption(CopyOptions& options) {

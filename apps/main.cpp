@@ -7,6 +7,7 @@
 #include "commands.hpp"
 #include "parser.hpp"
 #include "python_commands.hpp"
+#include "support/draft_names.hpp"
 #include "support/error.hpp"
 
 namespace driftline {
@@ -19,6 +20,7 @@ void run(int count, const char* const* arguments) {
   // Beyond `ulimit -f`, a write should fail with a message and not end the process.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   handOverPythonCommand(count, arguments);
+  removeDraftsOnSignals();
   std::vector<Command> commands = {
       recoCommand(),    packCommand(), decompressCommand(), verifyCommand(),  joinCommand(),
       recoverCommand(), infoCommand(), simulateCommand(),   devicesCommand(), settingsCommand(),

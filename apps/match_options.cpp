@@ -5,7 +5,6 @@
 #include <array>
 
 #include "detector/identifier_text.hpp"
-#include "io/layer_datasets.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -27,11 +26,6 @@ SourceMask MatchOptions::sources() const {
     warn(fmt::format("--sources: matching does not make {}", formatMask(named & ~made)));
   }
   return made;
-}
-
-void addLayerHits(const std::string& path, Frame& frame) {
-  if (isHdf5(path)) frame.layerHits = readLayerHits(Hdf5Reader(path), frame.detector);
-  if (frame.layerHits.size() == 0) warn(path + ": has no layer hits, so there will be no global tracks");
 }
 
 void printMatches(const GlobalTracks& matches) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "command.hpp"
-#include "event/frame.hpp"
 #include "event/global_tracks.hpp"
 
 namespace driftline {
@@ -16,9 +15,6 @@ struct MatchOptions {
   /// Empty unless matching was asked for.
   SourceMask sources() const;
 };
-
-/// Reads the input's layer hits into its frame, and warns if there are none.
-void addLayerHits(const std::string& path, Frame& frame);
 
 void printMatches(const GlobalTracks& matches);
 

@@ -60,7 +60,7 @@ void declare(CLI::App& app, const Option& option) {
   };
   CLI::Option* declared = app.add_option(option.names, storeAll, option.help);
   declared->type_name(option.choices.empty() ? option.valueName : fmt::to_string(fmt::join(option.choices, "|")));
-  declared->required(option.required || !option.names.starts_with('-'));
+  declared->required(option.required || (!option.names.starts_with('-') && !option.mayBeAbsent));
   if (!std::holds_alternative<std::vector<std::string>*>(option.target)) return;
   declared->take_all();
   if (!option.names.starts_with('-')) declared->expected(1, -1)->allow_extra_args();

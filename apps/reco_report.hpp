@@ -1,25 +1,16 @@
-// What `reco` says about its work: a summary for people, and JSON for scripts.
+// What `reco` says about one frame: a summary for people, and JSON for scripts.
 #pragma once
 
 #include <string>
 
-#include "chain/reconstruction.hpp"
-#include "io/input.hpp"
+#include "stream/stream.hpp"
 
 namespace driftline {
 
-struct RecoReport {
-  const Input& input;
-  const Settings& settings;
-  const Queue& queue;
-  const Reconstruction& result;
-  std::string inputPath, tracksPath, archivePath;  ///< an output's is empty if it was not asked for
-};
+std::string statsJson(const FrameOutcome& outcome);
+void printSummary(const FrameOutcome& outcome);
 
-std::string statsJson(const RecoReport& report);
-void printSummary(const RecoReport& report);
-
-/// Warns of masked pads and of samples moved out of the frame. Throws Error if most pads with digits are masked.
-void checkLostDigits(const std::string& inputPath, const Reconstruction& result);
+/// For a summary.
+std::string archiveLine(const std::string& path, u64 bytes, u64 clusters, bool verified);
 
 }  // namespace driftline

@@ -3,9 +3,9 @@
 #include <memory>
 
 #include "archive/archive.hpp"
-#include "archive_file.hpp"
 #include "backends/backends.hpp"
 #include "commands.hpp"
+#include "io/archive_file.hpp"
 #include "support/text.hpp"
 
 namespace driftline {

@@ -19,6 +19,7 @@ LAYERS = [
     "backends",
     "chain",
     "io",
+    "stream",
     "simulation",
     "api",
 ]

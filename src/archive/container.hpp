@@ -64,6 +64,10 @@ class ArchiveIndex {
 
   u64 frames() const { return offsets_.size() - 1; }
   Record frame(u64 number, u32 threads = 1) const;
+  /// All its bytes, for an archive that was just made in memory.
+  Bytes uncheckedFrame(u64 number) const {
+    return file_.subspan(offsets_.at(number), offsets_.at(number + 1) - offsets_[number]);
+  }
 
  private:
   Bytes file_;

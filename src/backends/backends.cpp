@@ -35,46 +35,85 @@ const Plugin& loadPlugin(std::string_view backend) {
   return plugin;
 }
 
-std::unique_ptr<Queue> openFirstUsable(std::string_view backend, u32 threads) {
-  const Plugin& plugin = loadPlugin(backend);
-  std::string problems;
-  u32 index = 0;
-  for (const DeviceInfo& device : plugin.listDevices()) {
-    if (device.problem.empty()) return std::make_unique<Queue>(plugin.open(index, threads));
-    problems += fmt::format("{}{}: {}", index++ == 0 ? "" : "; ", device.name, device.problem);
+bool isCpuName(std::string_view backend) { return backend == "cpu" || backend == "cpu-scalar"; }
+
+[[noreturn]] void failUnavailable(std::string_view backend, std::string_view cause) {
+  throw Error(fmt::format("the {} back end is not available: {}", backend, cause));
+}
+
+std::vector<DeviceInfo> devicesOf(std::string_view backend) {
+  if (isCpuName(backend)) return {describeCpu(bestCpuVariant(), 1)};
+  if (std::ranges::find(pluginNames, backend) == pluginNames.end()) {
+    throw UsageError(fmt::format("unknown back end '{}'; choose auto, cpu, cpu-scalar, cuda, hip or opencl", backend));
   }
-  throw Error(problems);
+  try {
+    return loadPlugin(backend).listDevices();
+  } catch (const Error& error) {
+    failUnavailable(backend, error.what());
+  }
 }
 
 /// OpenCL is not tried: the devices that can load its kernels are CPUs, where the CPU back end is faster.
-std::unique_ptr<Queue> openBest(u32 threads) {
+std::string_view bestBackend() {
   for (const std::string_view backend : {"cuda", "hip"}) {
     try {
-      return openFirstUsable(backend, threads);
+      chooseDevices(backend, {});
+      return backend;
     } catch (const Error&) {
       continue;  // `driftline devices` gives the reason
     }
   }
-  return std::make_unique<Queue>(openCpu(bestCpuVariant(), threads));
+  return "cpu";
 }
 
 }  // namespace
 
-std::unique_ptr<Queue> openQueue(std::string_view backend, u32 threads) {
-  if (threads > maxThreads)
-    throw UsageError(fmt::format("{} threads are too many; the limit is {}", threads, maxThreads));
-  if (threads == 0) threads = std::min(allowedThreads(), maxThreads);
+u32 hostThreads(u32 wanted) {
+  if (wanted > maxThreads)
+    throw UsageError(fmt::format("{} threads are too many; the limit is {}", wanted, maxThreads));
+  return wanted != 0 ? wanted : std::min(allowedThreads(), maxThreads);
+}
 
-  if (backend == "auto") return openBest(threads);
-  if (backend == "cpu") return std::make_unique<Queue>(openCpu(bestCpuVariant(), threads));
-  if (backend == "cpu-scalar") return std::make_unique<Queue>(openCpu(CpuVariant::scalar, threads));
-  if (std::find(pluginNames.begin(), pluginNames.end(), backend) == pluginNames.end()) {
-    throw UsageError(fmt::format("unknown back end '{}'; choose auto, cpu, cpu-scalar, cuda, hip or opencl", backend));
+std::vector<DeviceChoice> chooseDevices(std::string_view backend, std::span<const u32> indices) {
+  if (backend == "auto") backend = bestBackend();
+  const std::vector<DeviceInfo> devices = devicesOf(backend);
+  for (const u32 index : indices) {
+    if (index < devices.size()) continue;
+    throw Error(fmt::format("the {} back end has no device {}; `driftline devices` lists them", backend, index));
+  }
+  std::vector<DeviceChoice> chosen;
+  std::string problems;
+  for (u32 index = 0; index < devices.size(); ++index) {
+    const DeviceInfo& device = devices[index];
+    if (!indices.empty() && std::ranges::find(indices, index) == indices.end()) continue;
+    if (device.problem.empty()) {
+      chosen.push_back({std::string(backend), index, device.memoryBytes});
+    } else {
+      problems += fmt::format("{}{}: {}", problems.empty() ? "" : "; ", device.name, device.problem);
+    }
+  }
+  if (chosen.empty() || (!indices.empty() && !problems.empty())) failUnavailable(backend, problems);
+  return chosen;
+}
+
+std::unique_ptr<Queue> openQueue(const DeviceChoice& device, u32 threads) {
+  if (isCpuName(device.backend)) {
+    return std::make_unique<Queue>(openCpu(device.backend == "cpu" ? bestCpuVariant() : CpuVariant::scalar, threads));
   }
   try {
-    return openFirstUsable(backend, threads);
+    return std::make_unique<Queue>(loadPlugin(device.backend).open(device.index, threads));
   } catch (const Error& error) {
-    throw Error(fmt::format("the {} back end is not available: {}", backend, error.what()));
+    failUnavailable(device.backend, fmt::format("device {}: {}", device.index, error.what()));
+  }
+}
+
+std::unique_ptr<Queue> openQueue(std::string_view backend, u32 threads) {
+  threads = hostThreads(threads);
+  try {
+    return openQueue(chooseDevices(backend, {}).front(), threads);
+  } catch (const Error&) {
+    if (backend != "auto") throw;
+    return openQueue("cpu", threads);
   }
 }
 

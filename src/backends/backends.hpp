@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include <span>
+#include <string>
 #include "compute/queue.hpp"
 
 namespace driftline {
@@ -12,6 +14,23 @@ namespace driftline {
 /// threads; 0 means all that this process may use. Throws UsageError for an unknown name, and Error with the reason if
 /// the back end has no usable device.
 std::unique_ptr<Queue> openQueue(std::string_view backend, u32 threads = 0);
+
+struct DeviceChoice {
+  std::string backend;
+  u32 index = 0;  ///< among the back end's devices
+  u64 memoryBytes = 0;
+
+  bool isGpu() const { return backend == "cuda" || backend == "hip"; }
+};
+
+/// The usable devices of a back end, or those of `indices` if it is not empty. There is at least one.
+std::vector<DeviceChoice> chooseDevices(std::string_view backend, std::span<const u32> indices);
+
+/// A GPU's queue works only on the thread that opened it, unless it is of the first device.
+std::unique_ptr<Queue> openQueue(const DeviceChoice& device, u32 threads);
+
+/// `wanted`, or for 0 all that this process may use.
+u32 hostThreads(u32 wanted);
 
 /// Every device of every back end. A back end without any has one entry that says why.
 std::vector<DeviceInfo> listDevices();

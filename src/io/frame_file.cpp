@@ -18,7 +18,7 @@ namespace {
 constexpr i64 formatVersion = 1;
 constexpr double maxTimeBins = 0x1p53;  // the attribute is read as a double
 
-ClusterColumns readClusters(const Hdf5Reader& file) {
+ClusterColumns readClusters(const Hdf5Reader& file, ClusterColumns clusters) {
   if (!file.has("/clusters")) file.fail("/clusters is missing");
   const u64 count = file.length("/clusters/sector");
   if (count > maxClusters) {
@@ -30,9 +30,8 @@ ClusterColumns readClusters(const Hdf5Reader& file) {
                             withThousands(count)));
     }
   });
-  ClusterColumns clusters;
   forEachClusterColumn([&]<class T>(const std::string& name, std::vector<T> ClusterColumns::*member) {
-    clusters.*member = file.read<T>("/clusters/" + name, {count});
+    file.readInto("/clusters/" + name, {count}, clusters.*member);
   });
   return clusters;
 }
@@ -82,14 +81,15 @@ Frame readFrame(const std::string& path, const FrameOverrides& overrides, std::v
   return readFrame(Hdf5Reader(path), overrides, warnings);
 }
 
-Frame readFrame(const Hdf5Reader& file, const FrameOverrides& overrides, std::vector<std::string>& warnings) {
+Frame readFrame(const Hdf5Reader& file, const FrameOverrides& overrides, std::vector<std::string>& warnings,
+                ClusterColumns spare) {
   requireFormat(file, frameFormat);
   Frame frame = readFrameHeader(file, overrides);
   frame.events = readEvents(file);
   if (overrides.from ? overrides.from == StartFrom::digits : file.has("/digits") && !file.has("/clusters")) {
     frame.digits = readDigits(file, frame.detector, overrides.calibration.channelMap, frame.events, warnings);
   } else {
-    frame.clusters = readClusters(file);
+    frame.clusters = readClusters(file, std::move(spare));
     frame.clusters.event = readEventColumn(file, "/clusters", frame.clusters.size(), frame.events);
     requireInsideDetector(file, frame);
   }

@@ -27,7 +27,9 @@ struct FrameOverrides {
 /// Reads and checks a frame. It never looks at /truth. It reads either the clusters or the digits.
 Frame readFrame(const std::string& path, const FrameOverrides& overrides = {});
 Frame readFrame(const std::string& path, const FrameOverrides& overrides, std::vector<std::string>& warnings);
-Frame readFrame(const Hdf5Reader& file, const FrameOverrides& overrides, std::vector<std::string>& warnings);
+/// The memory of `spare` is reused.
+Frame readFrame(const Hdf5Reader& file, const FrameOverrides& overrides, std::vector<std::string>& warnings,
+                ClusterColumns spare = {});
 
 /// The caller commits the output.
 void writeFrame(OutputFile& output, const Frame& frame);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <hdf5.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cmath>
@@ -19,6 +20,9 @@ namespace driftline {
 namespace {
 
 static_assert(std::is_same_v<hid_t, i64>);
+
+/// The library has one lock for all threads. From this size, we move a dataset's bytes ourselves, outside it.
+constexpr std::size_t bulkBytes = std::size_t{64} << 10U;
 
 void prepareLibrary() {
   // The library's exit handler crashes on a file whose closing failed, as on a full disk. We close every file.
@@ -51,6 +55,7 @@ hid_t newUntimedProperties(hid_t kind) {
 hid_t openFile(const std::string& path) {
   if (!isHdf5(path)) throw Error(path + ": is not an HDF5 file");
   const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_fapl_sec2(access.id());
   H5Pset_file_locking(access.id(), true, true);  // goes on where the file system has no locks
   const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.id());
   if (file < 0) throw Error(path + ": this HDF5 file is damaged, cut short, or still open for writing");
@@ -61,8 +66,27 @@ hid_t createFile(const std::string& path) {
   prepareLibrary();
   const Hdf5Handle creation(newUntimedProperties(H5P_FILE_CREATE));
   const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_fapl_stdio(access.id());                 // the default driver refuses a path that it cannot resolve
   H5Pset_file_locking(access.id(), false, true);  // nobody else knows the draft's name
   return H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation.id(), access.id());
+}
+
+/// For a dataset that is stored in the type that is wanted. False if it is not in one piece, or cannot be read.
+bool readInBulk(const Hdf5Handle& dataset, void* to, std::size_t bytes) {
+  const haddr_t offset = H5Dget_offset(dataset.id());
+  const Hdf5Handle file(H5Iget_file_id(dataset.id()));
+  void* descriptor = nullptr;
+  if (bytes < bulkBytes || offset == HADDR_UNDEF || H5Dget_storage_size(dataset.id()) != bytes ||
+      H5Fget_vfd_handle(file.id(), H5P_DEFAULT, &descriptor) < 0) {
+    return false;
+  }
+  for (std::size_t done = 0; done < bytes;) {
+    const ssize_t count = pread(*static_cast<int*>(descriptor), static_cast<u8*>(to) + done, bytes - done,
+                                static_cast<off_t>(offset + done));
+    if (count <= 0) return false;
+    done += static_cast<std::size_t>(count);
+  }
+  return true;
 }
 
 bool holdsNumbers(const Hdf5Handle& type) {
@@ -117,6 +141,11 @@ bool Hdf5Handle::close() { return valid() && H5Idec_ref(std::exchange(id_, -1)) 
 bool isHdf5(const std::string& path) {
   prepareLibrary();
   return !readFirstBytes(path, 1).empty() && H5Fis_hdf5(path.c_str()) > 0;
+}
+
+bool hdf5IsThreadSafe() {
+  hbool_t isSafe = false;
+  return H5is_library_threadsafe(&isSafe) >= 0 && isSafe;
 }
 
 Hdf5Reader::Hdf5Reader(std::string path) : path_(std::move(path)), file_(openFile(path_)) {}
@@ -219,6 +248,7 @@ void Hdf5Reader::readNumbers(const std::string& name, NumberType type, void* val
   const Hdf5Handle dataset(openDataset(name));
   const Hdf5Handle stored(H5Dget_type(dataset.id()));
   if (!holdsNumbers(stored)) fail(name + " must hold numbers");
+  if (H5Tequal(stored.id(), nativeType(type)) > 0 && readInBulk(dataset, values, count * type.bytes)) return;
   const auto readAs = [&](hid_t memoryType, void* to) {
     if (!readInSlabs(dataset.id(), memoryType, to)) {
       fail(name + " is damaged, or packed with a filter other than gzip");
@@ -232,7 +262,8 @@ void Hdf5Reader::readNumbers(const std::string& name, NumberType type, void* val
   readAs(nativeType(type), values);
 }
 
-Hdf5Writer::Hdf5Writer(OutputFile& output) : path_(output.path()), file_(createFile(output.draftPath())) {
+Hdf5Writer::Hdf5Writer(OutputFile& output)
+    : output_(&output), path_(output.path()), file_(createFile(output.draftPath())) {
   check(file_.valid());
 }
 
@@ -276,9 +307,15 @@ void Hdf5Writer::writeDataset(const std::string& name, i64 type, const void* val
   const std::vector<hsize_t> extents(shape.begin(), shape.end());
   const Hdf5Handle space(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
   const Hdf5Handle properties(newUntimedProperties(H5P_DATASET_CREATE));
+  const std::size_t bytes = static_cast<std::size_t>(H5Sget_simple_extent_npoints(space.id())) * H5Tget_size(type);
+  if (bytes >= bulkBytes) H5Pset_alloc_time(properties.id(), H5D_ALLOC_TIME_EARLY);
   Hdf5Handle dataset(H5Dcreate2(file_.id(), name.c_str(), type, space.id(), H5P_DEFAULT, properties.id(), H5P_DEFAULT));
   check(dataset.valid());
-  if (H5Sget_simple_extent_npoints(space.id()) > 0) {
+  if (bytes >= bulkBytes) {
+    const haddr_t offset = H5Dget_offset(dataset.id());
+    check(offset != HADDR_UNDEF);
+    output_->writeAt(offset, {static_cast<const u8*>(values), bytes});
+  } else if (bytes > 0) {
     check(H5Dwrite(dataset.id(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0);
   }
   check(dataset.close());

@@ -9,6 +9,7 @@
 
 #include "portable/types.hpp"
 #include "support/files.hpp"
+#include "support/reused_memory.hpp"
 
 namespace driftline {
 
@@ -49,6 +50,9 @@ class Hdf5Handle {
 
 bool isHdf5(const std::string& path);
 
+/// Whether this build of the library may be called from several threads.
+bool hdf5IsThreadSafe();
+
 /// Names are absolute, as "/clusters/pad". Attributes are the root's.
 class Hdf5Reader {
  public:
@@ -72,6 +76,13 @@ class Hdf5Reader {
     std::vector<T> values(checkedCount(name, expected));
     readNumbers(name, NumberType::of<T>(), values.data(), values.size());
     return values;
+  }
+
+  /// The same into `values`, whose memory is reused.
+  template <class T>
+  void readInto(const std::string& name, const Shape& expected, std::vector<T>& values) const {
+    resizeToOverwrite(values, checkedCount(name, expected));
+    readNumbers(name, NumberType::of<T>(), values.data(), values.size());
   }
 
   virtual std::string text(const std::string& name) const;
@@ -130,6 +141,7 @@ class Hdf5Writer {
   void writeAttribute(const std::string& name, i64 type, const void* value, const Shape& shape = {});
   void check(bool succeeded) const;
 
+  OutputFile* output_ = nullptr;
   std::string path_;
   Hdf5Handle file_;
 };

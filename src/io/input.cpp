@@ -10,9 +10,8 @@
 #include "support/error.hpp"
 
 namespace driftline {
-namespace {
 
-Input readFrameOrTable(const std::string& path, const FrameOverrides& overrides) {
+Input readUncalibratedInput(const std::string& path, const FrameOverrides& overrides, ClusterColumns spare) {
   // A pipe can be read only once, and HDF5 needs to seek.
   std::error_code ignored;
   if (std::filesystem::is_fifo(path, ignored)) return frameFromTable(readTable(path), overrides);
@@ -21,17 +20,15 @@ Input readFrameOrTable(const std::string& path, const FrameOverrides& overrides)
   }
   if (!isHdf5(path)) return frameFromTable(readTable(path), overrides);
   Input input;
-  input.frame = readFrame(path, overrides, input.warnings);
+  input.frame = readFrame(Hdf5Reader(path), overrides, input.warnings, std::move(spare));
   if (overrides.bz && !input.frame.fieldMap && Hdf5Reader(path).has("/field_map")) {
     input.warnings.push_back(fmt::format("{}: /field_map is not used, because --bz gives another field", path));
   }
   return input;
 }
 
-}  // namespace
-
 Input readInput(const std::string& path, const FrameOverrides& overrides) {
-  Input input = readFrameOrTable(path, overrides);
+  Input input = readUncalibratedInput(path, overrides);
   calibrate(overrides.calibration, input.frame, input.warnings);
   return input;
 }

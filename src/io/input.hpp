@@ -21,4 +21,7 @@ struct Input {
 /// The file's content says which kind it is, not its name.
 Input readInput(const std::string& path, const FrameOverrides& overrides);
 
+/// The same, but of the calibration it uses only the channel map. The memory of `spare` is reused.
+Input readUncalibratedInput(const std::string& path, const FrameOverrides& overrides, ClusterColumns spare = {});
+
 }  // namespace driftline

@@ -22,4 +22,10 @@ inline void addCount(Counts& counts, std::string_view name, u64 amount) {
   }
 }
 
+/// 0 if there is none of that name.
+inline u64 countOf(const Counts& counts, std::string_view name) {
+  const auto found = std::ranges::find(counts, name, &Counts::value_type::first);
+  return found == counts.end() ? 0 : found->second;
+}
+
 }  // namespace driftline

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <memory>
 #include "portable/types.hpp"
 
 namespace driftline {
@@ -24,8 +25,11 @@ std::string readText(const std::string& path, std::size_t maxBytes);
 /// Throws UsageError if an output is the same file as an input or as another output. Empty names are skipped.
 void refuseOverlap(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs);
 
-/// An output that is written under another name and takes its own in one step, so that a failure neither leaves a part
-/// of it behind nor harms an older file. A device or pipe, such as /dev/stdout, receives a copy of the finished file.
+class DraftName;
+
+/// An output that is written as a draft and takes its name in one step, so that a failure neither leaves a part of it
+/// behind nor harms an older file. Where the file system allows, the draft has no name, so that even SIGKILL leaves
+/// nothing. A device or pipe, such as /dev/stdout, receives a copy of the finished file.
 class OutputFile {
  public:
   /// Checks that the file can be made; construct it before the work.
@@ -38,25 +42,46 @@ class OutputFile {
 
   const std::string& path() const { return path_; }
 
-  /// The name under which it is written, for libraries that open files themselves. The first call makes the file.
+  /// A path by which this process can open the draft, for libraries that open files themselves. It may be a link that
+  /// cannot be resolved. The first call makes the file.
   const std::string& draftPath();
 
   /// Appends to the draft.
   void write(std::span<const u8> bytes);
   void write(std::string_view text);
+  void writeAt(u64 offset, std::span<const u8> bytes);
 
-  /// Flushes the draft to the disk and gives it its name.
+  /// Some file systems say only now that the disk is full: of several outputs, flush all before committing any.
+  void flush();
+
+  /// Flushes the draft and gives it its name.
   void commit();
 
  private:
-  [[noreturn]] void fail() const;
-  void writeAll(int descriptor, std::span<const u8> bytes) const;
+  void copyToStream() const;
+  void takeName();
   void discardDraft() noexcept;
 
   std::string path_;
   std::string target_;  ///< the path with its links followed; empty for a device or pipe
   std::string draft_;
+  std::unique_ptr<DraftName> name_;  ///< null while the draft has none
   int descriptor_ = -1;
+};
+
+/// A log, device or pipe that others may read while it grows. What it held before stays.
+class AppendedFile {
+ public:
+  explicit AppendedFile(std::string path);
+  ~AppendedFile();
+  AppendedFile(const AppendedFile&) = delete;
+  AppendedFile& operator=(const AppendedFile&) = delete;
+
+  void append(std::string_view text);
+
+ private:
+  std::string path_;
+  int descriptor_;
 };
 
 }  // namespace driftline

@@ -4,59 +4,65 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
-#include <system_error>
+#include <random>
 #include <utility>
 
+#include <optional>
+#include "support/draft_names.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/output_paths.hpp"
 
 namespace driftline {
 namespace {
 
 namespace fs = std::filesystem;
 
-fs::path resolved(const std::string& path) {
-  std::error_code error;
-  fs::path canonical = fs::weakly_canonical(fs::absolute(path), error);
-  return error ? fs::path(path) : canonical;
+/// An empty `offset` means the descriptor's own position.
+bool writeAll(int descriptor, std::span<const u8> bytes, std::optional<u64> offset = {}) {
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t written =
+        offset ? pwrite(descriptor, &bytes[done], bytes.size() - done, static_cast<off_t>(*offset + done))
+               : write(descriptor, &bytes[done], bytes.size() - done);
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) done += static_cast<std::size_t>(written);
+  }
+  return true;
 }
 
-/// Renaming onto these would replace the device, or the file that the shell has opened for us.
-bool isStream(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_other(path, ignored) || path == "/dev/stdout" || path == "/dev/stderr" || path.starts_with("/dev/fd/");
+std::span<const u8> bytesOfText(std::string_view text) {
+  return {reinterpret_cast<const u8*>(text.data()), text.size()};
 }
 
-int openStream(const std::string& path) {
-  // Opened anew, a redirected stream would have a position of its own, and other output would overwrite ours.
-  if (path == "/dev/stdout") return dup(STDOUT_FILENO);
-  if (path == "/dev/stderr") return dup(STDERR_FILENO);
-  return open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+/// Lets the disk work while we do, so that less is left for the flush. A hint, which may be refused.
+void beginFlushing(int descriptor, std::size_t newBytes) {
+  constexpr std::size_t worthwhile = std::size_t{4} << 20U;
+  if (newBytes >= worthwhile) sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
-bool areSameFile(const std::string& first, const std::string& second) {
-  if (first.empty() || second.empty() || isStream(first)) return false;
-  std::error_code ignored;
-  return fs::equivalent(first, second, ignored) || resolved(first) == resolved(second);
+/// Makes a new name last through a power cut. Not every file system can.
+void flushFolder(const fs::path& folder) {
+  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
+
+/// Random, since processes on several machines may share the folder.
+std::string hiddenNameBeside(const fs::path& file) {
+  constexpr std::size_t longestStem = 200;  // leaves room for the suffix within a file name's 255 bytes
+  std::random_device random;
+  return file.parent_path() /
+         fmt::format(".{}.{:08x}{:08x}.partial", file.filename().string().substr(0, longestStem), random(), random());
+}
+
+bool giveName(const std::string& namelessDraft, const std::string& name) {
+  return linkat(AT_FDCWD, namelessDraft.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
 }  // namespace
-
-void refuseOverlap(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) {
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    for (const std::string& input : inputs) {
-      if (areSameFile(outputs[i], input)) {
-        throw UsageError(fmt::format("the output {} would overwrite the input {}", outputs[i], input));
-      }
-    }
-    for (std::size_t other = 0; other < i; ++other) {
-      if (areSameFile(outputs[i], outputs[other])) {
-        throw UsageError(fmt::format("the outputs {} and {} are the same file", outputs[other], outputs[i]));
-      }
-    }
-  }
-}
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   if (path_.empty()) throw UsageError("an output's name is empty");
@@ -64,8 +70,8 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   if (path_.ends_with('/') || fs::is_directory(path_, ignored)) {
     throw Error(fmt::format("{}: cannot be written: it names a folder", path_));
   }
-  if (access(path_.c_str(), W_OK) != 0 && errno != ENOENT) fail();
-  if (!isStream(path_)) target_ = resolved(path_);
+  if (access(path_.c_str(), W_OK) != 0 && errno != ENOENT) failToWrite(path_);
+  if (!isStreamPath(path_)) target_ = withLinksFollowed(path_);
   // Only a trial: a job that is killed before it writes should leave nothing.
   draftPath();
   discardDraft();
@@ -76,56 +82,86 @@ OutputFile::~OutputFile() { discardDraft(); }
 const std::string& OutputFile::draftPath() {
   if (descriptor_ >= 0) return draft_;
   const fs::path beside = target_.empty() ? fs::temp_directory_path() / "driftline" : fs::path(target_);
-  constexpr std::size_t longestStem = 200;  // leaves room for the suffix within a file name's 255 bytes
-  const std::string stem = beside.filename().string().substr(0, longestStem);
-  for (u32 attempt = 0; descriptor_ < 0; ++attempt) {
-    draft_ = beside.parent_path() / fmt::format(".{}.{}-{}.partial", stem, getpid(), attempt);
-    descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor_ < 0 && errno != EEXIST) fail();
+  if (std::getenv("DRIFTLINE_NAMED_DRAFTS") == nullptr) {
+    descriptor_ = open(beside.parent_path().c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
+    draft_ = fmt::format("/proc/self/fd/{}", descriptor_);
+    if (descriptor_ >= 0 && access(draft_.c_str(), R_OK | W_OK) == 0) return draft_;
+    discardDraft();
   }
+  draft_ = hiddenNameBeside(beside);
+  name_ = std::make_unique<DraftName>(draft_);
+  descriptor_ = open(draft_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor_ < 0) failToWrite(path_);
   return draft_;
 }
 
 void OutputFile::write(std::span<const u8> bytes) {
   draftPath();
-  writeAll(descriptor_, bytes);
+  if (!writeAll(descriptor_, bytes)) failToWrite(path_);
+  beginFlushing(descriptor_, bytes.size());
 }
 
-void OutputFile::write(std::string_view text) { write({reinterpret_cast<const u8*>(text.data()), text.size()}); }
+void OutputFile::write(std::string_view text) { write(bytesOfText(text)); }
+
+void OutputFile::writeAt(u64 offset, std::span<const u8> bytes) {
+  draftPath();
+  if (!writeAll(descriptor_, bytes, offset)) failToWrite(path_);
+  beginFlushing(descriptor_, bytes.size());
+}
+
+void OutputFile::flush() {
+  draftPath();
+  if (!target_.empty() && fsync(descriptor_) != 0) failToWrite(path_);
+}
 
 void OutputFile::commit() {
-  draftPath();
+  flush();
   if (target_.empty()) {
-    const std::vector<u8> bytes = readBytes(draft_);
-    discardDraft();
-    descriptor_ = openStream(path_);
-    if (descriptor_ < 0) fail();
-    writeAll(descriptor_, bytes);
+    copyToStream();
   } else {
-    if (fsync(descriptor_) != 0 || std::rename(draft_.c_str(), target_.c_str()) != 0) fail();
-    draft_.clear();
+    takeName();
+    flushFolder(fs::path(target_).parent_path());
   }
   discardDraft();
 }
 
-void OutputFile::fail() const {
-  const std::string cause = errno == ENOENT ? "its folder does not exist" : std::generic_category().message(errno);
-  throw Error(fmt::format("{}: cannot be written: {}", path_, cause));
-}
-
-void OutputFile::writeAll(int descriptor, std::span<const u8> bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail();
-    if (written > 0) bytes = bytes.subspan(static_cast<std::size_t>(written));
+void OutputFile::copyToStream() const {
+  AppendedFile stream(path_);
+  std::string piece(std::size_t{1} << 20U, '\0');
+  for (off_t offset = 0;;) {
+    const ssize_t count = pread(descriptor_, piece.data(), piece.size(), offset);
+    if (count < 0) failToWrite(path_);
+    if (count == 0) return;
+    stream.append({piece.data(), static_cast<std::size_t>(count)});
+    offset += count;
   }
 }
 
+void OutputFile::takeName() {
+  if (!name_) {
+    if (giveName(draft_, target_)) return;
+    if (errno != EEXIST) failToWrite(path_);
+    // Only a file that has a name can replace another.
+    name_ = std::make_unique<DraftName>(hiddenNameBeside(target_));
+    if (!giveName(draft_, name_->path())) failToWrite(path_);
+  }
+  if (std::rename(name_->path().c_str(), target_.c_str()) != 0) failToWrite(path_);
+  name_->keep();
+}
+
 void OutputFile::discardDraft() noexcept {
-  if (descriptor_ < 0) return;
-  close(std::exchange(descriptor_, -1));
-  if (!draft_.empty()) unlink(draft_.c_str());
-  draft_.clear();
+  if (descriptor_ >= 0) close(std::exchange(descriptor_, -1));
+  name_.reset();
+}
+
+AppendedFile::AppendedFile(std::string path) : path_(std::move(path)), descriptor_(openForAppending(path_)) {
+  if (descriptor_ < 0) failToWrite(path_);
+}
+
+AppendedFile::~AppendedFile() { close(descriptor_); }
+
+void AppendedFile::append(std::string_view text) {
+  if (!writeAll(descriptor_, bytesOfText(text))) failToWrite(path_);
 }
 
 }  // namespace driftline

@@ -182,7 +182,7 @@ TEST_F(Reco, InfoDescribesEveryKindOfFile) {
   folder.write("in.csv", "x;y;z\n1,5;0;0\n-2;0;0\n");
   expectToContain(succeed("info in.csv"), "x           -2 to 1.5");
   expectToContain(succeed("info " DRIFTLINE_SOURCE_DIR "/examples/box.toml"), "box: 4 modules, 56 rows and 2,240 pads");
-  expectFailure("reco out.dlz -o t.h5", 1, "out.dlz: is an archive");
+  expectFailure("pack out.dlz -o again.dlz", 1, "out.dlz: is an archive");
 }
 
 }  // namespace

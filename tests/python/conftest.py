@@ -1,11 +1,13 @@
 """The tests use the package of this checkout, with the compiled parts in $DRIFTLINE_BUILD or build/."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from streams import Folder, make_frames
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "python"))
@@ -55,3 +57,16 @@ def small_result(small_frame):
     import driftline
 
     return driftline.reconstruct(small_frame, residuals=True, archive=True, threads=1)
+
+
+@pytest.fixture(scope="session")
+def stream_frames(program, tmp_path_factory):
+    folder = Folder(program, tmp_path_factory.mktemp("frames"))
+    make_frames(folder)
+    return folder.path
+
+
+@pytest.fixture
+def work(program, stream_frames, tmp_path):
+    """A Folder with its own copy of what `make_frames` makes."""
+    return Folder(program, shutil.copytree(stream_frames, tmp_path / "work"))

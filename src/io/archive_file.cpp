@@ -1,4 +1,4 @@
-#include "archive_file.hpp"
+#include "io/archive_file.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,0 +1,128 @@
+#include "reco_monitor.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "reco_counters.hpp"
+#include "reco_report.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+
+RecoMonitor::RecoMonitor(const RecoOptions& options, u64 frames)
+    : options_(options), frames_(frames), progress_(options.stream.quiet) {
+  if (!options.stream.counters.empty()) counters_.emplace(options.stream.counters);
+  if (frames_ > 1) showProgress();
+}
+
+double RecoMonitor::seconds() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
+void RecoMonitor::warning(const std::string& message) {
+  if (frames_ == 1) return warn(message);
+  const std::scoped_lock lock(mutex_);
+  if (const std::optional<std::string> line = warnings_.pass(message, seconds())) warn(*line);
+}
+
+void RecoMonitor::stepBegins(FrameStep step) {
+  constexpr std::array names{"reading", "reconstructing", "writing"};
+  const auto done = static_cast<u32>(step);
+  if (frames_ == 1) progress_.show(static_cast<double>(done) / names.size(), names.at(done), false);
+}
+
+std::string RecoMonitor::statsOf(const FrameOutcome& outcome) { return statsJson(outcome); }
+
+void RecoMonitor::frameEnded(const FrameOutcome& outcome) {
+  for (const std::string& message : outcome.job.input.warnings) warning(message);
+  const FrameSource& source = outcome.job.source;
+  const std::string retry = outcome.failure ? commandForFrame(options_, source) : "";
+  if (!options_.stream.counters.empty()) count(countersLine(outcome, retry));
+
+  const std::scoped_lock lock(mutex_);
+  add(outcome);
+  if (frames_ > 1) {
+    if (outcome.failure) printError(fmt::format("{}\n  to reproduce: {}", failureOf(outcome), retry));
+    return showProgress();
+  }
+  progress_.finish();
+  if (outcome.failure) {
+    failure_ = outcome.failure;
+  } else if (!options_.stream.quiet) {
+    printSummary(outcome);
+  }
+}
+
+void RecoMonitor::add(const FrameOutcome& outcome) {
+  ++totals_.frames;
+  if (outcome.failure) {
+    ++totals_.failed;
+    return;
+  }
+  const FrameSizes sizes = sizesOf(outcome);
+  totals_.untracked += countOf(outcome.job.result.counts, "floods") > 0 ? 1 : 0;
+  totals_.clusters += sizes.clusters;
+  totals_.tracks += sizes.tracks;
+  totals_.archiveBytes += sizes.archiveBytes;
+  totals_.backend = outcome.device.backend;
+  totals_.devices.emplace(outcome.deviceIndex, outcome.device.name);
+}
+
+/// The frames matter more than their counters, so a failure here only shows at the end.
+void RecoMonitor::count(const std::string& line) {
+  const std::scoped_lock lock(mutex_);
+  try {
+    if (counters_) counters_->append(line);
+  } catch (const Error& error) {
+    if (frames_ > 1) warn(fmt::format("{}; the frames go on without counters", error.what()));
+    failure_ = std::current_exception();
+    counters_.reset();
+  }
+}
+
+void RecoMonitor::showProgress() {
+  std::string text = fmt::format("{} of {}", withThousands(totals_.frames), counted(frames_, "frame"));
+  if (totals_.failed > 0) text += fmt::format(", {} failed", withThousands(totals_.failed));
+  progress_.show(static_cast<double>(totals_.frames) / static_cast<double>(frames_), text, true);
+}
+
+void RecoMonitor::finish(const StreamResult& result) {
+  progress_.finish();
+  for (const std::string& line : warnings_.remainder()) warn(line);
+  if (frames_ > 1 && !options_.stream.quiet) printStreamSummary(result);
+  if (frames_ > 1 && totals_.failed > 0) {
+    const std::string lacking =
+        result.joinedBytes > 0 ? fmt::format("; {} holds only the others", options_.archive) : "";
+    throw Error(fmt::format("{} of {} failed{}", withThousands(totals_.failed), counted(frames_, "frame"), lacking));
+  }
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void RecoMonitor::printStreamSummary(const StreamResult& result) const {
+  const u64 whole = totals_.frames - totals_.failed;
+  std::string frames = withThousands(whole) + " done";
+  if (totals_.untracked > 0) frames += fmt::format(" ({} partly untracked)", withThousands(totals_.untracked));
+  if (totals_.failed > 0) frames += fmt::format(", {} failed", withThousands(totals_.failed));
+  printLine("frames", frames);
+  if (whole == 0) return;
+  std::string devices;
+  for (const auto& [index, name] : totals_.devices) devices += (devices.empty() ? "" : "; ") + name;
+  printLine("back end",
+            fmt::format("{} ({}), {}, {} at once", totals_.backend, devices,
+                        counted(result.layout.queues.size(), "queue"), counted(result.layout.framesInFlight, "frame")));
+  printLine("clusters", withThousands(totals_.clusters));
+  if (!options_.tracks.empty())
+    printLine("tracks", fmt::format("{}: {}", options_.tracks, withThousands(totals_.tracks)));
+  if (!options_.archive.empty()) {
+    const u64 bytes = result.joinedBytes > 0 ? result.joinedBytes : totals_.archiveBytes;
+    printLine("archive", archiveLine(options_.archive, bytes, totals_.clusters, options_.verify));
+  }
+  const double elapsed = seconds();
+  printLine("time",
+            fmt::format("{:.2f} s with files, {:.1f} frames/s, {:.3g} million clusters/s", elapsed,
+                        static_cast<double>(whole) / elapsed, 1e-6 * static_cast<double>(totals_.clusters) / elapsed));
+}
+
+}  // namespace driftline

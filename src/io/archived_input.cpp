@@ -1,0 +1,42 @@
+#include "io/archived_input.hpp"
+
+#include <fmt/core.h>
+
+#include "archive/archive.hpp"
+#include "detector/detector_file.hpp"
+#include "detector/pad_numbers.hpp"
+#include "io/archive_file.hpp"
+
+namespace driftline {
+namespace {
+
+/// `padUnits` is 1 for digits. An archive is checked against no detector when it is decoded.
+template <class Columns>
+void requireOnDetector(const std::string& path, const Detector& detector, const Columns& columns, u32 padUnits) {
+  const PadNumbers numbers(detector);
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (columns.pad[i] / padUnits < numbers.padsOf(columns.sector[i], columns.row[i])) continue;
+    throw Error(fmt::format("{}: holds a signal on sector {}, row {}, pad {}, which the detector {} does not have",
+                            path, columns.sector[i], columns.row[i], columns.pad[i] / padUnits, detector.name));
+  }
+}
+
+}  // namespace
+
+void readArchivedInput(Queue& queue, const std::string& path, u64 frameNumber, const FrameOverrides& overrides,
+                       Input& input) {
+  Frame frame = std::move(input.frame);
+  input = {};
+  ArchiveFile(path).read([&](Bytes file) { readArchive(queue, file, frameNumber, frame); });
+  if (overrides.from && (overrides.from == StartFrom::digits) != frame.digits.has_value()) {
+    throw Error(fmt::format("{}: holds only {}", path, frame.digits ? "digits" : "clusters"));
+  }
+  frame.detector = overrides.detector ? *overrides.detector : parseDetector(frame.detector.toml, path + ":/detector");
+  frame.readout = overrides.readout.value_or(frame.readout);
+  frame.bz = overrides.bz.value_or(frame.bz);
+  requireOnDetector(path, frame.detector, frame.clusters, unitsPerPad);
+  if (frame.digits) requireOnDetector(path, frame.detector, *frame.digits, 1);
+  input.frame = std::move(frame);
+}
+
+}  // namespace driftline

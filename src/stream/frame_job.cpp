@@ -1,0 +1,126 @@
+#include "stream/frame_job.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "event/crowding.hpp"
+#include "io/archived_input.hpp"
+#include "io/layer_datasets.hpp"
+#include "io/tracks_file.hpp"
+#include "stream/timestamps.hpp"
+#include "support/error.hpp"
+#include "support/settings_text.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+/// For a frame that has been read. Sets the job's settings, and returns the tables that go with them.
+const CalibrationPaths& chooseCalibration(const RecoPlan& plan, FrameJob& job) {
+  if (!plan.schedule) {
+    job.settings = plan.settings;
+    return plan.overrides.calibration;
+  }
+  const CalibrationSet& set = plan.schedule->setFor(job.source.label(), timestampsOf(job.input.frame));
+  job.settings = set.settings;
+  job.calibrationFolder = set.folder;
+  return set.paths;
+}
+
+/// Reading digits may need the channel map, but a table shows its timestamps only once it has been read.
+const CalibrationPaths& likelyCalibration(const RecoPlan& plan, const FrameSource& source) {
+  if (!plan.schedule) return plan.overrides.calibration;
+  if (const auto timestamps = timestampsInFrameFile(source.path))
+    return plan.schedule->setFor(source.label(), timestamps).paths;
+  const std::vector<CalibrationSet>& sets = plan.schedule->sets();
+  const auto mapped =
+      std::ranges::find_if(sets, [](const CalibrationSet& set) { return !set.paths.channelMap.empty(); });
+  return (mapped == sets.end() ? sets.front() : *mapped).paths;
+}
+
+void readWith(const CalibrationPaths& tables, const RecoPlan& plan, FrameJob& job) {
+  FrameOverrides overrides = plan.overrides;
+  overrides.calibration = tables;
+  ClusterColumns spare = std::move(job.input.frame.clusters);
+  job.input = {};
+  job.input = readUncalibratedInput(job.source.path, overrides, std::move(spare));
+}
+
+void addLayerHits(FrameJob& job) {
+  if (job.settings.match.sources.empty()) return;
+  Frame& frame = job.input.frame;
+  if (isHdf5(job.source.path)) frame.layerHits = readLayerHits(Hdf5Reader(job.source.path), frame.detector);
+  if (frame.layerHits.size() > 0) return;
+  job.input.warnings.push_back(job.source.label() + ": has no layer hits, so there will be no global tracks");
+}
+
+void checkLostDigits(FrameJob& job) {
+  const std::string label = job.source.label();
+  const u64 noisy = countOf(job.result.counts, "noisy_pads");
+  if (const u64 withDigits = countOf(job.result.counts, "pads_with_digits"); 2 * noisy > withDigits) {
+    throw Error(
+        fmt::format("{}: {} of {} with digits would be masked as noisy. If the samples lie on a pedestal, give "
+                    "--pedestals; --set cluster.noisy_share=1 masks none",
+                    label, withThousands(noisy), counted(withDigits, "pad")));
+  }
+  if (noisy > 0) job.input.warnings.push_back(fmt::format("{}: masked {}", label, counted(noisy, "noisy pad")));
+  if (const u64 moved = countOf(job.result.counts, "digits_moved_out_of_frame"); moved > 0) {
+    job.input.warnings.push_back(
+        fmt::format("{}: left out {} that the time offsets moved out of the frame", label, counted(moved, "sample")));
+  }
+}
+
+}  // namespace
+
+void readFrameJob(const RecoPlan& plan, CalibrationCache& cache, FrameJob& job) {
+  const CalibrationPaths& likely = likelyCalibration(plan, job.source);
+  readWith(likely, plan, job);
+  const CalibrationPaths& tables = chooseCalibration(plan, job);
+  if (job.input.frame.digits && tables.channelMap != likely.channelMap) readWith(tables, plan, job);
+  cache.calibrate(tables, job.input.frame, job.input.warnings);
+  addLayerHits(job);
+}
+
+void decodeFrameJob(Queue& queue, const RecoPlan& plan, CalibrationCache& cache, FrameJob& job) {
+  readArchivedInput(queue, job.source.path, job.source.archiveFrame.value_or(0), plan.overrides, job.input);
+  cache.calibrate(chooseCalibration(plan, job), job.input.frame, job.input.warnings);
+  addLayerHits(job);
+}
+
+void reconstructFrameJob(Queue& queue, const RecoPlan& plan, FrameJob& job) {
+  Reconstruction& result = job.result;
+  decltype(result.seconds) fastest;
+  try {
+    for (u32 repeat = 0; repeat < plan.repeats; ++repeat) {
+      reconstruct(queue, job.input.frame, job.settings, plan.wanted, result);
+      if (fastest.empty() || result.seconds.back().second < fastest.back().second) fastest = result.seconds;
+    }
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error(job.source.label() + ": " + error.what());
+  }
+  result.seconds = fastest;
+}
+
+void finishFrameJob(FrameJob& job) {
+  checkLostDigits(job);
+  Frame& frame = job.input.frame;
+  if (const std::string flood = floodWarning(frame.detector, job.result.floods); !flood.empty()) {
+    job.input.warnings.push_back(job.source.label() + ": " + flood);
+  }
+  if (frame.digits) frame.clusters = columnsOf(frame.detector, job.result.foundClusters, job.result.foundEvents);
+}
+
+void writeTracksOfJob(Hdf5Writer& file, const RecoPlan& plan, const FrameJob& job) {
+  const Reconstruction& result = job.result;
+  Settings settings = job.settings;
+  writeTracks(file, job.input,
+              {result.tracks, result.hitOffset, result.hits, result.archiveHits, result.collisions, result.matches},
+              {formatSettings(describe(settings)), plan.wanted.archive,
+               plan.writeClusters || plan.wanted.residuals || job.input.frame.digits.has_value(), &result.counts,
+               plan.wanted.residuals ? &result.residuals : nullptr});
+}
+
+}  // namespace driftline

@@ -1,0 +1,170 @@
+#include "stream/frame_list.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "archive/container.hpp"
+#include "io/archive_file.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+constexpr std::string_view nameField = "{name}";
+constexpr std::string_view numberField = "{number}";
+constexpr std::size_t maxListBytes = std::size_t{256} << 20U;
+
+/// One if the index cannot be read, so that the fault is reported when the frame is.
+u64 framesInArchive(const std::string& path) {
+  try {
+    return ArchiveIndex(ArchiveFile(path).bytes()).frames();
+  } catch (const Error&) {
+    return 1;
+  }
+}
+
+std::string withFields(std::string_view pattern, std::string_view name, std::string_view number) {
+  std::string text;
+  while (!pattern.empty()) {
+    if (pattern.starts_with(nameField)) {
+      text += name;
+      pattern.remove_prefix(nameField.size());
+    } else if (pattern.starts_with(numberField)) {
+      text += number;
+      pattern.remove_prefix(numberField.size());
+    } else {
+      text += pattern.front();
+      pattern.remove_prefix(1);
+    }
+  }
+  return text;
+}
+
+void refuseSharedOutput(const std::vector<FrameSource>& frames, const OutputPattern& pattern) {
+  std::map<std::string, u64> firstUse;
+  for (u64 number = 0; number < frames.size(); ++number) {
+    const auto [first, isNew] = firstUse.emplace(pattern.pathFor(frames[number], number), number);
+    if (isNew) continue;
+    throw UsageError(fmt::format(
+        "{} and {} would both be written to {}; {}", frames[first->second].label(), frames[number].label(),
+        first->first, pattern.isOneFile() ? "name a folder, or a pattern with {name}" : "put {number} in the pattern"));
+  }
+}
+
+/// Tries one file in each folder.
+void requireWritable(const std::vector<FrameSource>& frames, const OutputPattern& pattern) {
+  std::set<std::filesystem::path> tried;
+  for (u64 number = 0; number < frames.size(); ++number) {
+    const std::string path = pattern.pathFor(frames[number], number);
+    const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+    if (!tried.insert(folder).second) continue;
+    std::error_code error;
+    if (!pattern.isOneFile() && !folder.empty()) std::filesystem::create_directories(folder, error);
+    if (error) throw Error(fmt::format("{}: the folder cannot be made: {}", folder.string(), error.message()));
+    const OutputFile trial(path);
+  }
+}
+
+}  // namespace
+
+std::string FrameSource::label() const {
+  return archiveFrame ? fmt::format("{} (frame {})", path, *archiveFrame) : path;
+}
+
+std::string FrameSource::name() const {
+  std::filesystem::path file = std::filesystem::path(path).filename();
+  if (lowerCase(file.extension().string()) == ".gz") file = file.stem();
+  const std::string stem = file.stem().string();
+  return archiveFrame ? fmt::format("{}-{:06}", stem, *archiveFrame) : stem;
+}
+
+std::vector<std::string> readPathList(const std::string& path) {
+  const std::string text = readText(path, maxListBytes);
+  if (text.find('\0') != std::string::npos) throw Error(path + ": is not a text file with one path a line");
+  std::vector<std::string> paths;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+    std::string_view entry = trimmed(line);
+    if (entry.empty() || entry.starts_with('#')) continue;
+    if (entry.size() > 2 && entry.starts_with('"') && entry.ends_with('"')) entry = entry.substr(1, entry.size() - 2);
+    if (paths.size() == maxStreamFrames) {
+      throw Error(fmt::format("{}: lists more than the limit of {}", path, counted(maxStreamFrames, "file")));
+    }
+    paths.emplace_back(entry);
+  }
+  if (paths.empty()) throw Error(path + ": lists no file");
+  return paths;
+}
+
+bool isArchiveFile(const std::string& path) {
+  try {
+    return looksLikeArchive(readFirstBytes(path, 8));
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::vector<FrameSource> listFrames(const std::vector<std::string>& inputs, std::optional<u64> onlyFrame) {
+  std::vector<FrameSource> frames;
+  for (const std::string& path : inputs) {
+    const bool isArchive = isArchiveFile(path);
+    if (std::error_code ignored; onlyFrame && !isArchive && std::filesystem::exists(path, ignored)) {
+      throw UsageError(fmt::format("--frame chooses a frame of an archive, and {} is none", path));
+    }
+    const u64 held = isArchive ? framesInArchive(path) : 1;
+    if (frames.size() + (onlyFrame ? 1 : held) > maxStreamFrames) {
+      throw Error(fmt::format("the inputs hold more than the limit of {}", counted(maxStreamFrames, "frame")));
+    }
+    if (held <= 1 && onlyFrame.value_or(0) == 0) {
+      frames.push_back({path, std::nullopt});
+    } else if (onlyFrame) {
+      frames.push_back({path, onlyFrame});
+    } else {
+      for (u64 number = 0; number < held; ++number) frames.push_back({path, number});
+    }
+  }
+  return frames;
+}
+
+OutputPattern::OutputPattern(std::string text, const std::string& ending, bool severalFrames) : text_(std::move(text)) {
+  std::error_code ignored;
+  if (severalFrames && !text_.ends_with('/') && std::filesystem::is_directory(text_, ignored)) text_ += '/';
+  if (text_.ends_with('/')) text_ += std::string(nameField) + ending;
+  const std::string rest = withFields(std::filesystem::path(text_).filename().string(), "", "");
+  if (severalFrames && rest.find('}', rest.find('{')) != std::string::npos) {
+    throw UsageError(fmt::format("{}: a pattern knows only {} and {}", text_, nameField, numberField));
+  }
+}
+
+bool OutputPattern::isOneFile() const { return withFields(text_, "", "") == text_; }
+
+std::string OutputPattern::pathFor(const FrameSource& source, u64 number) const {
+  return withFields(text_, source.name(), fmt::format("{:06}", number));
+}
+
+void prepareOutputs(const std::vector<FrameSource>& frames, const StreamOutputs& outputs,
+                    std::vector<std::string> otherInputs, std::vector<std::string> otherOutputs) {
+  for (const FrameSource& frame : frames) {
+    if (otherInputs.empty() || otherInputs.back() != frame.path) otherInputs.push_back(frame.path);
+  }
+  for (const OutputPattern* pattern : {&outputs.tracks, &outputs.archive, &outputs.stats}) {
+    if (pattern->empty()) continue;
+    const bool isJoined = pattern == &outputs.archive && outputs.joinsArchives(frames.size());
+    if (!isJoined) refuseSharedOutput(frames, *pattern);
+    for (u64 number = 0; number < (isJoined ? 1 : frames.size()); ++number) {
+      otherOutputs.push_back(pattern->pathFor(frames[number], number));
+    }
+  }
+  refuseOverlap(otherInputs, otherOutputs);
+  for (const OutputPattern* pattern : {&outputs.tracks, &outputs.archive, &outputs.stats}) {
+    if (!pattern->empty()) requireWritable(frames, *pattern);
+  }
+}
+
+}  // namespace driftline

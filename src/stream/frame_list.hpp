@@ -1,0 +1,62 @@
+// The frames of a stream, and the names of their outputs.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "portable/types.hpp"
+
+namespace driftline {
+
+constexpr u64 maxStreamFrames = 1'000'000;
+
+struct FrameSource {
+  std::string path;
+  std::optional<u64> archiveFrame;  ///< set for an archive of several frames
+
+  /// For messages: the path, and the frame if there is one.
+  std::string label() const;
+  /// For outputs: the file's name without its folder and extension, and the frame if there is one.
+  std::string name() const;
+};
+
+/// One path a line. Empty lines and those that begin with '#' are skipped.
+std::vector<std::string> readPathList(const std::string& path);
+
+/// Each input is one frame, but an archive is all its frames, or just `onlyFrame`. An input that cannot be read counts
+/// as one frame, which fails in its turn.
+std::vector<FrameSource> listFrames(const std::vector<std::string>& inputs, std::optional<u64> onlyFrame);
+
+/// False also for what cannot be read.
+bool isArchiveFile(const std::string& path);
+
+/// What the user gives for one kind of output: a file, a folder, or a pattern with {name} or {number}.
+class OutputPattern {
+ public:
+  OutputPattern() = default;
+  /// In a folder, a file is called {name}`ending`. A folder needs a final '/' unless there are `severalFrames`.
+  OutputPattern(std::string text, const std::string& ending, bool severalFrames);
+
+  bool empty() const { return text_.empty(); }
+  bool isOneFile() const;
+  /// `number` is the frame's place in the stream.
+  std::string pathFor(const FrameSource& source, u64 number) const;
+
+ private:
+  std::string text_;
+};
+
+struct StreamOutputs {
+  OutputPattern tracks, archive, stats;
+
+  /// Whether all frames go into one archive.
+  bool joinsArchives(u64 frames) const { return frames > 1 && !archive.empty() && archive.isOneFile(); }
+};
+
+/// Throws UsageError if an output names an input or another output. Then makes the folders that patterns name, and
+/// throws Error if one cannot be written to.
+void prepareOutputs(const std::vector<FrameSource>& frames, const StreamOutputs& outputs,
+                    std::vector<std::string> otherInputs, std::vector<std::string> otherOutputs);
+
+}  // namespace driftline

@@ -1,0 +1,43 @@
+#include "stream/joined_archive.hpp"
+
+#include "archive/container.hpp"
+
+namespace driftline {
+
+u64 JoinedArchive::add(u64 number, Bytes file) {
+  const Bytes frame = ArchiveIndex(file).uncheckedFrame(0);
+  std::unique_lock lock(mutex_);
+  turnPassed_.wait(lock, [&] { return turn_ == number; });
+  if (!failure_.empty()) throw Error(failure_);
+  // The turn is what guards the output, so that others need not wait for the write to ask `isBroken`.
+  lock.unlock();
+  try {
+    output_.add(frame);
+  } catch (const Error& error) {
+    lock.lock();
+    failure_ = error.what();
+    throw;
+  }
+  const u64 place = output_.frames() - 1;
+  leaveOut(number);
+  return place;
+}
+
+void JoinedArchive::leaveOut(u64 number) {
+  std::unique_lock lock(mutex_);
+  turnPassed_.wait(lock, [&] { return turn_ >= number; });
+  if (turn_ == number) ++turn_;
+  turnPassed_.notify_all();
+}
+
+bool JoinedArchive::isBroken() {
+  const std::scoped_lock lock(mutex_);
+  return !failure_.empty();
+}
+
+u64 JoinedArchive::commit() {
+  if (isBroken()) throw Error(failure_);
+  return output_.frames() == 0 ? 0 : output_.commit();
+}
+
+}  // namespace driftline

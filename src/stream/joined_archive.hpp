@@ -1,0 +1,36 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <string>
+
+#include "io/archive_output.hpp"
+
+namespace driftline {
+
+/// One archive for the frames of a stream, in their order, whichever thread finishes first. Each frame, from 0, must be
+/// either added or left out; both wait for the frames before it.
+class JoinedArchive {
+ public:
+  explicit JoinedArchive(const std::string& path) : output_(path) {}
+
+  /// `file` is an archive of one frame. Returns that frame's number in this one.
+  u64 add(u64 number, Bytes file);
+  /// Does nothing if the frame has had its turn.
+  void leaveOut(u64 number);
+
+  /// Whether a write has failed, so that the archive is lost.
+  bool isBroken();
+
+  /// Throws the failure that broke it. Writes no file if it has no frame. Returns its size.
+  u64 commit();
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable turnPassed_;
+  u64 turn_ = 0;
+  std::string failure_;
+  ArchiveOutput output_;
+};
+
+}  // namespace driftline

@@ -1,0 +1,177 @@
+#include "stream/stream.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <future>
+
+#include "stream/joined_archive.hpp"
+#include "stream/queue_pool.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+
+namespace driftline {
+namespace {
+
+/// Null where there is none.
+struct FrameFiles {
+  std::unique_ptr<OutputFile> tracks, archive, stats;
+};
+
+std::unique_ptr<OutputFile> outputIfNamed(const std::string& path) {
+  return path.empty() ? nullptr : std::make_unique<OutputFile>(path);
+}
+
+/// Each frame in flight has a thread that reads it, waits for a queue of the pool, writes it, and takes the next.
+class Stream {
+ public:
+  Stream(const std::vector<FrameSource>& frames, const RecoPlan& plan, const StreamOutputs& outputs,
+         const StreamResources& resources, StreamObserver& observer)
+      : frames_(frames),
+        plan_(plan),
+        outputs_(outputs),
+        resources_(resources),
+        observer_(observer),
+        layout_(layOutStream(resources, frames)) {
+    if (outputs.joinsArchives(frames.size())) joined_.emplace(outputs.archive.pathFor(frames.front(), 0));
+  }
+
+  StreamResult run() {
+    std::vector<std::future<void>> carriers;
+    try {
+      // The first frames are read while the devices start.
+      for (u32 i = 0; i < layout_.framesInFlight; ++i) {
+        carriers.push_back(std::async(std::launch::async, &Stream::carryFrames, this));
+      }
+      openQueues();
+    } catch (...) {
+      isAbandoned_ = true;
+      pool_.close("the stream could not start");
+      throw;
+    }
+    for (std::future<void>& carrier : carriers) carrier.get();
+    return {layout_, joined_ ? joined_->commit() : 0};
+  }
+
+ private:
+  double now() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+
+  /// A device that does not start is an error if the user named it, or if it was the last.
+  void openQueues() {
+    std::vector<QueuePool::Opener> openers;
+    for (const DeviceChoice& device : layout_.queues) {
+      openers.emplace_back([device, threads = layout_.threadsPerQueue] { return openQueue(device, threads); });
+    }
+    const std::vector<std::string> problems = pool_.open(openers);
+    const bool isAnyOpen = std::ranges::any_of(problems, &std::string::empty);
+    for (const std::string& problem : problems) {
+      if (problem.empty()) continue;
+      if (!resources_.devices.empty() || (!isAnyOpen && resources_.backend != "auto")) throw Error(problem);
+      observer_.warning(problem);
+    }
+    if (isAnyOpen) return;
+    resources_.backend = "cpu";
+    layout_.queues = chooseDevices(resources_.backend, {});
+    layout_.threadsPerQueue = hostThreads(resources_.threads);
+    openQueues();
+  }
+
+  void carryFrames() {
+    FrameJob job;
+    while (!isAbandoned_ && !(joined_ && joined_->isBroken())) {
+      const u64 number = nextFrame_++;
+      if (number >= frames_.size()) return;
+      FrameOutcome outcome{.job = job, .number = number, .times = {.began = now()}};
+      try {
+        carry(job, outcome);
+      } catch (...) {
+        outcome.failure = std::current_exception();
+      }
+      outcome.times.ended = now();
+      if (joined_) joined_->leaveOut(number);
+      if (!isAbandoned_) observer_.frameEnded(outcome);
+      // What a failed frame or a larger one took must not count against the next.
+      if (outcome.failure || resources_.oneAtATime) job = {};
+    }
+  }
+
+  void carry(FrameJob& job, FrameOutcome& outcome) {
+    job.source = frames_[outcome.number];
+    job.input.warnings.clear();
+    outcome.tracksPath = outputs_.tracks.pathFor(job.source, outcome.number);
+    outcome.archivePath = outputs_.archive.pathFor(job.source, outcome.number);
+    outcome.statsPath = outputs_.stats.pathFor(job.source, outcome.number);
+    const FrameFiles files{outputIfNamed(outcome.tracksPath), joined_ ? nullptr : outputIfNamed(outcome.archivePath),
+                           outputIfNamed(outcome.statsPath)};
+
+    observer_.stepBegins(FrameStep::reading);
+    const bool isArchived = isArchiveFile(job.source.path);
+    if (!isArchived) readFrameJob(plan_, calibrations_, job);
+    outcome.times.read = now();
+
+    observer_.stepBegins(FrameStep::reconstructing);
+    pool_.run([&](Queue& queue, u32 number) {
+      outcome.times.ontoDevice = now();
+      outcome.device = queue.info();
+      outcome.deviceIndex = layout_.queues[number].index;
+      outcome.queue = number;
+      if (isArchived) decodeFrameJob(queue, plan_, calibrations_, job);
+      reconstructFrameJob(queue, plan_, job);
+      outcome.peakDeviceBytes = queue.peakBytes();
+      outcome.times.offDevice = now();
+    });
+
+    observer_.stepBegins(FrameStep::writing);
+    finishFrameJob(job);
+    write(job, files, outcome);
+  }
+
+  /// No output takes its name until all are on the disk.
+  void write(const FrameJob& job, const FrameFiles& files, FrameOutcome& outcome) {
+    const auto launch = layout_.framesInFlight > 1 && files.tracks ? std::launch::async : std::launch::deferred;
+    std::future<void> archiveWritten = std::async(launch, [&] {
+      if (!files.archive) return;
+      files.archive->write(job.result.archive);
+      files.archive->flush();
+    });
+    if (files.tracks) {
+      Hdf5Writer file(*files.tracks);
+      writeTracksOfJob(file, plan_, job);
+      file.close();
+      files.tracks->flush();
+    }
+    archiveWritten.get();
+    if (files.stats) {
+      files.stats->write(observer_.statsOf(outcome));
+      files.stats->flush();
+    }
+    if (joined_) outcome.joinedFrame = joined_->add(outcome.number, job.result.archive);
+    for (OutputFile* file : {files.archive.get(), files.tracks.get(), files.stats.get()}) {
+      if (file != nullptr) file->commit();
+    }
+  }
+
+  const std::vector<FrameSource>& frames_;
+  const RecoPlan& plan_;
+  const StreamOutputs& outputs_;
+  StreamResources resources_;
+  StreamObserver& observer_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  StreamLayout layout_;
+  std::optional<JoinedArchive> joined_;
+  CalibrationCache calibrations_;
+  std::atomic<u64> nextFrame_ = 0;
+  std::atomic<bool> isAbandoned_ = false;
+  QueuePool pool_;
+};
+
+}  // namespace
+
+StreamResult runStream(const std::vector<FrameSource>& frames, const RecoPlan& plan, const StreamOutputs& outputs,
+                       const StreamResources& resources, StreamObserver& observer) {
+  return Stream(frames, plan, outputs, resources, observer).run();
+}
+
+}  // namespace driftline

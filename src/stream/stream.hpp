@@ -1,0 +1,58 @@
+// Many frames from their inputs to their outputs, overlapped. docs/streams.md describes it.
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "stream/frame_job.hpp"
+#include "stream/stream_layout.hpp"
+
+namespace driftline {
+
+/// Seconds since the stream began. Those that a failed frame did not reach are 0.
+struct FrameTimes {
+  double began = 0, read = 0, ontoDevice = 0, offDevice = 0, ended = 0;
+};
+
+struct FrameOutcome {
+  const FrameJob& job;  ///< after a failure, only its source and its input's warnings mean anything
+  u64 number = 0;       ///< in the stream
+  std::exception_ptr failure;
+  std::string tracksPath, archivePath, statsPath;  ///< empty if not asked for
+  std::optional<u64> joinedFrame;                  ///< its number in the one archive of all frames
+  DeviceInfo device;
+  u32 deviceIndex = 0;
+  u32 queue = 0;
+  u64 peakDeviceBytes = 0;  ///< of that queue so far
+  FrameTimes times;
+};
+
+enum class FrameStep { reading, reconstructing, writing };
+
+/// Several threads call it at once.
+class StreamObserver {
+ public:
+  virtual void warning(const std::string& message) = 0;
+  virtual void stepBegins(FrameStep step) = 0;
+  /// The content of a frame's file of statistics.
+  virtual std::string statsOf(const FrameOutcome& outcome) = 0;
+  /// Its outputs have their names by now, but for a joined archive. It must not throw.
+  virtual void frameEnded(const FrameOutcome& outcome) = 0;
+
+ protected:
+  ~StreamObserver() = default;
+};
+
+struct StreamResult {
+  StreamLayout layout;
+  u64 joinedBytes = 0;  ///< the size of the one archive of all frames, if there is one
+};
+
+/// A frame that fails leaves no output and stops no other. Throws if there is no device, or if a joined archive cannot
+/// be written. Call `prepareOutputs` first.
+StreamResult runStream(const std::vector<FrameSource>& frames, const RecoPlan& plan, const StreamOutputs& outputs,
+                       const StreamResources& resources, StreamObserver& observer);
+
+}  // namespace driftline
