@@ -12,6 +12,9 @@
 namespace driftline {
 namespace {
 
+/// Each byte could be a field, which takes 32.
+constexpr std::size_t maxRecordBytes = std::size_t{1} << 20;
+
 /// What the parser's callbacks have gathered of one record.
 struct CsvRecord {
   bool dropEmptyFields = false;
@@ -53,7 +56,8 @@ bool isComment(std::string_view line, char separator) {
 
 }  // namespace
 
-u64 splitCsv(std::string_view text, char separator, u64 firstLine, const std::function<void(u64, CsvFields)>& record) {
+std::optional<CsvFault> splitCsv(std::string_view text, char separator, u64 firstLine,
+                                 const std::function<void(u64, CsvFields)>& record) {
   csv_parser parser{};
   csv_init(&parser, 0);
   const std::unique_ptr<csv_parser, void (*)(csv_parser*)> owner(&parser, csv_free);
@@ -69,6 +73,7 @@ u64 splitCsv(std::string_view text, char separator, u64 firstLine, const std::fu
 
   // Fed line by line, so that records know their lines and comments need no quoting.
   u64 recordLine = 0;
+  std::size_t recordBytes = 0;
   for (u64 number = firstLine; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
@@ -76,8 +81,14 @@ u64 splitCsv(std::string_view text, char separator, u64 firstLine, const std::fu
     if (starts) {
       if (trimmed(line).empty() || isComment(trimmed(line), separator)) continue;
       recordLine = number;
+      recordBytes = 0;
       current.fields.clear();
       current.complete = false;
+    }
+    recordBytes += line.size() + (starts ? 0 : 1);
+    if (recordBytes > maxRecordBytes) {
+      return CsvFault{recordLine, std::string(starts ? "the line is longer than" : "a quote is not closed within") +
+                                      " the limit of " + withThousands(maxRecordBytes) + " bytes"};
     }
     if (starts && line.find('"') == std::string_view::npos) {
       splitPlainLine(line, separator, current);
@@ -88,7 +99,8 @@ u64 splitCsv(std::string_view text, char separator, u64 firstLine, const std::fu
     if (current.complete && !std::ranges::all_of(current.fields, &std::string::empty))
       record(recordLine, current.fields);
   }
-  return current.complete ? 0 : recordLine;
+  if (current.complete) return std::nullopt;
+  return CsvFault{recordLine, "a quote is never closed"};
 }
 
 }  // namespace driftline

@@ -23,7 +23,7 @@ void readSettingsTable(const std::string& path, std::string_view prefix, std::sp
   const TableHeader header = findTableHeader(
       text, path, {{{TableKind::pads, {Column::setting, Column::value}, {}}}, "it needs the columns setting,value"});
   std::set<std::string> seen;
-  const u64 unclosed = splitCsv(header.body, header.separator, header.line + 1, [&](u64 line, CsvFields fields) {
+  const auto fault = splitCsv(header.body, header.separator, header.line + 1, [&](u64 line, CsvFields fields) {
     const std::string where = fmt::format("{}:{}", path, line);
     if (fields.size() <= std::max(header.used[0].position, header.used[1].position) ||
         !std::ranges::all_of(fields.subspan(std::min(fields.size(), header.fieldCount)), &std::string::empty)) {
@@ -40,7 +40,7 @@ void readSettingsTable(const std::string& path, std::string_view prefix, std::sp
       throw Error(error.what());  // the fault is the file's, not the call's
     }
   });
-  if (unclosed != 0) throw Error(fmt::format("{}:{}: a quote is never closed", path, unclosed));
+  if (fault) throw Error(fmt::format("{}:{}: {}", path, fault->line, fault->problem));
   if (seen.empty()) throw Error(path + ": has no settings below its header");
 }
 

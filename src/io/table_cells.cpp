@@ -35,7 +35,7 @@ std::optional<double> cellNumber(const std::string& text) {
 
 void TableCells::forEachRow(const TableHeader& header, std::size_t neededFields,
                             const std::function<void(u64, CsvFields)>& row) {
-  const u64 unclosed = splitCsv(header.body, header.separator, header.line + 1, [&](u64 line, CsvFields fields) {
+  const auto fault = splitCsv(header.body, header.separator, header.line + 1, [&](u64 line, CsvFields fields) {
     const auto surplus = fields.subspan(std::min(fields.size(), header.fieldCount));
     // Where runs of spaces separate, a missing field would shift those after it.
     const bool shifted = header.separator == ' ' && fields.size() != header.fieldCount;
@@ -45,7 +45,7 @@ void TableCells::forEachRow(const TableHeader& header, std::size_t neededFields,
     }
     row(line, fields);
   });
-  if (unclosed != 0) fail(unclosed, "a quote is never closed");
+  if (fault) fail(fault->line, fault->problem);
   if (comma_.line != 0 && !commaIsDecimal_) {
     fail(comma_.line, fmt::format("the comma in {} could mark decimals or thousands; write a point or leave it out",
                                   excerpt(comma_.text)));

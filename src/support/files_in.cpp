@@ -26,12 +26,16 @@ std::string unpacked(const std::string& path, std::size_t maxBytes) {
   // zlib passes a file through unchanged if it is not gzipped.
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
   if (!file) failToRead(path, std::generic_category().message(errno));
+  const auto requireWithinLimit = [&](std::uintmax_t bytes) {
+    if (bytes <= maxBytes) return;
+    throw Error(fmt::format("{}: is longer than the limit of {} bytes", path, withThousands(maxBytes)));
+  };
+  std::error_code unknown;  // as for a pipe
+  if (const std::uintmax_t size = std::filesystem::file_size(path, unknown); !unknown) requireWithinLimit(size);
   std::string text;
   std::string piece(std::size_t{1} << 16, '\0');
   for (int count = 0; (count = gzread(file.get(), piece.data(), static_cast<unsigned>(piece.size()))) > 0;) {
-    if (text.size() + static_cast<std::size_t>(count) > maxBytes) {
-      throw Error(fmt::format("{}: is longer than the limit of {} bytes", path, withThousands(maxBytes)));
-    }
+    requireWithinLimit(text.size() + static_cast<std::size_t>(count));
     text.append(piece, 0, static_cast<std::size_t>(count));
   }
   int status = Z_OK;

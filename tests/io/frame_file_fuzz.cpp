@@ -29,33 +29,23 @@ constexpr std::array attributeNames{"format", "version", "readout", "bz", "n_tim
 
 /// One track, as clusters and as digits.
 Frame fullFrame(bool withEvents) {
-  Frame frame;
-  frame.detector = loadDetector("sphenix");
-  frame.detector = parseDetector(frame.detector.toml +
-                                     "[[layer]]\ndetector = 'inner'\nradius = 5\nhalf_length = 50\nx_over_x0 = 0.01\n"
-                                     "sigma_rphi = 0.01\nsigma_z = 0.01\n",
-                                 "fuzz");
-  frame.bz = 1.4;
-  frame.readout = withEvents ? Readout::triggered : Readout::continuous;
-  frame.timeBins = 1000;
+  const std::string layer =
+      "[[layer]]\ndetector = 'ITS'\nradius = 5\nhalf_length = 50\nx_over_x0 = 0.01\nsigma_rphi = 0.01\nsigma_z = "
+      "0.01\n";
+  Frame frame = frameWithOneTrack(parseDetector(loadDetector("sphenix").toml + layer, "fuzz"));
+  const ClusterColumns& clusters = frame.clusters;
   frame.digits.emplace();
-  const std::vector<PadRow>& rows = frame.detector.modules[0].rows;
-  forEachClusterColumn(
-      [&](const std::string& /*name*/, auto member) { (frame.clusters.*member).assign(rows.size(), 0); });
-  for (u32 row = 0; row < rows.size(); ++row) {
-    frame.clusters.row[row] = row;
-    frame.clusters.pad[row] = (rows[row].pads - 1) * unitsPerPad / 2;
-    frame.clusters.time[row] = 64 * (200 - row);
-    frame.clusters.qTot[row] = 100;
-    frame.digits->append(0, row, rows[row].pads / 2, 200 - row, 100);
+  for (std::size_t i = 0; i < clusters.size(); ++i) {
+    frame.digits->append(0, clusters.row[i], clusters.pad[i] / unitsPerPad, clusters.time[i] / unitsPerTimeBin, 100);
   }
   frame.fieldMap = exampleFieldMap(frame.detector, frame.bz);
   frame.distortionMap = exampleDistortionMap(frame.detector, 1);
   frame.layerHits = {.layer = {0, 0}, .phi = {0, 0.3F}, .z = {1, 2}, .time = {0, 5}};
+  frame.readout = withEvents ? Readout::triggered : Readout::continuous;
   if (withEvents) {
     frame.events = Events{{3, 8}, {100, 200}};
-    frame.clusters.event.assign(rows.size(), 1);
-    frame.digits->event.assign(rows.size(), 0);
+    frame.clusters.event.assign(clusters.size(), 1);
+    frame.digits->event.assign(clusters.size(), 0);
   }
   return frame;
 }

@@ -98,6 +98,8 @@ TEST_F(CsvTable, NamesLineColumnAndValue) {
   expectRefused(header + "0,0,1\n", ":3: has 3 fields, but the header on line 1 has 4");
   expectRefused(header + "0,0,1,5,2,5\n", ":3: has 6 fields");
   expectRefused(header + "0,0,1,\"1\n0,0,1,1\n", ":3: a quote is never closed");
+  expectRefused(header + "0,0,1,1" + std::string(1 << 20, ','), ":3: the line is longer than the limit of 1,048,576");
+  expectRefused(header + "0,0,1,\"1" + std::string(1 << 20, '\n'), ":3: a quote is not closed within the limit");
   expectRefused("x,y,z,q_tot\n60,0,1,70000\n", ":2: 'q_tot' is 70000");
 }
 

@@ -1,19 +1,29 @@
 // Any text, read as a detector file and as a table, gives an Error or something that the chain may trust.
 #include <cstdlib>
 
+#include "backends/backends.hpp"
+#include "chain/reconstruction.hpp"
 #include "detector/coordinates.hpp"
 #include "detector/detector_file.hpp"
 #include "detector/vector3.hpp"
 #include "io/table_frame.hpp"
 #include "support/error.hpp"
+#include "support/frames.hpp"
 #include "support/scratch.hpp"
 
 namespace driftline {
 namespace {
 
+void runChainOn(const Detector& detector) {
+  static const std::unique_ptr<Queue> queue = openQueue("cpu", 1);
+  Reconstruction result;
+  reconstruct(*queue, frameWithOneTrack(detector), {}, {}, result);
+}
+
 bool isSoundDetector(const std::string& text) {
   try {
     const Detector detector = parseDetector(text, "fuzz");
+    runChainOn(detector);
     return std::isfinite(length(toGlobal(detector, {0, 0, 0, static_cast<double>(binsOfOneDrift(detector))})));
   } catch (const Error&) {
     return true;

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "detector/coordinates.hpp"
 #include "detector/detector_file.hpp"
 #include "io/frame_file.hpp"
 
@@ -23,6 +24,23 @@ Frame tinyFrame() {
                        .qMax = {4, 30, 1023},
                        .qTot = {7, 100, 65'535},
                        .flags = {12, 0, 7}}};
+}
+
+Frame frameWithOneTrack(const Detector& detector) {
+  Frame frame;
+  frame.detector = detector;
+  frame.bz = detector.nominalBz;
+  frame.readout = Readout::triggered;
+  frame.timeBins = binsOfOneDrift(detector);
+  const std::vector<PadRow>& rows = detector.modules[0].rows;
+  forEachClusterColumn([&](const std::string& /*name*/, auto member) { (frame.clusters.*member).resize(rows.size()); });
+  for (u32 row = 0; row < rows.size(); ++row) {
+    frame.clusters.row[row] = row;
+    frame.clusters.pad[row] = (rows[row].pads - 1) * unitsPerPad / 2;
+    frame.clusters.time[row] = frame.timeBins * unitsPerTimeBin / 2;
+    frame.clusters.qTot[row] = 100;
+  }
+  return frame;
 }
 
 std::string saveFrame(const std::string& path, const Frame& frame) {

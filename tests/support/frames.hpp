@@ -11,6 +11,9 @@ namespace driftline {
 /// Three clusters in the detector alice, the last on the last pad of the last row.
 Frame tinyFrame();
 
+/// A cluster in the middle of each row of the first module, half way along the drift.
+Frame frameWithOneTrack(const Detector& detector);
+
 /// Returns `path`.
 std::string saveFrame(const std::string& path, const Frame& frame);
 
