@@ -8,6 +8,7 @@
 #include "archive/archive_sizes.hpp"
 #include "backends/backends.hpp"
 #include "detector/detector_file.hpp"
+#include "io/interval_table.hpp"
 #include "io/named_columns.hpp"
 #include "support/error.hpp"
 
@@ -171,6 +172,14 @@ py::tuple transformParts(const py::tuple& parts, const Work& work) {
   return partsOf(withoutGil([&] { return work(input); }));
 }
 
+py::list readIntervals(const std::string& path) {
+  py::list intervals;
+  for (const ValidityInterval& one : readIntervalTable(path)) {
+    intervals.append(py::make_tuple(one.first, one.last, py::bytes(one.folder)));
+  }
+  return intervals;
+}
+
 py::list readColumns(const std::string& path, const std::vector<std::string>& required,
                      const std::optional<std::vector<std::string>>& optional) {
   py::list columns;
@@ -229,4 +238,5 @@ PYBIND11_MODULE(_core, module) {  // NOLINT: the macro's own names and casts
   module.def("decompress", decompress);
   module.def("measure_archive", measure);
   module.def("read_columns", readColumns);
+  module.def("read_intervals", readIntervals);
 }

@@ -1,0 +1,66 @@
+"""The inputs of a run, and the names that their outputs get."""
+
+import codecs
+import gzip
+import os
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from .._errors import Error, UsageError
+
+MAX_INPUTS = 1_000_000
+_MAX_LIST_BYTES = 256 << 20
+
+
+def read_list(path: str) -> list[str]:
+    """As `reco --list` reads it."""
+    with open(path, "rb") as file:
+        try:
+            source = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            data = source.read(_MAX_LIST_BYTES + 1)
+            if len(data) > _MAX_LIST_BYTES:
+                raise Error(f"{path}: is longer than the limit of {_MAX_LIST_BYTES:,} bytes")
+            if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                data = data.decode("utf-16").encode()
+        except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError):
+            raise Error(f"{path}: is damaged or cut short") from None
+    if b"\0" in data:
+        raise Error(f"{path}: is not a text file with one path a line")
+    lines = (os.fsdecode(line).strip("\ufeff \t\xa0") for line in data.splitlines())
+    paths = [line.removeprefix('"').removesuffix('"') for line in lines if line and not line.startswith("#")]
+    if not paths:
+        raise Error(f"{path}: lists no file")
+    return paths
+
+
+def _name_of(path: Path, base: str | None) -> str:
+    stem = Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+    if base is None:
+        return stem
+    if not path.is_relative_to(os.path.abspath(base)):
+        raise UsageError(f"{path} is not below --base {base}")
+    return str(path.parent.relative_to(os.path.abspath(base)) / stem)
+
+
+def name_inputs(paths: Iterable[str], base: str | None) -> dict[str, str]:
+    """Absolute paths by name: the file's name without its extension, after the folders that lie below `base`."""
+    named: dict[str, str] = {}
+    for path in map(os.path.abspath, paths):
+        if os.fsencode(path).decode(errors="replace") != path:
+            raise UsageError(f"{path!r}: its name is not UTF-8; rename it")
+        if os.path.isdir(path):
+            raise UsageError(f"{path}: is a folder; name the files in it, or give a --list of them")
+        other = named.setdefault(_name_of(Path(path), base), path)
+        if other != path:
+            advice = (
+                "rename one"
+                if os.path.dirname(other) == os.path.dirname(path)
+                else "give --base, to keep their folders"
+            )
+            raise UsageError(f"{other} and {path} would have the same outputs; {advice}")
+        if len(named) > MAX_INPUTS:
+            raise UsageError(f"there are more inputs than the limit of {MAX_INPUTS:,}")
+    if not named:
+        raise UsageError("batch needs inputs: files, --list FILE or both")
+    return named

@@ -1,0 +1,70 @@
+"""All that decides an input's outputs, apart from the input. If it differs from the manifest's, they are stale."""
+
+import functools
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .files import checksum, checksum_of_text
+from .manifest import Record
+from .reco_options import RecoOption, program_output
+
+_WITHOUT_EFFECT_ON_RESULTS = {"--repeat", "--queues", "--in-flight"}
+_INTERVALS = "--calibration-intervals"
+
+
+@functools.cache
+def release() -> str:
+    return program_output("--version").split()[-1]
+
+
+def _checksum_of_tables(folder: str) -> str:
+    tables = sorted(path for path in Path(folder).iterdir() if path.name.lower().endswith((".csv", ".csv.gz")))
+    return checksum_of_text(repr([(path.name, checksum(path)) for path in tables if not path.name.startswith(".")]))
+
+
+def _essence(option: RecoOption) -> str:
+    """A file counts by its content, wherever it lies."""
+    if option.value is None or option.name == _INTERVALS:
+        return ""
+    if option.may_name_file and os.path.exists(option.value):
+        return _checksum_of_tables(option.value) if os.path.isdir(option.value) else checksum(option.value)
+    return option.value
+
+
+class Recipe:
+    def __init__(self, options: Sequence[RecoOption], folders: Mapping[str, Path], manifest: Path) -> None:
+        self._entries: dict[str, Any] = {"release": release()}
+        self._entries |= {f"{kind} folder": os.path.relpath(path, manifest.parent) for kind, path in folders.items()}
+        self._intervals: list[tuple[int, int, str]] = []
+        for option in options:
+            if option.name not in _WITHOUT_EFFECT_ON_RESULTS:
+                self._entries.setdefault(option.name, []).append(_essence(option))
+            if option.name == _INTERVALS:
+                self._intervals = _read_intervals(str(option.value))
+
+    def entries_for(self, record: Record) -> dict[str, Any]:
+        """Of validity intervals, only the tables for the record's own time count, so that others may change."""
+        if not self._intervals:
+            return self._entries
+        spans = list(filter(None, record.timestamps))
+        valid = [
+            sorted({tables for first, last, tables in self._intervals if first <= latest and earliest <= last})
+            for earliest, latest in spans
+        ]
+        return self._entries | {_INTERVALS: valid}
+
+    def change_since(self, record: Record) -> str | None:
+        entries = self.entries_for(record)
+        changed = [key for key in entries | record.recipe if entries.get(key) != record.recipe.get(key)]
+        return f"{', '.join(changed)} changed" if changed else None
+
+
+def _read_intervals(path: str) -> list[tuple[int, int, str]]:
+    """The first and last timestamp of each, and the checksum of its tables."""
+    from .. import _core
+
+    intervals = _core.read_intervals(os.fsencode(path))
+    checksums = {folder: _checksum_of_tables(os.fsdecode(folder)) for folder in {folder for *_, folder in intervals}}
+    return [(first, last, checksums[folder]) for first, last, folder in intervals]

@@ -1,0 +1,79 @@
+"""The merged report. Each frame's summary is kept under its outputs' checksums, so that a rerun can use it again."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+from .._errors import Error
+from .files import checksum_of_text
+from .manifest import Record
+from .outputs import make_folder
+
+
+@dataclass(frozen=True)
+class Summary:
+    path: Path
+    tracks: str
+    archive: str | None
+
+    def is_there(self) -> bool:
+        try:
+            json.loads(self.path.read_bytes())
+        except (OSError, ValueError):
+            return False
+        return True
+
+
+def summarise(summaries: Sequence[Summary], scratch: Path) -> list[str]:
+    """Runs on a worker. Returns the errors."""
+    from .._report.jobs import summarise_file
+
+    errors = []
+    for summary in summaries:
+        draft = scratch / f"{secrets.token_hex(8)}.json"
+        try:
+            summarise_file(summary.tracks, str(draft), archive=summary.archive)
+            os.replace(draft, summary.path)
+        except (Error, OSError) as error:
+            errors.append(f"{summary.tracks}: is left out of the report: {error}")
+    return errors
+
+
+class Report:
+    def __init__(self, page: str, manifest: Path) -> None:
+        self.page = page
+        self.json = str(Path(page).with_suffix(".json"))
+        self._folder = manifest.with_name(f"{manifest.stem}-summaries")
+
+    def missing_summaries(self, records: Iterable[Record]) -> list[Summary]:
+        make_folder(self._folder)
+        return [summary for summary in self._summaries_of(records) if not summary.is_there()]
+
+    def write(self, records: Iterable[Record]) -> int:
+        """Returns the number of frames in it."""
+        from .._report.jobs import merge_files
+
+        paths = [str(summary.path) for summary in self._summaries_of(records) if summary.path.exists()]
+        if paths:
+            merge_files(paths, self.page, self.json)
+        return len(paths)
+
+    def remove_summaries_but(self, records: Iterable[Record]) -> None:
+        kept = {summary.path for summary in self._summaries_of(records)}
+        for path in set(self._folder.glob("?" * 16 + ".json")) - kept:
+            path.unlink()
+
+    def _summaries_of(self, records: Iterable[Record]) -> list[Summary]:
+        summaries = []
+        for record in records:
+            for tracks, archive in zip_longest(record.outputs.get("tracks", []), record.outputs.get("archive", [])):
+                if tracks is not None:
+                    key = checksum_of_text(f"{record.name} {tracks.checksum} {archive and archive.checksum}")
+                    summaries.append(
+                        Summary(self._folder / f"{key}.json", tracks.path, archive.path if archive else None)
+                    )
+        return summaries
