@@ -32,14 +32,14 @@ function scaleFor(title, values, { log = false, tail = 0, unknown }) {
     if (Number.isNaN(value)) return unknown;
     return ramp[perUnit ? clamp(Math.round((even(value) - even(low)) * perUnit), 0, 255) : 255];
   };
-  return { colourOf, legend: sample.length ? { title, low, high, log } : {} };
+  return { colourOf, legend: sample.length ? { title, low, high, log, isCut: skipped > 0 } : {} };
 }
 
 /** The ways to colour tracks that these data allow. Each gives a legend and a function of the track. */
 function trackColourings({ values, number }) {
   const unknown = () => fromHex(themed("neutral"));
   const byValue = (title, column) => () => {
-    const { colourOf, legend } = scaleFor(title, column, { log: true, tail: 0.03, unknown: unknown() });
+    const { colourOf, legend } = scaleFor(title, column, { log: true, tail: 0.1, unknown: unknown() });
     return { legend, colourOf: (track) => colourOf(column[track]) };
   };
   const colourings = {};

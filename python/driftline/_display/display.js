@@ -18,7 +18,7 @@ class Display {
     this.padColourings = PadPlane.colourings(this.scene);
     this.tabs = makeTabs();
     this.views = [];
-    Object.assign(this, { event: 0, now: 0, collision: -1, itemsPerFrame: 2e5 });
+    Object.assign(this, { event: 0, now: 0, collision: -1, itemsPerFrame: 2e5, drawn: 1 });
   }
 
   start() {
@@ -199,9 +199,9 @@ class Display {
     const pixelsPerDot = span ** 2 / Math.max(dots, 1);
     const size = clamp(Math.min(view.scale * detector.modules[0].pad_height[0] * 0.7, Math.sqrt(pixelsPerDot)), dots > 3e4 ? 1 : 2.2, 8);
     const common = { now: this.now, clip: content.continuous };
-    this.renderer.draw(this.dotLayer, view, part(this.dots), { ...common, size, opacity: clamp(1.4 * Math.sqrt(pixelsPerDot), 0.1, 0.95) });
+    this.renderer.draw(this.dotLayer, view, part(this.dots), { ...common, size, opacity: clamp(0.5 * pixelsPerDot, 0.02, 0.95) });
     const pixelsPerTrack = span / Math.max(tracks, 1);
-    const line = { size: tracks > 300 ? 1 : 1.5, opacity: clamp(1.6 * Math.sqrt(pixelsPerTrack), 0.06, 0.95) };
+    const line = { size: tracks > 300 ? 1 : 1.5, opacity: clamp(3 * pixelsPerTrack, 0.03, 0.95) };
     this.renderer.draw(this.segmentLayer, view, part(this.segments), { ...common, ...line });
   }
 
@@ -222,7 +222,9 @@ class Display {
   }
 
   /** Each frame draws as much as it has time for. While the picture moves that is all; at rest, frames add up. */
-  redraw({ moving = false } = {}) {
+  redraw({ moving = false, views = this.views } = {}) {
+    const unfinished = this.drawn < 1 ? this.stale : [];
+    this.stale = this.views.filter((view) => views.includes(view) || unfinished.includes(view));
     Object.assign(this, { moving, drawn: 0 });
     delete document.body.dataset.ready;
     clearTimeout(this.restTimer);
@@ -239,20 +241,20 @@ class Display {
       if (isTimed && !this.showsPads) this.itemsPerFrame = Math.max(fewestItemsPerFrame, this.itemsPerFrame * speedUp);
     } while (this.drawn === 0 || (this.drawn < 1 && !this.moving));
     this.drawing = null;
-    if (this.drawn < 1) this.restTimer = setTimeout(() => this.redraw(), millisecondsToRest);
+    if (this.drawn < 1) this.restTimer = setTimeout(() => this.redraw({ views: [] }), millisecondsToRest);
     else document.body.dataset.ready = "true";
   }
 
   /** A segment counts as four items. At rest each frame draws more than all before it. Returns whether any are left. */
   drawFrame() {
-    const all = this.showsPads ? 0 : this.views.length * (this.dots[1] - this.dots[0] + 4 * (this.segments[1] - this.segments[0]));
+    const all = this.showsPads ? 0 : this.stale.length * (this.dots[1] - this.dots[0] + 4 * (this.segments[1] - this.segments[0]));
     const [from, to] = [this.drawn, Math.min(1, this.drawn + (this.itemsPerFrame + Math.min(2 * this.drawn * all, mostItemsAtRest)) / all)];
     if (from === 0) {
       this.resize();
-      this.renderer.clear(fromHex(themed("paper")));
+      for (const view of this.stale) this.renderer.clear(view, fromHex(themed("paper")));
       this.drawOverlay();
     }
-    for (const view of this.views) {
+    for (const view of this.stale) {
       if (view.side) this.padPlane.draw(view);
       else this.drawEvent(view, from, to, this.moving ? to : 1);
     }

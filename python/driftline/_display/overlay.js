@@ -127,7 +127,7 @@ class Overlay {
     this.text(subtitle, x, y + 20);
   }
 
-  legend({ title, low, high, log, keys = [] }, x, y) {
+  legend({ title, low, high, log, isCut, keys = [] }, x, y) {
     if (title) {
       const width = 160;
       this.text(title, x, y - 28);
@@ -136,9 +136,9 @@ class Overlay {
         this.pen.fillRect(x + i, y - 18, 1.5, 9);
       }
       const label = (value) => (Number.isInteger(value) ? String(value) : significant(value, log ? 2 : 3));
-      this.text(label(low), x, y, { font: "11px" });
+      this.text((isCut ? "≤ " : "") + label(low), x, y, { font: "11px" });
       if (log) this.text(label(Math.sqrt(low * high)), x + width / 2, y, { align: "center", font: "11px" });
-      this.text(label(high), x + width, y, { align: "right", font: "11px" });
+      this.text((isCut ? "≥ " : "") + label(high), x + width, y, { align: "right", font: "11px" });
       x += width + 24;
     }
     for (const [name, colour] of keys) {

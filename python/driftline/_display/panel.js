@@ -122,7 +122,7 @@ function connectPointer(display) {
     Object.assign(drag, { x: event.offsetX, y: event.offsetY, moved: true });
     if (drag.view.axes || event.shiftKey || event.buttons !== 1) drag.view.pan(dx, dy);
     else drag.view.turn(-0.006 * dx, 0.006 * dy);
-    display.redraw({ moving: true });
+    display.redraw({ moving: true, views: [drag.view] });
   };
   canvas.onpointerup = () => {
     if (drag && !drag.moved && !drag.view.side) display.select(display.trackAt(drag.view, drag.x, drag.y));
@@ -133,7 +133,7 @@ function connectPointer(display) {
   const zoom = (event) => {
     event.preventDefault();
     viewAt(event)?.zoomAt(event.offsetX, event.offsetY, Math.exp(-event.deltaY * (event.deltaMode ? 0.06 : 0.002)));
-    display.redraw({ moving: true });
+    display.redraw({ moving: true, views: [viewAt(event)] });
   };
   canvas.addEventListener("wheel", zoom, { passive: false });
 }

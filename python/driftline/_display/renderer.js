@@ -149,7 +149,15 @@ class Renderer {
     this.upload(layer.colours, new Uint8Array(colours.buffer), this.gl.RGBA8, this.gl.UNSIGNED_BYTE);
   }
 
-  clear(colour) {
+  /** A rectangle of the page, as WebGL counts pixels. */
+  inPixels({ left, top, width, height }) {
+    const [x, right, y, upper] = [left, left + width, top + height, top].map((edge) => Math.round(edge * devicePixelRatio));
+    return [x, this.gl.canvas.height - y, right - x, y - upper];
+  }
+
+  clear(view, colour) {
+    this.gl.enable(this.gl.SCISSOR_TEST);
+    this.gl.scissor(...this.inPixels(view.box));
     this.gl.clearColor(...[0, 8, 16].map((shift) => ((colour >> shift) & 255) / 255), 1);
     this.gl.clear(this.gl.COLOR_BUFFER_BIT);
   }
@@ -170,8 +178,9 @@ class Renderer {
     const program = this.program(layer.shape);
     const at = (name) => gl.getUniformLocation(program, name);
     const ratio = devicePixelRatio;
-    const { left, top, width, height } = view.inner;
-    gl.viewport(...[left * ratio, gl.canvas.height - (top + height) * ratio, width * ratio, height * ratio].map(Math.round));
+    const { width, height } = view.inner;
+    gl.viewport(...this.inPixels(view.inner));
+    gl.scissor(...this.inPixels(view.inner));
     gl.useProgram(program);
     gl.uniformMatrix3fv(at("basis"), false, view.basis.flat());
     gl.uniform3fv(at("centre"), view.centre);

@@ -12,20 +12,22 @@ from .results import plain
 from .summary import Summary
 
 _MOST_NAMES = 3
+_UNDEFINED = "undefined"
 
 
 def _shown(value: float, pattern: str) -> str:
-    return pattern.format(value) if np.isfinite(value) else "undefined"
+    return pattern.format(value) if np.isfinite(value) else _UNDEFINED
 
 
 def headlines(results: Json) -> list[tuple[str, str]]:
     """The few figures that matter most, as far as they are defined."""
     figures = []
     if "tracks" in results:
+        is_one_species = results["dedx"]["sample"] == "minimum"
         figures += [
             ("tracks", results["tracks"], "{:,}"),
             ("clusters on tracks", results["clusters_on_tracks"], "{:.1%}"),
-            ("dE/dx resolution", results["dedx"]["resolution"], "{:.1%}"),
+            ("dE/dx resolution" if is_one_species else "dE/dx width", results["dedx"]["resolution"], "{:.1%}"),
         ]
     if "resolution" in results:
         figures += [
@@ -76,7 +78,8 @@ def notes(summary: Summary) -> list[str]:
 
 
 def _section(title: str, text: str, figures: list[Json | None], table: list[tuple[str, str]] | None = None) -> Json:
-    return {"title": title, "text": text, "figures": [one for one in figures if one], "table": table or []}
+    rows = [row for row in table or [] if row[1] != _UNDEFINED]
+    return {"title": title, "text": text, "figures": [one for one in figures if one], "table": rows}
 
 
 def _residual_sections(summary: Summary, results: Json, layout: Layout) -> list[Json]:
@@ -148,7 +151,6 @@ def _sections(summary: Summary, results: Json, layout: Layout | None) -> list[Js
             ("clusters stored", _shown(archive["stored_share"], "{:.1%}")),
             ("bits a digit", _shown(archive["bits_per_digit"], "{:.2f}")),
         ]
-        table = [row for row in table if row[1] != "undefined"]
         found.append(_section("Archive", "", sections.archive_figures(archive), table))
     return [section for section in found if section["figures"] or section["table"]]
 

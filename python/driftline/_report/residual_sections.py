@@ -44,7 +44,7 @@ def _resolution_figure(way: str, variable: str, resolution: Json) -> Json | None
         sigma, error = (MICRONS_PER_CM * np.array(curve[column]) for column in ("sigma", "sigma_error"))
         traces.append(points(curve[variable], sigma, error, name, colour))
         if variable == "drift":
-            x = np.linspace(0, curve["drift"][0] + curve["drift"][-1], 50)
+            x = np.linspace(curve["fitted_from"] - curve["drift"][0], curve["drift"][-1] + curve["drift"][0], 50)
             fit = np.sqrt(curve["sigma_0"] ** 2 + curve["diffusion"] ** 2 * x)
             traces.append(line(x, MICRONS_PER_CM * fit, COLOURS[colour]))
     whole = resolution["against_drift"]
@@ -93,7 +93,7 @@ def _offset_figure(summary: Summary, way: str) -> Json | None:
 def resolution_figures(summary: Summary, results: Json) -> list[Json | None]:
     resolution = {way: results["resolution"][name] for way, name in WAYS.items()}
     pulls = {way: summary.histograms[f"pull_{way}"] for way in WAYS}
-    caption = "Residual over its expected error. `driftline calibrate` can bring the width to 1."
+    caption = "Residual over its expected error. Calibrating the errors can bring the width to 1."
     return [
         *(_resolution_figure(way, variable, resolution[way]) for variable in ("drift", "angle") for way in WAYS),
         *(_residual_figure(summary, way) for way in WAYS),

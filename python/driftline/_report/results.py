@@ -36,11 +36,17 @@ def diffusion_fit(drift: Array, peaks: list[Peak]) -> dict[str, float]:
     """Fits width² = sigma_0² + diffusion² × drift, and gives NaN for a term that comes out negative."""
     width, error = np.array([(peak.width, peak.width_error) for peak in peaks]).T
     used = width > 0
+    # At short drift a cloud narrower than a pad makes the width rise again, which the formula does not describe.
+    for first in np.flatnonzero(used)[:-3]:
+        lowest = first + np.nanargmin((width + error)[first:])
+        if width[first] - width[lowest] < 3 * np.hypot(error[first], error[lowest]):
+            break
+        used[first] = False
     terms = np.full(2, np.nan)
     if used.sum() >= 3:
         terms = np.polyfit(drift[used], width[used] ** 2, 1, w=1 / (width * error)[used])
     diffusion, sigma_0 = np.sqrt(np.where(terms >= 0, terms, np.nan))
-    return {"sigma_0": sigma_0, "diffusion": diffusion}
+    return {"sigma_0": sigma_0, "diffusion": diffusion, "fitted_from": drift[np.argmax(used)]}
 
 
 def _curve(name: str, histogram: Histogram) -> dict[str, Any]:

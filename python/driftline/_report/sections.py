@@ -54,7 +54,7 @@ def dedx_figures(summary: Summary, dedx: Json) -> list[Json | None]:
         figure(
             "dE/dx resolution",
             sample,
-            axis(_DEDX, "log"),
+            axis(_DEDX),
             _TRACKS,
             [steps(summary.histograms[f"dedx_{dedx['sample']}"], name, tail=0.005)],
         ),
