@@ -1,0 +1,142 @@
+"""The curve of dE/dx against speed, fitted to tracks of unknown species as a mixture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._errors import UsageError
+from .._table import Array
+from .fits import group_means, robust_sigma
+from .hits import SPLIT
+from .job import Job
+from .runs import Run
+from .settings_table import settings_of, write_settings
+
+MASSES = {
+    "electron": 0.000511,
+    "muon": 0.10566,
+    "pion": 0.13957,
+    "kaon": 0.49368,
+    "proton": 0.93827,
+    "deuteron": 1.87561,
+}
+_FROM_COLLISIONS = ("pion", "electron", "kaon", "proton", "deuteron")
+_FEWEST_TRACKS = 200
+_MOST_TRACKS = 20_000
+_WORST_MOMENTUM = 0.2  # relative error
+# A track that turns by more radians than this runs along the rows and slows down, both of which spoil its dE/dx.
+_MOST_TURN = 0.7
+_CURVATURE = 0.003  # 1/cm for one tesla and c/GeV
+_UNUSABLE = 1 | 2 | 16  # a track's status: no momentum, no dE/dx, or an inward leg
+_STRAYS = 0.02  # tracks of no species, for each unit of log dE/dx
+# What is fitted, as logarithms, and by how much each may differ from its start where the data say little.
+_DOUBTS = {"minimum": 10.0, "p2": 0.3, "p3": 2.0, "p4": 0.15, "resolution": 1.0}
+
+
+@dataclass(frozen=True)
+class _Curve:
+    """ALEPH's form, as in src/physics/ionisation.hpp."""
+
+    start: dict[str, float]
+
+    def settings(self, logarithms: Array) -> dict[str, float]:
+        values = self.start | dict(zip(_DOUBTS, np.exp(logarithms).tolist(), strict=True))
+        return values | {"p1": 1 / float(self._shape(values, np.geomspace(1, 30, 200)).min())}
+
+    @staticmethod
+    def _shape(values: dict[str, float], beta_gamma: Array) -> Array:
+        bounded = np.clip(beta_gamma, 0.05, 1e5)
+        beta_power = (bounded / np.hypot(1, bounded)) ** values["p4"]
+        shape = (values["p2"] - beta_power - np.log(values["p3"] + bounded ** -values["p5"])) / beta_power
+        return np.asarray(np.maximum(shape, 1e-3))
+
+    def log_dedx(self, logarithms: Array, beta_gamma: Array) -> Array:
+        values = self.settings(logarithms)
+        return np.asarray(logarithms[0] + values["power"] * np.log(values["p1"] * self._shape(values, beta_gamma)))
+
+
+def calibrate_bethe_bloch(job: Job) -> None:
+    species = list(dict.fromkeys(job.options.species or _FROM_COLLISIONS))
+    if unknown := [name for name in species if name not in MASSES]:
+        raise UsageError(f"unknown species '{unknown[0]}'; choose from {', '.join(MASSES)}")
+    if all(run.bz is not None for run in job.runs) and not job.in_field:
+        job.refuse("without a field, tracks have no momentum")
+    runs, settings = zip(*(_tracks(job, run) for run in job.runs), strict=True)
+    columns = [np.concatenate(column) for column in zip(*runs, strict=True)]
+    job.need(len(columns[0]), _FEWEST_TRACKS, "tracks with a momentum and a dE/dx")
+    columns = [column[:: -(-len(column) // _MOST_TRACKS)] for column in columns]
+
+    curve = _Curve(settings[0])
+    logarithms, covariance, shares = _fit(curve, np.array([MASSES[name] for name in species]), *columns)
+    if shares.sum() < 0.7:
+        job.refuse(f"only {shares.sum():.0%} of the tracks fit the curve as {', '.join(species)}")
+    values, errors = curve.settings(logarithms), dict(zip(_DOUBTS, np.sqrt(np.diag(covariance)), strict=True))
+    slopes = np.log([curve.settings(logarithms + step)["p1"] / values["p1"] for step in 1e-4 * np.eye(5)]) / 1e-4
+    errors |= {"p1": np.sqrt(slopes @ covariance @ slopes), "p5": np.inf, "power": np.inf}
+    write_settings(job, "bethe_bloch", {f"dedx.{n}": (values[n], values[n] * errors[n]) for n in sorted(errors)})
+
+    job.say(
+        "tracks", f"{len(columns[0]):,}: " + ", ".join(f"{s:.1%} {n}s" for n, s in zip(species, shares, strict=True))
+    )
+    job.say("minimum", f"{values['minimum']:.2f} +- {values['minimum'] * errors['minimum']:.2f} ADC counts per cm")
+    job.say("resolution", f"{values['resolution'] / np.sqrt(np.median(columns[3])):.1%} for a typical track")
+    if vague := [f"dedx.{name}" for name, doubt in _DOUBTS.items() if errors[name] > 0.7 * doubt]:
+        job.warn(
+            f"these momenta say little about {' and '.join(vague)}, so the curve holds only where there were tracks"
+        )
+
+
+def _tracks(job: Job, run: Run) -> tuple[list[Array], dict[str, float]]:
+    """Log dE/dx, momentum, its relative error, and the length in cm that gave dE/dx. Also the settings in force."""
+    result = run.reconstructed()
+    tracks, hits = result.tracks, job.hits_of(run, result)
+    secant = np.hypot(1, tracks["tan_lambda"].astype(float))
+    q_over_pt = np.maximum(np.abs(tracks["q_over_pt"].astype(float)), 1e-6)
+    doubt = np.sqrt(tracks["cov"][:, 14]) / q_over_pt
+    height = group_means(hits.track, job.chamber.pad_height[hits.row] * np.where(hits.flags & SPLIT, 0.5, 1))
+    fitted_hits = (tracks["ndf"] + 5) / 2
+    keep = (tracks["status"] & _UNUSABLE == 0) & (tracks["dedx"] > 0) & (doubt < _WORST_MOMENTUM)
+    keep &= _CURVATURE * abs(result.attrs["bz"]) * q_over_pt * fitted_hits * height < _MOST_TURN
+    if keep.any():
+        keep &= fitted_hits >= 0.5 * np.quantile(fitted_hits[keep], 0.9)
+    columns = (np.log(np.maximum(tracks["dedx"], 1e-9)), secant / q_over_pt, doubt, fitted_hits * height * secant)
+    return [column[keep].astype(float) for column in columns], settings_of(result, "dedx")
+
+
+def _fit(
+    curve: _Curve, masses: Array, measured: Array, momentum: Array, doubt: Array, length: Array
+) -> tuple[Array, Array, Array]:
+    """Expectation-maximisation. The first species starts as the most common; shares vary with momentum.
+
+    Returns the logarithms of the fitted settings, their covariance, and each species' share.
+    """
+    beta_gamma = momentum[:, None] / masses
+    start = np.log([1.0, *(curve.start[name] for name in list(_DOUBTS)[1:])])
+    first = measured - curve.log_dedx(start, beta_gamma[:, 0])
+    start[0] = np.median(first)
+    values = start.copy()
+    values[-1] = np.log(robust_sigma((first - start[0]) * np.sqrt(length)) + 1e-3)
+    prior = np.diag(np.array(list(_DOUBTS.values())) ** -2.0)
+    bins = int(np.clip(len(momentum) // 300, 1, 20))
+    band = np.argsort(np.argsort(momentum)) * bins // len(momentum)
+    shares = np.tile([1.0] + [0.05] * (len(masses) - 1), (bins, 1))
+    for _ in range(60):
+        expected = curve.log_dedx(values, beta_gamma)
+        own = np.exp(2 * values[-1]) / length[:, None]
+        variance = own + (curve.log_dedx(values, beta_gamma * (1 + doubt[:, None])) - expected) ** 2
+        pulls = (measured[:, None] - expected) / np.sqrt(variance)
+        density = shares[band] * np.exp(-0.5 * pulls**2) / np.sqrt(2 * np.pi * variance)
+        belief = density / (density.sum(axis=1, keepdims=True) + _STRAYS)
+        shares = np.stack([group_means(band, column) for column in belief.T], axis=1) + 1e-4
+
+        slopes = np.stack([curve.log_dedx(values + step, beta_gamma) - expected for step in 1e-5 * np.eye(5)]) / 1e-5
+        slopes /= np.sqrt(variance)
+        scores = (slopes * belief * pulls).sum(axis=2)
+        scores[-1] = (belief * (pulls**2 - 1) * own / variance).sum(axis=1)
+        curvature = np.tensordot(slopes * belief, slopes, axes=([1, 2], [1, 2]))
+        curvature[-1, -1] = 2 * (belief * (own / variance) ** 2).sum()
+        step = np.linalg.solve(curvature + prior, scores.sum(axis=1) - prior @ (values - start))
+        values += step / max(np.abs(step * np.sqrt(np.diag(prior))).max(), 1)
+        if step @ curvature @ step < 0.01:
+            break
+    return values, np.linalg.inv(scores @ scores.T + prior), belief.mean(axis=0)

@@ -1,0 +1,122 @@
+"""The detector as arrays: a number for each pad, and the place of a cluster in the tracking frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._detector import Detector
+from .._errors import Error
+from .._table import Array
+
+# The sigma of the usual fourth-order shaper's pulse, as in src/detector/detector.hpp.
+_PULSE_SIGMA_PER_PEAKING_TIME = 0.56
+
+
+@dataclass(frozen=True)
+class Drift:
+    velocity: float  # cm per microsecond
+    offset: float  # time bins
+    time_bin: float  # microseconds
+
+    @property
+    def bin_length(self) -> float:
+        return self.velocity * self.time_bin
+
+    def distance(self, time: Array) -> Array:
+        return (time - self.offset) * self.bin_length
+
+
+def _tracking_frame(drift: Array) -> Array:
+    largest = int(np.argmax(np.abs(drift)))
+    z = drift * np.sign(drift[largest])
+    x = np.eye(3)[(largest + 1) % 3]
+    x = x - z * (x @ z)
+    x /= np.linalg.norm(x)
+    return np.array([x, np.cross(z, x), z])
+
+
+class Chamber:
+    """Rows are numbered through all modules, and so are pads. Vectors are in the tracking frame."""
+
+    def __init__(self, detector: Detector) -> None:
+        self.detector = detector
+        modules, rows = detector.modules, detector.rows
+        self.axes = _tracking_frame(modules["drift"][0])
+        self.origin: Array = modules["origin"] @ self.axes.T
+        self.drift_sign: Array = np.sign(modules["drift"] @ self.axes[2])
+        self.has_arcs = bool(modules["arc"].any())
+        self.modules = modules.size
+
+        self.sector: Array = rows["sector"].astype(np.int64)
+        self.position: Array = rows["position"]
+        self.pad_height: Array = rows["pad_height"]
+        self.pad_width: Array = rows["pad_width"]
+        self.row_pads: Array = rows["pads"].astype(np.int64)
+        self._first_u = rows["centre"] - (self.row_pads - 1) / 2 * self.pad_width
+        self.first_row: Array = np.searchsorted(self.sector, np.arange(self.modules + 1))
+        self.first_pad: Array = np.concatenate([[0], np.cumsum(self.row_pads)])
+        self.pads = int(self.first_pad[-1])
+        self.row_of_pad: Array = np.repeat(np.arange(rows.size), self.row_pads)
+
+        middles = np.add.reduceat(self.row_ends[:, 1], self.first_row[:-1])
+        self.middle: Array = middles / np.diff(self.first_row)[:, None]
+
+    def u_of(self, row: Array, pad: Array) -> Array:
+        return np.asarray(self._first_u[row] + pad * self.pad_width[row])
+
+    def pad_of(self, row: Array, u: Array) -> Array:
+        return np.asarray((u - self._first_u[row]) / self.pad_width[row])
+
+    def pads_from_end(self, row: Array, pad: Array) -> Array:
+        """From the middle of the nearer outermost pad; negative outside."""
+        return np.asarray(np.minimum(pad, self.row_pads[row] - 1 - pad))
+
+    def on_pad_plane(self, row: Array, pad: Array) -> Array:
+        sector = self.sector[row]
+        time = np.full(len(row), self.detector.time_offset_bins)
+        return np.asarray(self.detector.positions(sector, row - self.first_row[sector], pad, time) @ self.axes.T)
+
+    @cached_property
+    def row_ends(self) -> Array:
+        """[rows, 3 points, 3]: each row's first pad, middle and last pad."""
+        rows = np.arange(len(self.sector))
+        return np.stack([self.on_pad_plane(rows, (self.row_pads - 1) * part) for part in (0, 0.5, 1)], axis=1)
+
+    def cloud_sigmas(self, row: Array, distance: Array, drift: Drift) -> tuple[Array, Array]:
+        """The size of a point's charge after drifting, in pads and in time bins."""
+        gas, electronics = self.detector.gas, self.detector.electronics
+        distance = np.clip(distance, 0, self.detector.drift_length)
+        across = np.sqrt(gas["diffusion_t"] ** 2 * distance + electronics["pad_response"] ** 2)
+        pulse = _PULSE_SIGMA_PER_PEAKING_TIME * electronics["peaking_time"] * drift.velocity
+        along = np.sqrt(gas["diffusion_l"] ** 2 * distance + pulse**2)
+        return np.maximum(across / self.pad_width[row], 0.01), along / drift.bin_length
+
+    def row_numbers(self, table: Mapping[str, Array], name: str) -> Array:
+        sector = checked_indices(table["sector"], self.modules, name, "sector")
+        first = self.first_row[sector]
+        return np.asarray(first + checked_indices(table["row"], self.first_row[sector + 1] - first, name, "row"))
+
+    def pad_numbers(self, table: Mapping[str, Array], name: str) -> Array:
+        row = self.row_numbers(table, name)
+        return np.asarray(self.first_pad[row] + checked_indices(table["pad"], self.row_pads[row], name, "pad"))
+
+    def addresses(self, pads: Array) -> dict[str, Array]:
+        row = self.row_of_pad[pads]
+        sector = self.sector[row]
+        return {"sector": sector, "row": row - self.first_row[sector], "pad": pads - self.first_pad[row]}
+
+
+def checked_indices(values: Array, end: int | Array, name: str, column: str) -> Array:
+    """Whole numbers from 0 to below `end`."""
+    if values.dtype.kind not in "iuf":
+        raise Error(f"{name}: '{column}' must hold numbers")
+    wrong = np.flatnonzero(~((values >= 0) & (values < end) & (values == np.floor(values))))
+    if len(wrong):
+        at = wrong[0]
+        last = np.broadcast_to(end, values.shape)[at] - 1
+        raise Error(
+            f"{name}: '{column}' is {values[at]:g} in entry {at + 1}, but must be a whole number from 0 to {last}"
+        )
+    return values.astype(np.int64)

@@ -1,0 +1,101 @@
+"""Pads that stay silent when they should fire, and pads that fire by themselves."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import ndimage, special
+
+from .._table import Array
+from .fits import renumbered
+from .job import Job
+from .runs import Run, Signals
+from .tracklets import Tracklets
+
+# The chance that a run of good pads gives one false entry.
+_FALSE_ALARMS = 0.01
+# A live pad is assumed to fire at most this reliably, which leaves room for tracks that were extrapolated wrongly.
+_BEST_EFFICIENCY = 0.92
+_DEAD_BELOW = 0.25  # of the module's efficiency
+_HOT_ABOVE = 5.0  # times the samples expected
+_SAMPLES_IN_A_PULSE = 8
+
+
+def calibrate_dead_pads(job: Job) -> None:
+    chamber = job.chamber
+    count = _count_tracks if job.options.kind == "tracks" else _count_even_light
+    chances, fired, samples = np.sum([count(job, run) for run in job.runs], axis=0)
+    module = chamber.sector[chamber.row_of_pad]
+    efficiency = np.minimum(np.bincount(module, fired) / np.maximum(np.bincount(module, chances), 1), _BEST_EFFICIENCY)
+    expected = efficiency[module]
+    limit = _FALSE_ALARMS / max(np.count_nonzero(chances), 1)
+    judged = (1 - expected) ** chances < limit
+    if judged.sum() < max(0.05 * np.count_nonzero(chances), 1):
+        job.refuse(f"too few signals to tell a dead pad from an idle one: {fired.sum():,} on {chamber.pads:,} pads")
+    unlikely = special.bdtr(fired, chances, expected) < limit
+    dead = unlikely & (fired <= _DEAD_BELOW * expected * chances)
+
+    known = job.folder.dead_pads(chamber)
+    add_dead_pads(job, dead, _hot(job, fired, samples), {"chances": chances, "fired": fired, "samples": samples})
+    job.say("judged", f"{judged.sum():,} of {chamber.pads:,} pads")
+    if idle := np.count_nonzero(~judged & ~known & (fired == 0)):
+        job.warn(f"{idle:,} pads did not fire, but had too few chances to be called dead")
+
+
+def add_dead_pads(job: Job, dead: Array, hot: Array, evidence: Mapping[str, Array]) -> None:
+    """Those in the table stay there, since someone may have put them in by hand."""
+    known = job.folder.dead_pads(job.chamber)
+    pads = np.flatnonzero(dead | hot | known)
+    reason = np.where(hot, "hot", np.where(dead, "dead", "listed"))
+    columns = {"reason": reason, **evidence}
+    job.folder.write(
+        "dead_pads", job.chamber.addresses(pads) | {name: values[pads] for name, values in columns.items()}
+    )
+    kept = f", and {count:,} that were listed before" if (count := np.count_nonzero(reason[pads] == "listed")) else ""
+    job.say("bad pads", f"{np.count_nonzero(dead & ~hot):,} dead, {np.count_nonzero(hot):,} hot{kept}")
+
+
+def _count_tracks(job: Job, run: Run) -> Array:
+    """For each pad: the tracks that passed over it, how often it then fired, and all its samples."""
+    chamber = job.chamber
+    result = run.reconstructed()
+    hits = job.hits_of(run, result)
+    signals = run.charges(chamber) if run.has_digits else run.clusters_as_signals(result.clusters, chamber)
+    tracklets = Tracklets(hits, chamber, job.in_field)
+    passed = tracklets.crossings(reach=2 if tracklets.curved else 4)
+    # A cluster's centre is on the pad only if the track is well within it.
+    keep = np.abs(passed.pad - np.round(passed.pad)) <= (0.5 if run.has_digits else 0.3)
+    keep &= chamber.pads_from_end(passed.row, passed.pad) > -0.4
+    if run.triggered and len(hits):  # beyond these times, a track has left the gas
+        keep &= (passed.time >= np.quantile(hits.time, 0.001)) & (passed.time <= np.quantile(hits.time, 0.999))
+    pad = chamber.first_pad[passed.row[keep]] + np.round(passed.pad[keep]).astype(np.int64)
+    delay = job.folder.pad_values("time_offsets", "time_offset", 0.0, chamber)[pad] if run.has_digits else 0
+    fired = signals.charge_near(passed.event[keep], pad, passed.time[keep] + delay, 2.5) > 0
+    return np.stack([np.bincount(pads, minlength=chamber.pads) for pads in (pad, pad[fired], signals.pad)])
+
+
+def _count_even_light(job: Job, run: Run) -> Array:
+    """The same for a pulser or source that reaches all pads of a module alike: each event is a chance."""
+    signals = _strong(run.charges(job.chamber), job)
+    # A long frame holds many pulses, so it is cut into stretches of one drift time.
+    detector = job.chamber.detector
+    stretch = signals.time // (2 * int(detector.drift_length / (detector.drift_velocity * detector.time_bin)) + 100)
+    stretches = int(stretch.max(initial=0)) + 1
+    first = np.diff(renumbered((signals.event * signals.pads + signals.pad) * stretches + stretch), prepend=-1) > 0
+    fired, samples = (np.bincount(pads, minlength=signals.pads) for pads in (signals.pad[first], signals.pad))
+    return np.stack([np.full(signals.pads, len(signals.events) * stretches), fired, samples])
+
+
+def _strong(signals: Signals, job: Job) -> Signals:
+    """A dead pad may still have noise."""
+    return signals.where(signals.adc >= 5 * job.chamber.detector.electronics["noise_adc"])
+
+
+def _hot(job: Job, fired: Array, samples: Array) -> Array:
+    """A pad's samples are compared with its neighbours', and with what its own and their tracks explain."""
+    near = ndimage.maximum_filter1d(fired, 5)
+    expected = ndimage.median_filter(samples, 11, mode="mirror").astype(float)
+    if job.options.kind == "tracks":
+        expected = np.maximum(expected, near * np.median(samples[fired > 0] / near[fired > 0]))
+    pulses = samples // _SAMPLES_IN_A_PULSE
+    usual = _HOT_ABOVE * (expected / _SAMPLES_IN_A_PULSE + 1)
+    return np.asarray(special.pdtrc(pulses, usual) < _FALSE_ALARMS / len(samples))

@@ -1,0 +1,131 @@
+"""A smooth map of displacements, from one fit to the residuals of all tracks."""
+
+from functools import reduce
+
+import numpy as np
+from scipy import linalg, sparse
+
+from .._errors import UsageError
+from .._table import Array
+from .hits import Hits
+from .job import Job
+from .placement import SHIFTS, DistortionMap, Placement
+from .track_fit import TrackFit, affordable, clean_hits
+
+_FEWEST_TRACKS = 200
+_MOST_NODES = 4_000  # in each drift volume
+_MOST_SHAPES = 200  # for each component in each drift volume
+_CORRELATION_LENGTH = 0.5  # of the grid's extent
+_AMPLITUDES = np.geomspace(0.003, 5, 50)  # cm
+_MOST_RECONSTRUCTIONS = 3
+_SETTLED = 0.03  # cm
+
+
+def calibrate_distortions(job: Job) -> None:
+    placement = Placement(job)
+    start = _starting_map(job, placement)
+    placement.distortions = start
+    shapes = _smooth_shapes(start)
+    for _ in range(_MOST_RECONSTRUCTIONS):
+        hits = affordable(clean_hits(job.hits(), job.chamber, job.folder.dead_pads(job.chamber)))
+        job.need(hits.tracks, _FEWEST_TRACKS, "tracks")
+        before = placement.points(hits)
+        errors, widths = _fit(job, hits, placement, start, shapes)
+        after = placement.points(hits)
+        _write(job, placement.distortions, errors, after @ job.chamber.axes, placement.sides(hits))
+        if not job.can_reconstruct or np.quantile(np.linalg.norm(after - before, axis=1), 0.99) < _SETTLED:
+            break
+    size = np.linalg.norm(placement.distortions.at(after @ job.chamber.axes, placement.sides(hits)), axis=1)
+    job.say("tracks", f"{hits.tracks:,}")
+    job.say("grid", " x ".join(str(len(axis)) for axis in start.axes))
+    job.say("distortion", f"{np.sqrt(np.mean(size**2)):.3f} cm rms at the hits, {size.max():.3f} cm at most")
+    job.say("residuals", f"{widths[0]:.4f} cm across the tracks, {widths[1]:.4f} cm along the drift")
+
+
+def _starting_map(job: Job, placement: Placement) -> DistortionMap:
+    """The folder's map, or none, on a grid round the drift volumes."""
+    chamber = job.chamber
+    pads = chamber.row_ends.reshape(-1, 3)
+    cathode = pads - np.outer(np.repeat(chamber.drift_sign[chamber.sector], 3), [0, 0, chamber.detector.drift_length])
+    corners = np.concatenate([pads, cathode]) @ chamber.axes
+    sides = 2 if len(np.unique(chamber.drift_sign)) > 1 else 1
+    points = job.options.grid or ([7] * 3 if sides == 1 and chamber.modules < 12 else [13] * 3)
+    if len(points) != 3 or min(points) < 1 or np.prod(points, dtype=float) > _MOST_NODES:
+        raise UsageError(f"the grid needs three numbers of points, of at least 1, and at most {_MOST_NODES:,} nodes")
+    axes = [
+        np.floor(low) + np.arange(count) * np.ceil(100 * max(high - np.floor(low), 1) / max(count - 1, 1)) / 100
+        for low, high, count in zip(corners.min(axis=0), corners.max(axis=0), points, strict=True)
+    ]
+    grid = DistortionMap(axes, np.zeros((sides, *points, 3)))
+    if placement.distortions is not None:
+        side, nodes = _nodes(grid)
+        only = int(chamber.drift_sign[0] < 0)
+        grid.values[:] = placement.distortions.at(nodes, side if sides == 2 else side + only).reshape(grid.values.shape)
+    return grid
+
+
+def _nodes(grid: DistortionMap) -> tuple[Array, Array]:
+    side, *coordinates = (each.ravel() for each in np.meshgrid(np.arange(len(grid.values)), *grid.axes, indexing="ij"))
+    return side, np.stack(coordinates, axis=1)
+
+
+def _smooth_shapes(grid: DistortionMap) -> Array:
+    """[nodes, shapes] of one side. With coefficients of variance 1, they add up to a smooth random field of 1 cm."""
+    variances, vectors = [], []
+    for axis in grid.axes:
+        # Matern's correlation of order 5/2.
+        apart = 5**0.5 * np.abs(axis[:, None] - axis) / (_CORRELATION_LENGTH * max(np.ptp(axis), 1))
+        values, shapes = np.linalg.eigh((1 + apart + apart**2 / 3) * np.exp(-apart))
+        variances.append(np.maximum(values, 0))
+        vectors.append(shapes)
+    variance = reduce(np.kron, variances)
+    chosen = np.argsort(-variance)[:_MOST_SHAPES]
+    x, y, z = (v[:, k] for v, k in zip(vectors, np.unravel_index(chosen, list(map(len, grid.axes))), strict=True))
+    return np.asarray(np.einsum("xs,ys,zs->xyzs", x, y, z).reshape(-1, len(chosen)) * np.sqrt(variance[chosen]))
+
+
+def _fit(job: Job, hits: Hits, placement: Placement, start: DistortionMap, shapes: Array) -> tuple[Array, list[float]]:
+    """Changes the placement's map. Returns its errors, and the widths of the residuals that are left."""
+    chamber = job.chamber
+    nodes, sides = len(shapes), len(start.values)
+    # The parameters are by component, side and node.
+    basis = sparse.csr_array(sparse.block_diag([shapes] * 3 * sides))
+    fit = TrackFit(hits, chamber, in_field=job.in_field, triggered=job.triggered)
+    for _ in range(3):
+        current = placement.distortions or start
+        fit.fit(placement.points(hits), passes=2)
+        corners, weights = start.corners(fit.crossings @ chamber.axes, placement.sides(hits))
+        columns = np.hstack([corners + component * sides * nodes for component in range(3)])
+        moves = np.concatenate([-weights[:, :, None] * axis for axis in chamber.axes.T], axis=1, dtype=np.float32)
+        equations = fit.normal_equations(columns, moves, 3 * sides * nodes)
+        so_far = np.moveaxis(current.values - start.values, -1, 0).ravel()
+        blocks = [slice(first, first + nodes) for first in range(0, len(so_far), nodes)]
+        half = np.hstack([equations.matrix[:, block] @ shapes for block in blocks])
+        matrix = np.vstack([shapes.T @ half[block] for block in blocks])
+        coefficients, root_covariance = _most_likely(matrix, basis.T @ (equations.vector + equations.matrix @ so_far))
+        change = (basis @ coefficients).reshape(3, *start.values.shape[:-1])
+        placement.distortions = DistortionMap(start.axes, start.values + np.moveaxis(change, 0, -1))
+    fit.fit(placement.points(hits))
+    errors = np.concatenate([np.linalg.norm(shapes @ part, axis=1) for part in np.split(root_covariance, 3 * sides)])
+    return errors.reshape(3, -1), [1.4826 * float(np.median(np.abs(each))) for each in fit.residuals]
+
+
+def _most_likely(matrix: Array, vector: Array) -> tuple[Array, Array]:
+    """The coefficients and a square root of their covariance, for the amplitude that makes the data most likely."""
+    information, modes = linalg.eigh(matrix)
+    information, evidence = np.maximum(information, 0), modes.T @ vector
+    variances = 1 / (information + _AMPLITUDES[:, None] ** -2)
+    likelihoods = (evidence**2 * variances + np.log(variances / _AMPLITUDES[:, None] ** 2)).sum(axis=1)
+    variance = variances[np.argmax(likelihoods)]
+    return modes @ (variance * evidence), modes * np.sqrt(variance)
+
+
+def _write(job: Job, grid: DistortionMap, errors: Array, points: Array, sides: Array) -> None:
+    side, nodes = _nodes(grid)
+    corners, weights = grid.corners(points, sides)
+    columns = {"side": side} if len(grid.values) == 2 else {}
+    columns |= dict(zip("xyz", nodes.T, strict=True))
+    columns |= dict(zip(SHIFTS, grid.values.reshape(-1, 3).T.round(5), strict=True))
+    columns |= {f"{name}_error": error for name, error in zip(SHIFTS, errors, strict=True)}
+    hits = np.bincount(corners.ravel(), weights.ravel(), len(side)).round().astype(np.int64)
+    job.folder.write("distortions", columns | {"hits": hits})

@@ -1,0 +1,146 @@
+"""The times at which the anode and the cathode show in triggered tracks. `sign` is -1 for one and +1 for the other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._table import Array
+from .chamber import Chamber
+from .fits import robust_sigma, tukey_weights
+from .tracklets import Tracklets
+
+_FEWEST_STOPS = 10
+_EMPTY_ROWS = 2
+# How sharply a track that runs along an electrode shows it, at first guess; time bins.
+_SHARPNESS = 0.3
+# Whether a short stretch over the last row gives a hit leaves this share of the step from row to row in doubt.
+_STEP_DOUBT = 0.05
+# Thresholds and the pulse's shape move a cluster's time by about this many bins between no drift and the full one.
+TIME_WALK = 0.05
+
+
+@dataclass(frozen=True)
+class Edge:
+    time: float
+    error: float
+    evidence: str
+
+    def describe(self) -> str:
+        return f"at {self.time:.2f} +- {self.error:.2f} bins, from {self.evidence}"
+
+
+@dataclass(frozen=True)
+class Stops:
+    """Ends of tracks that have live pads ahead."""
+
+    sector: Array
+    time: Array  # half way to the first empty row
+    step: Array  # time bins to that row
+    residual: Array  # of the last hit's time
+
+
+def stops_of(tracklets: Tracklets, chamber: Chamber, dead: Array) -> Stops:
+    parts = []
+    for ends, last_row, ahead in (
+        (tracklets.opens, tracklets.first_row, -1),
+        (tracklets.closes, tracklets.last_row, 1),
+    ):
+        beyond = last_row + ahead * _EMPTY_ROWS - chamber.first_row[tracklets.sector]
+        some = np.flatnonzero(
+            ends & tracklets.sound & (beyond >= 0) & (beyond < np.diff(chamber.first_row)[tracklets.sector])
+        )
+        last, *empty = (tracklets.at(some, last_row[some] + ahead * rows) for rows in range(_EMPTY_ROWS + 1))
+        live = np.ones(len(some), bool)
+        for each in empty:
+            pad = np.clip(np.round(each.pad), 0, chamber.row_pads[each.row] - 1).astype(np.int64)
+            live &= (chamber.pads_from_end(each.row, each.pad) > 0.5) & ~dead[chamber.first_pad[each.row] + pad]
+        step = empty[0].time - last.time
+        time, residual = (each[some] for each in tracklets.end_residuals(last_row))
+        parts.append([column[live] for column in (tracklets.sector[some], time - residual + step / 2, step, residual)])
+    return Stops(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+def _extremes(tracklets: Tracklets, sign: int) -> Array:
+    """Each track's furthest time in this direction, times the sign."""
+    some = np.flatnonzero(tracklets.sound)
+    ends = [sign * tracklets.at(some, rows[some]).time for rows in (tracklets.first_row, tracklets.last_row)]
+    tracks, track = np.unique(tracklets.track[some], return_inverse=True)
+    furthest = np.full(len(tracks), -np.inf)
+    np.maximum.at(furthest, track, np.maximum(*ends))
+    return furthest
+
+
+def edge_of_stops(tracklets: Tracklets, stops: Stops, sign: int, delays: Array) -> Edge | None:
+    """The time at which many tracks stop and few go on. `delays` are taken off each module's times."""
+    outwards = sign * stops.step > -0.05
+    sector, step = stops.sector[outwards], np.abs(stops.step[outwards])
+    time = sign * (stops.time[outwards] - delays[sector])
+    early = -sign * stops.residual[outwards]
+    extremes = np.sort(_extremes(tracklets, sign))
+    guess = _most_stops(time, np.hypot(_SHARPNESS, 0.35 * step), extremes)
+    if guess is None:
+        return None
+    used = np.ones(len(time), bool)
+    edge, pulls, weight = _fit(time, step, early, guess, used)
+    # A module that sits off along the drift would pull the edge, so the odd ones are left out while they are few.
+    modules = np.count_nonzero(np.bincount(sector, weight > 0) >= 5)
+    for left in range(modules, 0, -1):
+        sums, counts = (np.bincount(sector, values * used) for values in (pulls * weight, weight))
+        offsets = np.where(counts >= 3, sums, 0) / np.sqrt(np.maximum(counts * (1 - counts / counts.sum()), 1))
+        if left - 1 <= modules / 2 or np.abs(offsets).max() < 3:
+            break
+        used &= sector != np.argmax(np.abs(offsets))
+        edge, pulls, weight = _fit(time, step, early, edge.time, used)
+    return Edge(sign * edge.time, edge.error, edge.evidence) if np.count_nonzero(weight) >= _FEWEST_STOPS else None
+
+
+def _most_stops(time: Array, width: Array, extremes: Array) -> float | None:
+    """Among the times at which a large share of the tracks that get there stop, the one with most stops. Tracks also
+    break off by chance, which in a narrow beam happens at one time too, but to a small share."""
+    trials = np.sort(time)[np.linspace(len(time) / 2, len(time) - 1, min(len(time), 1000)).astype(int)]
+    best, most = None, 0.0
+    for trial in np.unique(trials):
+        near = np.abs(time - trial) < 2 * width
+        score = np.exp(-0.5 * ((time[near] - trial) / width[near]) ** 2).sum()
+        arrive = len(extremes) - np.searchsorted(extremes, trial - _SHARPNESS)
+        go_on = len(extremes) - np.searchsorted(extremes, trial + 3 * np.median(width[near]) + 1)
+        if score > most and near.sum() >= max(_FEWEST_STOPS, 0.4 * arrive, 2 * go_on):
+            best, most = float(trial), score
+    return best
+
+
+def _fit(time: Array, step: Array, early: Array, edge: float, used: Array) -> tuple[Edge, Array, Array]:
+    """The mean time of the stops near `edge`, and each one's pull and weight.
+
+    A track that leaves the gas over a row still gives a hit there, in the middle of the part that it crossed. So the
+    stops overshoot the electrode by twice as much as their last hits are early, which is a share of their steps.
+    """
+    width, scale, overshoot = np.hypot(_SHARPNESS, 0.35 * step), 1.0, 0.0
+    for _ in range(10):
+        pulls = (time - edge - overshoot * step) / (scale * width)
+        weight = tukey_weights(pulls) * used
+        if np.count_nonzero(weight) < 2:
+            return Edge(edge, np.inf, ""), pulls, 0 * weight
+        scale = min(max(scale * robust_sigma(pulls[weight > 0]), 0.5), 3)
+        share = weight / width**2 / (weight / width**2).sum()
+        lever = 2 * share * step / (share @ step**2 + 0.01)
+        overshoot = float(lever @ np.clip(early, -step - 3 * _SHARPNESS, step + 3 * _SHARPNESS))
+        edge = float(share @ (time - overshoot * step))
+    influence = 1.2 * share * (time - edge - overshoot * step) - (share @ step) * lever * (early - overshoot * step / 2)
+    error = np.sqrt(influence @ influence + (_STEP_DOUBT * share @ step) ** 2 + TIME_WALK**2)
+    return Edge(edge, float(error), f"{np.count_nonzero(weight):,} tracks that end there"), pulls, weight
+
+
+def edge_of_even_light(tracklets: Tracklets, sign: int) -> Edge | None:
+    """Where the tracks' times break off, if they are about as dense there as further in."""
+    times = np.sort(_extremes(tracklets, sign))[::-1]
+    outermost, further = 8, max(len(times) // 10, 50)
+    if len(times) < 2 * further:
+        return None
+    spacing = (times[outermost] - times[further]) / (further - outermost)
+    # In the tail of a bell-shaped beam, the last tracks lie far apart.
+    if times[0] - times[2 * outermost] > 4 * outermost * spacing + _SHARPNESS or spacing * further < 5 * _SHARPNESS:
+        return None
+    edge = times[:outermost].mean() + spacing * (outermost + 1) / 2
+    error = np.sqrt(spacing**2 * outermost / 3 + 2 * TIME_WALK**2)
+    return Edge(float(sign * edge), float(error), "the outermost tracks")

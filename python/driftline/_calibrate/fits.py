@@ -1,0 +1,72 @@
+"""Least squares for many small groups at once, and robust weights."""
+
+import numpy as np
+from scipy import sparse
+
+from .._table import Array
+
+
+def robust_sigma(values: Array) -> float:
+    """The standard deviation of a Gaussian with the same median deviation."""
+    return 1.4826 * float(np.median(np.abs(values - np.median(values))))
+
+
+def huber_weights(pulls: Array, limit: float = 2.0) -> Array:
+    return np.asarray(limit / np.maximum(np.abs(pulls), limit))
+
+
+def tukey_weights(pulls: Array, limit: float = 4.7) -> Array:
+    """Unlike Huber's, these ignore distant points altogether, so they need a good start."""
+    return np.asarray(np.maximum(1 - (pulls / limit) ** 2, 0) ** 2)
+
+
+def group_means(group: Array, values: Array, groups: int = 0) -> Array:
+    return np.asarray(np.bincount(group, values, groups) / np.maximum(np.bincount(group, minlength=groups), 1))
+
+
+def renumbered(group: Array) -> Array:
+    """Numbers the runs of equal values from 0."""
+    return np.cumsum(np.diff(group, prepend=group[:1]) != 0)
+
+
+class GroupedFit:
+    """A weighted linear fit for each group. `group` rises from 0 without gaps, and `basis` is [points, terms]."""
+
+    def __init__(self, group: Array, basis: Array, weight: Array) -> None:
+        self._group = group
+        self._starts = np.flatnonzero(np.diff(group, prepend=-1))
+        self._root_weight = np.sqrt(weight)
+        weighted = basis * self._root_weight[:, None]
+        gram = np.add.reduceat(weighted[:, :, None] * weighted[:, None, :], self._starts)
+        # The ridge lets a term repeat another, as the time of a track on one side of the cathode repeats its offset.
+        gram += np.eye(basis.shape[1]) * (1e-10 * gram + 1e-30)
+        self._whitening = np.linalg.inv(np.linalg.cholesky(gram))
+        self._orthonormal = np.einsum("nij,nj->ni", self._whitening[group], weighted)
+
+    def coefficients(self, values: Array) -> Array:
+        """[groups, terms]"""
+        projections = np.add.reduceat(self._orthonormal * (values * self._root_weight)[:, None], self._starts)
+        return np.asarray(np.einsum("gij,gi->gj", self._whitening, projections))
+
+    @property
+    def leverage(self) -> Array:
+        """The share of each point's variance that the fit takes up."""
+        return np.asarray(np.minimum((self._orthonormal**2).sum(axis=1), 0.99))
+
+    def eliminate(self, derivatives: sparse.csr_array, residuals: Array) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """The normal matrix of parameters that all groups share, with each group's own terms eliminated, and each
+        group's part of the gradient. `derivatives` are those of the `residuals` by the shared parameters."""
+        terms = self._orthonormal.shape[1]
+        columns = self._group[:, None] * terms + np.arange(terms)
+        own = sparse_rows(columns, self._orthonormal, len(self._starts) * terms)
+        shared = sparse.csr_array(derivatives.multiply(self._root_weight[:, None]))
+        overlap = own.T @ shared
+        scaled = residuals * self._root_weight
+        pulls = sparse_rows(self._group[:, None], (scaled - own @ (own.T @ scaled))[:, None], len(self._starts))
+        return sparse.csr_array(shared.T @ shared - overlap.T @ overlap), sparse.csr_array(pulls.T @ shared)
+
+
+def sparse_rows(columns: Array, values: Array, width: int) -> sparse.csr_array:
+    """A matrix with the same number of entries in each row."""
+    rows, entries = values.shape
+    return sparse.csr_array((values.ravel(), columns.ravel(), np.arange(rows + 1) * entries), shape=(rows, width))

@@ -1,0 +1,116 @@
+"""A calibration folder. A step works on a scratch copy, which replaces the tables only when the step has succeeded."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from .._errors import Error
+from .._formats.csv import write_table
+from .._outputs import atomic_output
+from .._reading import read_table
+from .._table import Array, Table
+from .chamber import Chamber, Drift
+
+TABLES = (
+    "channel_map",
+    "pedestals",
+    "gains",
+    "time_offsets",
+    "dead_pads",
+    "drift",
+    "alignment",
+    "distortions",
+    "cluster_errors",
+    "bethe_bloch",
+)
+_ADDRESS = ("sector", "row", "pad", "channel")
+
+
+class Folder:
+    def __init__(self, path: Path, scratch: Path) -> None:
+        self.path = path
+        self.scratch = scratch
+        self.written: dict[str, Table] = {}
+        for name in TABLES:
+            if (path / f"{name}.csv").exists():
+                shutil.copyfile(path / f"{name}.csv", scratch / f"{name}.csv")
+
+    def file_name(self, name: str) -> str:
+        return str(self.path / f"{name}.csv")
+
+    def read(self, name: str, required: Sequence[str] = (), optional: Sequence[str] = ()) -> Table | None:
+        file = self.scratch / f"{name}.csv"
+        return read_table(file, required, optional) if file.exists() else None
+
+    def write(self, name: str, columns: Mapping[str, Array]) -> None:
+        self.written[name] = Table({column: _rounded(column, values) for column, values in columns.items()})
+        write_table(self.scratch / f"{name}.csv", self.written[name])
+
+    def publish(self) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as drafts:
+            for name in self.written:
+                shutil.copyfile(self.scratch / f"{name}.csv", drafts.enter_context(atomic_output(self.file_name(name))))
+
+    def numbers(self, name: str, table: Table, column: str, default: float) -> Array:
+        """A column in which an empty cell means the default, as does its absence."""
+        values = table.get(column, np.full(table.size, default))
+        if values.dtype.kind not in "iuf":
+            raise Error(f"{self.file_name(name)}: '{column}' must hold numbers")
+        return np.where(np.isnan(values), default, values)
+
+    def drift(self, chamber: Chamber) -> Drift:
+        detector = chamber.detector
+        values = {"drift_velocity": detector.drift_velocity, "time_offset_bins": detector.time_offset_bins}
+        if (table := self.read("drift", optional=list(values))) is not None and table.size:
+            values = {column: self.numbers("drift", table, column, value)[0] for column, value in values.items()}
+        return Drift(values["drift_velocity"], values["time_offset_bins"], detector.time_bin)
+
+    def pads_of(self, table: Table, chamber: Chamber, name: str) -> Array:
+        """The pad of each entry that has an address or a channel; -1 for a channel that is not connected."""
+        if "channel" not in table:
+            if missing := [column for column in _ADDRESS[:3] if column not in table]:
+                raise Error(f"{name}: needs the column '{missing[0]}', or 'channel'")
+            return chamber.pad_numbers(table, name)
+        channels = self.read("channel_map", _ADDRESS)
+        if channels is None or not channels.size:
+            raise Error(f"{name}: is by channel, so it needs the table {self.file_name('channel_map')}")
+        connected = channels["pad"] != -1
+        pads = np.full(channels.size, -1)
+        addresses = {column: values[connected] for column, values in channels.items()}
+        pads[connected] = chamber.pad_numbers(addresses, self.file_name("channel_map"))
+        order = np.argsort(channels["channel"])
+        entry = order[np.searchsorted(channels["channel"], table["channel"], sorter=order) % channels.size]
+        if len(unknown := table["channel"][channels["channel"][entry] != table["channel"]]):
+            raise Error(f"{name}: channel {unknown[0]:.0f} is not in {self.file_name('channel_map')}")
+        return np.asarray(pads[entry])
+
+    def pad_values(self, name: str, column: str, neutral: float, chamber: Chamber) -> Array:
+        values = np.full(chamber.pads + 1, neutral)  # the last takes what belongs to no pad
+        if (table := self.read(name, [column], _ADDRESS)) is not None:
+            values[self.pads_of(table, chamber, self.file_name(name))] = self.numbers(name, table, column, neutral)
+        return values[:-1]
+
+    def dead_pads(self, chamber: Chamber) -> Array:
+        """A flag for each pad."""
+        dead = np.zeros(chamber.pads + 1, bool)
+        if (table := self.read("dead_pads", optional=(*_ADDRESS, "dead"))) is not None and table.size:
+            name = self.file_name("dead_pads")
+            counts = self.numbers("dead_pads", table, "dead", 0 if "dead" in table else 1) == 1
+            pad = self.numbers("dead_pads", table, "pad", np.nan)
+            whole_row = np.isnan(pad) & ("channel" not in table)
+            pads = self.pads_of(Table({**table, "pad": np.nan_to_num(pad)}), chamber, name)
+            dead[pads[counts]] = True
+            dead[:-1] |= np.isin(chamber.row_of_pad, chamber.row_of_pad[pads[counts & whole_row]])
+        return dead[:-1]
+
+
+def _rounded(column: str, values: Array) -> Array:
+    """To as many digits as can matter, so that people can read the table."""
+    if values.dtype.kind != "f":
+        return values
+    digits = 2 if column.endswith("error") else 7
+    return np.array([float(f"{value:.{digits}g}") for value in values.tolist()]) + 0.0

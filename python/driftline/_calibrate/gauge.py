@@ -1,0 +1,89 @@
+"""Solves normal equations that leave some combinations of their parameters open, by moving as few as possible.
+
+Tracks cannot see a motion of all modules together, and hardly see others, such as a shift along a parallel beam. So
+each parameter is either *held* near its start, or *moved* at a price in chi2, and the cheapest choice wins.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._table import Array
+
+# The standard deviations of the two kinds, in cm. The first also covers the small biases of clusters.
+_HELD, _MOVED = 0.002, 0.5
+_PRICE = 14.0
+# Choices whose costs differ by less than this fit equally well.
+_TIE = 2.0
+_MOST_STARTS = 8
+
+
+@dataclass(frozen=True)
+class Solution:
+    values: Array
+    errors: Array  # from the data and the other parameters, but not from this one's being held; 0 if it is fixed
+    moved: Array
+    rivals: Array  # held, but moved in another choice that is as good
+
+
+def solve_sparsely(matrix: Array, vector: Array, fixed: Array) -> Solution:
+    """Minimises x @ matrix @ x - 2 vector @ x. Each four parameters in a row belong to one module."""
+    free = np.flatnonzero(~fixed)
+    matrix, vector = matrix[np.ix_(free, free)], vector[free]
+    module = free // 4
+    choices = [_descend(matrix, vector, start) for start in _starts(matrix, vector, module, fixed.any())]
+    cheapest = min(cost for cost, _ in choices)
+    tied = [moved for cost, moved in choices if cost < cheapest + _TIE]
+    # Among equals, the modules with the lowest numbers stay.
+    moved = min(tied, key=lambda each: (each.sum(), each.tolist()))
+    covariance = _covariance(matrix, moved)
+    precision, _ = _without_own_prior(covariance, vector, moved)
+    rivals = np.any([each & ~moved for each in tied if (moved & ~each).any()] + [np.zeros_like(moved)], axis=0)
+
+    def of_all(values: Array) -> Array:
+        full = np.zeros(len(fixed), values.dtype)
+        full[free] = values
+        return full
+
+    return Solution(of_all(covariance @ vector), of_all(precision**-0.5), of_all(moved), of_all(rivals))
+
+
+def _starts(matrix: Array, vector: Array, module: Array, has_anchor: bool) -> list[Array]:
+    """Changing one parameter at a time can get stuck, so the search starts from several choices."""
+    none = np.zeros(len(vector), bool)
+    precision, value = _without_own_prior(_covariance(matrix, none), vector, none)
+    suspicion = np.bincount(module, value**2 / (1 / precision + _HELD**2))
+    suspects = np.argsort(-suspicion)[:_MOST_STARTS]
+    everything = [~none] if has_anchor else [module != anchor for anchor in np.argsort(suspicion)[:4]]
+    return [none, *(module == suspect for suspect in suspects), *everything]
+
+
+def _variances(moved: Array) -> Array:
+    return np.where(moved, _MOVED**2, _HELD**2)
+
+
+def _covariance(matrix: Array, moved: Array) -> Array:
+    return np.linalg.inv(matrix + np.diag(1 / _variances(moved)))
+
+
+def _without_own_prior(covariance: Array, vector: Array, moved: Array) -> tuple[Array, Array]:
+    """The precision and value that each parameter would have if it alone were quite free."""
+    variance = np.diag(covariance)
+    precision = np.maximum(1 / variance - 1 / _variances(moved), 1e-3)
+    return precision, covariance @ vector / variance / precision
+
+
+def _descend(matrix: Array, vector: Array, start: Array) -> tuple[float, Array]:
+    moved = start.copy()
+    covariance = _covariance(matrix, moved)
+    for _ in range(4 * len(moved)):
+        precision, value = _without_own_prior(covariance, vector, moved)
+        now, flipped = (value**2 / (1 / precision + _variances(each)) + _PRICE * each for each in (moved, ~moved))
+        best = int(np.argmax(now - flipped))
+        if now[best] - flipped[best] < 1e-3:
+            break
+        change = 1 / _variances(~moved)[best] - 1 / _variances(moved)[best]
+        column = covariance[best].copy()
+        covariance -= np.outer(column, column) * (change / (1 + change * column[best]))
+        moved[best] = not moved[best]
+    return float(_PRICE * moved.sum() - vector @ _covariance(matrix, moved) @ vector), moved

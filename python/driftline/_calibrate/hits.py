@@ -1,0 +1,65 @@
+"""The clusters on tracks, as they were read out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from .._data import Data
+from .._table import Array
+from .chamber import Chamber
+from .fits import renumbered
+
+SPLIT = 1 | 2
+SATURATED = 32
+
+
+@dataclass(frozen=True)
+class Hits:
+    """One entry a hit, by rising track. Tracks are numbered from 0 without gaps."""
+
+    track: Array
+    event: Array
+    row: Array  # through all modules
+    pad: Array
+    time: Array  # time bins
+    t0: Array  # of the track's collision; 0 with triggered readout
+    flags: Array
+
+    @classmethod
+    def of(cls, result: Data, chamber: Chamber, name: str) -> "Hits":
+        track, cluster = result.hits["track"].astype(np.int64), result.hits["cluster"]
+        clusters = {column: values[cluster] for column, values in result.clusters.items()}
+        return cls(
+            track=renumbered(track),
+            event=result.hits.get("event", np.zeros(len(track), np.uint64)),
+            row=chamber.row_numbers(clusters, name),
+            pad=clusters["pad"].astype(float),
+            time=clusters["time"],
+            t0=result["tracks/t0"][track].astype(float),
+            flags=clusters["flags"],
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Hits"]) -> "Hits":
+        columns = {field.name: np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)}
+        firsts = np.cumsum([0] + [part.tracks for part in parts[:-1]])
+        return cls(**columns | {"track": columns["track"] + np.repeat(firsts, [len(part) for part in parts])})
+
+    def __len__(self) -> int:
+        return len(self.track)
+
+    @property
+    def tracks(self) -> int:
+        return int(self.track[-1]) + 1 if len(self) else 0
+
+    def where(self, keep: Array) -> "Hits":
+        columns = {field.name: getattr(self, field.name)[keep] for field in fields(self)}
+        return Hits(**columns | {"track": renumbered(columns["track"])})
+
+    def on_tracks_of(self, fewest_hits: int) -> "Hits":
+        return self.where(np.bincount(self.track)[self.track] >= fewest_hits)
+
+    def thinned(self, most_hits: int) -> "Hits":
+        """Every so-manieth track, to bound time and memory."""
+        return self.where(self.track % max(-(-len(self) // most_hits), 1) == 0)

@@ -1,0 +1,88 @@
+"""Calibrations of a collider's chamber, and the command."""
+
+import tomllib
+
+import numpy as np
+import pytest
+
+import driftline
+
+pytestmark = pytest.mark.filterwarnings("ignore::driftline.InputWarning")
+
+
+@pytest.fixture(scope="module")
+def frame():
+    return driftline.simulate("pbpb-central", detector="star", multiplicity=0.12, seed=3)
+
+
+def test_collisions_give_the_drift_that_the_file_has_wrong(frame, tmp_path):
+    true = frame.detector
+    text = true.text.replace(
+        f"drift_velocity = {true.drift_velocity}", f"drift_velocity = {true.drift_velocity * 1.02}"
+    )
+    assert text != true.text
+    table = driftline.calibrate("drift", frame, tmp_path, detector=driftline.Detector.from_text(text))["drift"]
+    assert table["drift_velocity"][0] == pytest.approx(true.drift_velocity, rel=0.001)
+    assert table["time_offset_bins"][0] == pytest.approx(true.time_offset_bins, abs=0.3)
+
+
+def test_cluster_errors_give_pulls_of_one(frame, tmp_path):
+    (tmp_path / "cluster_errors.csv").write_text("setting,value\nfit.error_scale_pad,2\nfit.error_scale_drift,0.6\n")
+    driftline.calibrate("cluster-errors", frame, tmp_path)
+    table = driftline.reconstruct(frame, calibration=tmp_path, residuals=True).residuals
+    for residual, view in (("du", "u"), ("dz", "z")):
+        pulls = table[residual] / np.hypot(table[f"hit_sigma_{view}"], table[f"track_sigma_{view}"])
+        assert np.clip(pulls[table["kind"] == 0], -3, 3).std() == pytest.approx(1, abs=0.04)
+
+
+def test_the_curve_centres_pions_and_protons(frame, tmp_path):
+    (tmp_path / "bethe_bloch.csv").write_text("setting,value\ndedx.minimum,7\ndedx.p4,2.4\ndedx.clip_above,0.4\n")
+    driftline.calibrate("bethe-bloch", frame, tmp_path)
+    result = driftline.reconstruct(frame, calibration=tmp_path)
+    assert tomllib.loads(result.texts["settings"])["dedx"]["clip_above"] == 0.4
+    middle = result["tracks/hits"][(result["tracks/hit_offset"][:-1] + result.tracks["n_hits"] // 2)]
+    particle = frame["truth/cluster_particle"][middle, 0]
+    pdg = np.abs(frame["truth/particles/pdg"][particle])
+    for code, column in ((211, "n_sigma_pion"), (2212, "n_sigma_proton")):
+        sigmas = result.tracks[column][(pdg == code) & (result.tracks["n_hits"] > 50)]
+        low, median, high = np.quantile(sigmas[sigmas > -900], [0.16, 0.5, 0.84])
+        assert abs(median) < 0.35
+        assert 0.7 < (high - low) / 2 < 1.3
+
+
+@pytest.mark.parametrize("step", ["dead-pads", "drift", "alignment", "distortions", "cluster-errors", "bethe-bloch"])
+def test_nothing_is_written_without_tracks(step, tmp_path):
+    (tmp_path / "drift.csv").write_text("drift_velocity\n5.4\n")
+    noise = {"sector": [0, 3], "row": [5, 40], "pad": [10.0, 20.0], "time": [50.0, 90.0]}
+    with pytest.raises(driftline.Error, match="No table was written"):
+        driftline.calibrate(step, noise, tmp_path, detector="star", bz=0.5)
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("drift.csv", "drift_velocity\n5.4\n")]
+
+
+def test_a_bad_table_is_named_as_the_user_knows_it(frame, tmp_path):
+    (tmp_path / "alignment.csv").write_text("sector,dx\n99,0.1\n")
+    with pytest.raises(driftline.Error, match=str(tmp_path / "alignment.csv")):
+        driftline.calibrate("alignment", frame, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("step", "options", "reason"),
+    [
+        ("velocity", {}, "unknown step"),
+        ("drift", {"fix": [0]}, "does not apply"),
+        ("alignment", {"fix": [24]}, "0 to 23"),
+        ("distortions", {"grid": [100, 100, 100]}, "at most"),
+        ("bethe-bloch", {"species": ["tau"]}, "unknown species"),
+    ],
+)
+def test_wrong_calls(frame, tmp_path, step, options, reason):
+    with pytest.raises(driftline.UsageError, match=reason):
+        driftline.calibrate(step, frame, tmp_path, **options)
+
+
+def test_the_command_takes_a_tracks_file(frame, cli, tmp_path):
+    driftline.write(tmp_path / "tracks.h5", driftline.reconstruct(frame, write_clusters=True))
+    done = cli("calibrate", "drift", "tracks.h5", "-o", "run 7/tables", cwd=tmp_path)
+    assert "run 7/tables/drift.csv" in done.stdout
+    table = driftline.read_table(tmp_path / "run 7/tables/drift.csv")
+    assert table["drift_velocity"][0] == pytest.approx(frame.detector.drift_velocity, rel=0.001)
