@@ -4,6 +4,7 @@ Tracks cannot see a motion of all modules together, and hardly see others, such 
 each parameter is either *held* near its start, or *moved* at a price in chi2, and the cheapest choice wins.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,6 @@ from .._table import Array
 
 # The standard deviations of the two kinds, in cm. The first also covers the small biases of clusters.
 _HELD, _MOVED = 0.002, 0.5
-_PRICE = 14.0
 # Choices whose costs differ by less than this fit equally well.
 _TIE = 2.0
 _MOST_STARTS = 8
@@ -21,7 +21,7 @@ _MOST_STARTS = 8
 @dataclass(frozen=True)
 class Solution:
     values: Array
-    errors: Array  # from the data and the other parameters, but not from this one's being held; 0 if it is fixed
+    errors: Array  # what the data say given the other parameters, or how far holding it overrules them; 0 if fixed
     moved: Array
     rivals: Array  # held, but moved in another choice that is as good
 
@@ -37,15 +37,17 @@ def solve_sparsely(matrix: Array, vector: Array, fixed: Array) -> Solution:
     # Among equals, the modules with the lowest numbers stay.
     moved = min(tied, key=lambda each: (each.sum(), each.tolist()))
     covariance = _covariance(matrix, moved)
-    precision, _ = _without_own_prior(covariance, vector, moved)
+    values = covariance @ vector
+    precision, preferred = _without_own_prior(covariance, vector, moved)
+    errors = np.maximum(precision**-0.5, np.abs(preferred - values))
     rivals = np.any([each & ~moved for each in tied if (moved & ~each).any()] + [np.zeros_like(moved)], axis=0)
 
-    def of_all(values: Array) -> Array:
-        full = np.zeros(len(fixed), values.dtype)
-        full[free] = values
+    def of_all(of_free: Array) -> Array:
+        full = np.zeros(len(fixed), of_free.dtype)
+        full[free] = of_free
         return full
 
-    return Solution(of_all(covariance @ vector), of_all(precision**-0.5), of_all(moved), of_all(rivals))
+    return Solution(of_all(values), of_all(errors), of_all(moved), of_all(rivals))
 
 
 def _starts(matrix: Array, vector: Array, module: Array, has_anchor: bool) -> list[Array]:
@@ -56,6 +58,11 @@ def _starts(matrix: Array, vector: Array, module: Array, has_anchor: bool) -> li
     suspects = np.argsort(-suspicion)[:_MOST_STARTS]
     everything = [~none] if has_anchor else [module != anchor for anchor in np.argsort(suspicion)[:4]]
     return [none, *(module == suspect for suspect in suspects), *everything]
+
+
+def _price(parameters: int) -> float:
+    """Luck pays this for one of so many parameters in under 1% of fits."""
+    return 7 + 2 * math.log(parameters)
 
 
 def _variances(moved: Array) -> Array:
@@ -78,7 +85,7 @@ def _descend(matrix: Array, vector: Array, start: Array) -> tuple[float, Array]:
     covariance = _covariance(matrix, moved)
     for _ in range(4 * len(moved)):
         precision, value = _without_own_prior(covariance, vector, moved)
-        now, flipped = (value**2 / (1 / precision + _variances(each)) + _PRICE * each for each in (moved, ~moved))
+        now, flipped = (value**2 / (1 / precision + _variances(each)) + _price(len(moved)) * each for each in (moved, ~moved))
         best = int(np.argmax(now - flipped))
         if now[best] - flipped[best] < 1e-3:
             break
@@ -86,4 +93,4 @@ def _descend(matrix: Array, vector: Array, start: Array) -> tuple[float, Array]:
         column = covariance[best].copy()
         covariance -= np.outer(column, column) * (change / (1 + change * column[best]))
         moved[best] = not moved[best]
-    return float(_PRICE * moved.sum() - vector @ _covariance(matrix, moved) @ vector), moved
+    return float(_price(len(moved)) * moved.sum() - vector @ _covariance(matrix, moved) @ vector), moved
