@@ -18,6 +18,7 @@ __all__ = [
     "InputWarning",
     "Table",
     "UsageError",
+    "calibrate",
     "decompress",
     "extrapolate_to_cylinder",
     "extrapolate_to_plane",
@@ -30,6 +31,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from ._calibrate.function import calibrate
     from ._data import Data
     from ._detector import Detector
     from ._extrapolation import extrapolate_to_cylinder, extrapolate_to_plane
@@ -50,6 +52,7 @@ else:
         **dict.fromkeys(["extrapolate_to_cylinder", "extrapolate_to_plane"], "_extrapolation"),
         **dict.fromkeys(["decompress", "pack", "reconstruct"], "_jobs"),
         **dict.fromkeys(["read", "read_table"], "_reading"),
+        "calibrate": "_calibrate.function",
         "simulate": "_simulation",
         "write": "_writing",
     }

@@ -2,10 +2,9 @@
 
 import tomllib
 
+import driftline
 import numpy as np
 import pytest
-
-import driftline
 
 pytestmark = pytest.mark.filterwarnings("ignore::driftline.InputWarning")
 

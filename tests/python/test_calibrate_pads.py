@@ -1,10 +1,9 @@
 """Calibrations of single pads, on digits from a generator that shares nothing with Driftline."""
 
+import driftline
 import numpy as np
 import pytest
 from numpy_box import Box
-
-import driftline
 
 pytestmark = pytest.mark.filterwarnings("ignore::driftline.InputWarning")
 PADS = 2240

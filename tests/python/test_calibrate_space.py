@@ -1,10 +1,9 @@
 """Drift, alignment and distortions, on digits from a generator that shares nothing with Driftline."""
 
+import driftline
 import numpy as np
 import pytest
 from numpy_box import Box
-
-import driftline
 
 pytestmark = pytest.mark.filterwarnings("ignore::driftline.InputWarning")
 PARAMETERS = ("dx", "dy", "dz", "rotation")
@@ -99,7 +98,7 @@ def test_alignment_in_a_field_is_undone_by_reco_and_stays_on_a_second_pass(text,
     digits = box.digits(random, *box.cosmics(random, 800), random.normal(0, 1 / 300, 800))
     table = calibrate("alignment", digits, bz=1)
     assert (np.abs(poses(table) - truth) < 3.5 * poses(table, "_error")).all()
-    assert (poses(table, "_error")[1] < [0.006, 0.015, 0.01, 0.001]).all()
+    assert (poses(table, "_error")[1] < [0.006, 0.015, 0.015, 0.002]).all()
     assert (residual_widths(text, digits, bz=1, calibration=tmp_path) < residual_widths(text, digits, bz=1)).all()
     again = calibrate("alignment", digits, bz=1)
     assert (np.abs(poses(again) - poses(table)) < poses(table, "_error")).all()

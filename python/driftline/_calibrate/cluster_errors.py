@@ -26,7 +26,8 @@ def calibrate_cluster_errors(job: Job) -> None:
             job.refuse(
                 "a tracks file needs residuals for this step; give the input of `reco`, or add --residuals there"
             )
-        values, widths = {}, {}
+        values: dict[str, tuple[float, float]] = {}
+        widths = {}
         for view in _VIEWS:
             parts = zip(*(_samples(result, view) for result in results), strict=True)
             track, square, model, pull = (np.concatenate(column) for column in parts)

@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "-o", "--calibration", metavar="DIR", required=True, dest="folder", help="the folder to start from and write to"
     )
-    add("--quiet", action="store_true", help="print only warnings and errors")
+    add("-q", "--quiet", action="store_true", help="print only warnings and errors")
 
     add = parser.add_argument_group("for some steps").add_argument
     add("--kind", choices=KINDS, default="tracks", help="dead-pads, gains, time-offsets: what made the signals")

@@ -27,7 +27,7 @@ def calibrate_dead_pads(job: Job) -> None:
     module = chamber.sector[chamber.row_of_pad]
     efficiency = np.minimum(np.bincount(module, fired) / np.maximum(np.bincount(module, chances), 1), _BEST_EFFICIENCY)
     expected = efficiency[module]
-    limit = _FALSE_ALARMS / max(np.count_nonzero(chances), 1)
+    limit = _FALSE_ALARMS / max(int(np.count_nonzero(chances)), 1)
     judged = (1 - expected) ** chances < limit
     if judged.sum() < max(0.05 * np.count_nonzero(chances), 1):
         job.refuse(f"too few signals to tell a dead pad from an idle one: {fired.sum():,} on {chamber.pads:,} pads")

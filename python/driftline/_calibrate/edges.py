@@ -13,8 +13,9 @@ _FEWEST_STOPS = 10
 _EMPTY_ROWS = 2
 # How sharply a track that runs along an electrode shows it, at first guess; time bins.
 _SHARPNESS = 0.3
-# Whether a short stretch over the last row gives a hit leaves this share of the step from row to row in doubt.
-_STEP_DOUBT = 0.05
+# Too short a stretch over the last row gives no hit. With "too short" anywhere from nothing to 45% of the row, the
+# stops fall short by this share of their step on average, give or take as much.
+_SHORTFALL = 0.05
 # Thresholds and the pulse's shape move a cluster's time by about this many bins between no drift and the full one.
 TIME_WALK = 0.05
 
@@ -127,7 +128,8 @@ def _fit(time: Array, step: Array, early: Array, edge: float, used: Array) -> tu
         overshoot = float(lever @ np.clip(early, -step - 3 * _SHARPNESS, step + 3 * _SHARPNESS))
         edge = float(share @ (time - overshoot * step))
     influence = 1.2 * share * (time - edge - overshoot * step) - (share @ step) * lever * (early - overshoot * step / 2)
-    error = np.sqrt(influence @ influence + (_STEP_DOUBT * share @ step) ** 2 + TIME_WALK**2)
+    error = np.sqrt(influence @ influence + (_SHORTFALL * share @ step) ** 2 + TIME_WALK**2)
+    edge += _SHORTFALL * float(share @ step)
     return Edge(edge, float(error), f"{np.count_nonzero(weight):,} tracks that end there"), pulls, weight
 
 

@@ -105,7 +105,7 @@ class Folder:
             pads = self.pads_of(Table({**table, "pad": np.nan_to_num(pad)}), chamber, name)
             dead[pads[counts]] = True
             dead[:-1] |= np.isin(chamber.row_of_pad, chamber.row_of_pad[pads[counts & whole_row]])
-        return dead[:-1]
+        return np.asarray(dead[:-1])
 
 
 def _rounded(column: str, values: Array) -> Array:

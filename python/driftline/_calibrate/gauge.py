@@ -31,7 +31,7 @@ def solve_sparsely(matrix: Array, vector: Array, fixed: Array) -> Solution:
     free = np.flatnonzero(~fixed)
     matrix, vector = matrix[np.ix_(free, free)], vector[free]
     module = free // 4
-    choices = [_descend(matrix, vector, start) for start in _starts(matrix, vector, module, fixed.any())]
+    choices = [_descend(matrix, vector, start) for start in _starts(matrix, vector, module, bool(fixed.any()))]
     cheapest = min(cost for cost, _ in choices)
     tied = [moved for cost, moved in choices if cost < cheapest + _TIE]
     # Among equals, the modules with the lowest numbers stay.
@@ -85,7 +85,9 @@ def _descend(matrix: Array, vector: Array, start: Array) -> tuple[float, Array]:
     covariance = _covariance(matrix, moved)
     for _ in range(4 * len(moved)):
         precision, value = _without_own_prior(covariance, vector, moved)
-        now, flipped = (value**2 / (1 / precision + _variances(each)) + _price(len(moved)) * each for each in (moved, ~moved))
+        now, flipped = (
+            value**2 / (1 / precision + _variances(each)) + _price(len(moved)) * each for each in (moved, ~moved)
+        )
         best = int(np.argmax(now - flipped))
         if now[best] - flipped[best] < 1e-3:
             break

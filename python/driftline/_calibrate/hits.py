@@ -57,6 +57,13 @@ class Hits:
         columns = {field.name: getattr(self, field.name)[keep] for field in fields(self)}
         return Hits(**columns | {"track": renumbered(columns["track"])})
 
+    def whole(self, chamber: Chamber, dead: Array) -> Array:
+        """Flags the clusters that neither an overlap, the row's end nor a dead pad can have moved."""
+        nearest = np.minimum(chamber.first_pad[self.row] + np.round(self.pad).astype(np.int64), chamber.pads - 1)
+        near_dead = np.convolve(dead, np.ones(5))[2:-2] > 0
+        inside = chamber.pads_from_end(self.row, self.pad) > 1.25
+        return np.asarray(inside & (self.flags & SPLIT == 0) & ~near_dead[nearest])
+
     def on_tracks_of(self, fewest_hits: int) -> "Hits":
         return self.where(np.bincount(self.track)[self.track] >= fewest_hits)
 

@@ -27,6 +27,8 @@ class _Clusters:
     pad: Array  # [clusters, window]
     charge: Array  # on each of those, before gains
     lost: Array  # the charge that the threshold is expected to have cut off
+    whole: Array  # whether its centre is unbiased
+    pull: Array  # [clusters, window]: the cm by which a pad's log gain is expected to move the centre
     expected: Array  # the logarithm of the charge, up to a constant
     caught: Array  # the share of the charge that is expected on live pads; 0 if the cluster is spoilt
     distance: Array  # of drift
@@ -69,8 +71,12 @@ def _clusters(job: Job, run: Run, hits: Hits, tracklets: Tracklets | None) -> _C
     distance = np.clip(drift.distance(hits.time - hits.t0), 0, chamber.detector.drift_length)
     sigma_pad, sigma_time = chamber.cloud_sigmas(hits.row, distance, drift)
     centre, path = hits.pad, np.ones(len(hits))
+    whole = hits.whole(chamber, job.folder.dead_pads(chamber))
+    located = np.ones(len(hits), bool)
     if tracklets is not None:
-        centre = tracklets.at(tracklets.of_hit, hits.row).pad
+        u = chamber.u_of(hits.row, hits.pad)
+        centre = chamber.pad_of(hits.row, u - tracklets.fit(u, whole + 1e-6)[1])
+        located = (np.bincount(tracklets.of_hit, whole) >= 5)[tracklets.of_hit]
         u_slope, time_slope = tracklets.slopes_at_hits()
         height = chamber.pad_height[hits.row]
         path = height * np.sqrt(1 + u_slope**2 + (time_slope * drift.bin_length) ** 2)
@@ -84,9 +90,14 @@ def _clusters(job: Job, run: Run, hits: Hits, tracklets: Tracklets | None) -> _C
     charge = run.charges(chamber).charge_near(hits.event[:, None], pad, time, 3 * sigma_time[:, None] + 1) * live
 
     low, high = (special.ndtr((in_row - centre[:, None] + half) / sigma_pad[:, None]) for half in (-0.5, 0.5))
-    caught = ((high - low) * live).sum(axis=1) * (hits.flags & (SPLIT | SATURATED) == 0) * charge.any(axis=1)
+    sound = located & (hits.flags & (SPLIT | SATURATED) == 0) & charge.any(axis=1)
+    caught = ((high - low) * live).sum(axis=1) * sound
+    # The measured shares would follow the centre's own error, which biases the pads at the edge of a beam.
+    middle = ((high - low) * in_row).sum(axis=1) / ((high - low).sum(axis=1) + 1e-9)
+    pull = (high - low) * (in_row - middle[:, None]) * chamber.pad_width[hits.row, None]
     lost = np.pi * chamber.detector.electronics["threshold_adc"] * np.hypot(sigma_pad, 12**-0.5) * sigma_time
-    return _Clusters(pad, charge, lost, _PATH_POWER * np.log(path) + np.log(caught + 1e-9), caught, distance)
+    expected = _PATH_POWER * np.log(path) + np.log(caught + 1e-9)
+    return _Clusters(pad, charge, lost, whole, pull, expected, caught, distance)
 
 
 def _all_clusters(job: Job) -> tuple[_Clusters, Tracklets | None]:
@@ -98,7 +109,7 @@ def _all_clusters(job: Job) -> tuple[_Clusters, Tracklets | None]:
         tracklets = Tracklets(own, job.chamber, job.in_field) if on_tracks else None
         parts.append(_clusters(job, run, own if tracklets is None else tracklets.hits, tracklets))
     clusters = _Clusters(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(_Clusters)))
-    job.need(np.count_nonzero(clusters.caught > 0.9), _FEWEST_CLUSTERS, "whole clusters")
+    job.need(int(np.sum(clusters.caught > 0.9)), _FEWEST_CLUSTERS, "whole clusters")
     return clusters, Tracklets(Hits.joined(hits), job.chamber, job.in_field) if on_tracks else None
 
 
@@ -143,22 +154,26 @@ def _track_effects(track: Array, scores: Array, variance: float) -> Array:
 def _from_centres(job: Job, clusters: _Clusters, gains: Array, tracklets: Tracklets) -> _Equations:
     """A pad that is too strong draws centres to itself, which compares neighbours whatever the cluster's charge."""
     chamber, hits = job.chamber, tracklets.hits
-    shares = clusters.shares(gains)
-    offset = shares @ _WINDOW
-    width = chamber.pad_width[hits.row]
-    residuals = tracklets.fit(chamber.u_of(hits.row, np.round(hits.pad) + offset))[1]
-    keep = clusters.caught > 0.98
+    centres = chamber.u_of(hits.row, np.round(hits.pad) + clusters.shares(gains) @ _WINDOW)
+    residuals = tracklets.fit(centres, clusters.whole + 1e-6)[1]
+    # A tracklet along the row's end is fitted to those of its hits that happen to lie further in.
+    keep = (clusters.caught > 0.995) & (group_means(tracklets.of_hit, clusters.whole) > 0.6)[tracklets.of_hit]
+    keep &= chamber.pads_from_end(hits.row, chamber.pad_of(hits.row, centres - residuals)) > 1.75
     scores, variance = _scores(residuals[keep], 2, 2)
     scores -= group_means(hits.row[keep], scores)[hits.row[keep]]  # what a whole row has in common is a distortion
-    slopes = shares * (_WINDOW - offset[:, None]) * width[:, None]
-    return _Equations(clusters.pad[keep], slopes[keep], scores / tracklets.freedom, variance / tracklets.freedom**2)
+    return _Equations(
+        clusters.pad[keep], clusters.pull[keep], scores / tracklets.freedom, variance / tracklets.freedom**2
+    )
 
 
 def track_time_offsets(job: Job, before: Array) -> PadMeasurement:
     clusters, tracklets = _all_clusters(job)
     assert tracklets is not None
     gains = job.folder.pad_values("gains", "gain", 1.0, job.chamber)
-    shares, keep = clusters.shares(np.maximum(gains, 1e-3)), clusters.caught > 0
+    shares, keep = (
+        clusters.shares(np.maximum(gains, 1e-3)),
+        clusters.charge.any(axis=1) & (tracklets.hits.flags & SPLIT == 0),
+    )
 
     def equations(change: Array) -> list[_Equations]:
         residuals = tracklets.fit(tracklets.hits.time - (shares * change[clusters.pad]).sum(axis=1))[1]

@@ -1,5 +1,6 @@
 """The steps by name, and what running one involves."""
 
+import os
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -57,7 +58,7 @@ def run_step(
     path = Path(folder)
     if path.exists() and not path.is_dir():
         raise UsageError(f"{path}: is a file, but a calibration is a folder of tables")
-    files = [source for source in sources if isinstance(source, str | Path)]
+    files = [source for source in sources if isinstance(source, str | os.PathLike)]
     refuse_overlap(files, [path / f"{name}.csv" for name in TABLES])
     if detector is not None and not isinstance(detector, Detector):
         detector = Detector(detector)
@@ -77,7 +78,7 @@ def run_step(
 def read_reference(source: PathLike | Mapping[str, Any] | None) -> Table | None:
     if source is None:
         return None
-    if not hasattr(source, "keys"):
+    if isinstance(source, str | os.PathLike):
         return read_table(source, ["event"], reference.COLUMNS)
     table = Table({name: np.asarray(source[name]) for name in ("event", *reference.COLUMNS) if name in source})
     if "event" not in table or any(values.shape != (table.size,) for values in table.values()):

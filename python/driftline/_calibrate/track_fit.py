@@ -8,7 +8,7 @@ from scipy import optimize, sparse
 from .._table import Array
 from .chamber import Chamber
 from .fits import GroupedFit, group_means, huber_weights, sparse_rows
-from .hits import SPLIT, Hits
+from .hits import Hits
 
 _FEWEST_HITS = 8
 _MOST_HITS = 400_000
@@ -16,12 +16,7 @@ _SMALLEST_VARIANCE = 0.001**2  # cm^2
 
 
 def clean_hits(hits: Hits, chamber: Chamber, dead: Array) -> Hits:
-    """Without the clusters that an overlap, the row's end or a dead pad may have moved."""
-    nearest = chamber.first_pad[hits.row] + np.round(hits.pad).astype(np.int64)
-    near_dead = np.convolve(dead, np.ones(5))[2:-2] > 0
-    inside = chamber.pads_from_end(hits.row, hits.pad) > 1.25
-    keep = inside & (hits.flags & SPLIT == 0) & ~near_dead[np.minimum(nearest, chamber.pads - 1)]
-    return hits.where(keep).on_tracks_of(_FEWEST_HITS)
+    return hits.where(hits.whole(chamber, dead)).on_tracks_of(_FEWEST_HITS)
 
 
 def affordable(hits: Hits) -> Hits:
