@@ -11,6 +11,7 @@
 #include "backends/cpu/threads.hpp"
 #include "backends/plugin.hpp"
 #include "support/error.hpp"
+#include "support/installation.hpp"
 
 namespace driftline {
 namespace {
@@ -21,9 +22,9 @@ constexpr u32 maxThreads = 1024;
 /// A plug-in is never unloaded: drivers keep threads running, and its exceptions outlive the call.
 const Plugin& loadPlugin(std::string_view backend) {
   std::error_code ignored;
-  const auto prefix = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
-  const std::filesystem::path file = prefix / DRIFTLINE_PLUGIN_DIR / fmt::format("{}.so", backend);
-  if (prefix.empty() || !std::filesystem::exists(file, ignored)) throw Error("it is not part of this build");
+  const std::filesystem::path folder = pluginFolder();
+  const std::filesystem::path file = folder / fmt::format("{}.so", backend);
+  if (folder.empty() || !std::filesystem::exists(file, ignored)) throw Error("it is not part of this build");
 
   void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, "driftlinePlugin") : nullptr;
