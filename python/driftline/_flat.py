@@ -10,7 +10,7 @@ import numpy as np
 from ._columns import kind_of
 from ._data import CLUSTER_UNITS, Data
 from ._errors import Error
-from ._table import Array, part_names
+from ._table import Array, Table, part_names
 
 FRAME_FORMAT, TRACKS_FORMAT = "driftline-frame", "driftline-tracks"
 _MAIN_TABLES = ("tracks", "clusters", "points", "digits")
@@ -58,6 +58,8 @@ def flat_table(data: Data, name: str) -> dict[str, Array]:
         order = np.argsort(data["events/event"])
         places = np.searchsorted(data["events/event"], columns["event"], sorter=order)
         columns["timestamp"] = data["events/timestamp"][order][np.minimum(places, len(order) - 1)]
+    elif name in ("clusters", "digits") and "timestamp" in data.attrs:
+        columns.setdefault("timestamp", np.full(Table(columns).size, data.attrs["timestamp"]))
     return columns
 
 
