@@ -10,6 +10,7 @@
 #include "backends/backends.hpp"
 #include "commands.hpp"
 #include "io/archive_file.hpp"
+#include "io/foreign_formats.hpp"
 #include "io/frame_file.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -62,6 +63,7 @@ void runDecompress(const DecompressOptions& options) {
     if (frame.digits) json["digits"] = frame.digits->size();
     stats->write(json.dump(2) + "\n");
   }
+  for (const std::string& warning : convertDraft(output, {options.input})) warn(warning);
   output.commit();
   if (stats) stats->commit();
   if (options.quiet) return;

@@ -8,6 +8,7 @@
 #include "detector/detector_file.hpp"
 #include "detector/tracking_frame.hpp"
 #include "io/calibration.hpp"
+#include "io/foreign_formats.hpp"
 #include "io/frame_file.hpp"
 #include "simulation/simulation.hpp"
 #include "simulation/true_maps.hpp"
@@ -116,6 +117,7 @@ void runSimulate(const SimulateOptions& options) {
   OutputFile output(options.output);
   const SimulatedFrame simulated = simulate(detector, settings);
   writeSimulatedFrame(output, simulated);
+  for (const std::string& warning : convertDraft(output, inputs)) warn(warning);
   output.commit();
   if (options.quiet) return;
   const Frame& frame = simulated.frame;

@@ -6,14 +6,12 @@
 #include <cmath>
 
 #include "archive/archive.hpp"
-#include "chain/reconstruction.hpp"
 #include "detector/detector_file.hpp"
 #include "detector/identifier_text.hpp"
-#include "io/calibration.hpp"
 #include "io/column_input.hpp"
 #include "io/layer_datasets.hpp"
 #include "io/table_frame.hpp"
-#include "io/tracks_file.hpp"
+#include "stream/frame_job.hpp"
 #include "support/error.hpp"
 #include "support/settings_text.hpp"
 #include "support/text.hpp"
@@ -74,7 +72,7 @@ Settings settingsOf(const JobRequest& request, const CalibrationPaths& tables) {
 
 /// From a frame's columns without its attributes.
 Input readBareFrame(Datasets datasets, const std::string& label, const FrameOverrides& overrides) {
-  if (!overrides.detector || !overrides.bz) throw UsageError(label + ": the options detector and bz are both needed");
+  if (!overrides.detector || !overrides.bz) throw UsageError(label + ": columns need both a detector and bz");
   datasets.attributes = {{"format", std::string(frameFormat)},
                          {"version", i64{1}},
                          {"readout", std::string(readoutName(Readout::triggered))},
@@ -85,13 +83,16 @@ Input readBareFrame(Datasets datasets, const std::string& label, const FrameOver
 }
 
 Input uncalibratedInput(const JobSource& source, const JobRequest& request, const FrameOverrides& overrides) {
-  if (const auto* path = std::get_if<std::string>(&source)) {
-    FrameOverrides plain = overrides;
-    plain.calibration = {.channelMap = overrides.calibration.channelMap};
-    return readInput(*path, plain);
-  }
+  if (const auto* path = std::get_if<std::string>(&source)) return readUncalibratedInput(*path, overrides);
   const Datasets& datasets = std::get<Datasets>(source);
   const MemoryReader file(datasets, request.label);
+  // A table's digits have a frame's units, and a frame's reader needs no copy in doubles.
+  if (file.has("/adc") && !file.has("/timestamp") && datasets.attributes.empty() && datasets.texts.empty() &&
+      isColumnTable(file)) {
+    Datasets digits = datasets;
+    for (auto& entry : digits.numbers) entry.first.insert(0, "digits/");
+    return readBareFrame(digits, request.label, overrides);
+  }
   const bool isBareFrame = !file.hasAttribute("format") && (file.has("/clusters") || file.has("/digits"));
   Input input = isBareFrame ? readBareFrame(datasets, request.label, overrides) : readFrameOrColumns(file, overrides);
   if (request.match) input.frame.layerHits = readLayerHits(file, input.frame.detector);
@@ -131,24 +132,35 @@ JobOutcome loadJob(const JobSource& source, const JobRequest& request) {
 
 JobOutcome reconstructJob(Queue& queue, const JobSource& source, const JobRequest& request) {
   JobOutcome outcome;
-  const FrameOverrides overrides = overridesOf(request, outcome.warnings);
-  Settings settings = settingsOf(request, overrides.calibration);
-  Input input = uncalibratedInput(source, request, overrides);
-  Frame& frame = input.frame;
-  calibrate(overrides.calibration, frame, input.warnings);
-  Reconstruction result;
-  reconstruct(queue, frame, settings, {true, request.archive, request.residuals}, result);
-  if (frame.digits) frame.clusters = columnsOf(frame.detector, result.foundClusters, result.foundEvents);
+  RecoPlan plan{.overrides = overridesOf(request, outcome.warnings)};
+  plan.settings = settingsOf(request, plan.overrides.calibration);
+  plan.wanted = {.tracks = true, .archive = request.archive, .residuals = request.residuals};
+  plan.writeClusters = request.writeClusters;
+
+  FrameJob job;
+  CalibrationCache cache;
+  const auto* path = std::get_if<std::string>(&source);
+  job.source.path = path != nullptr ? *path : request.label;
+  if (path == nullptr) {
+    job.settings = plan.settings;
+    job.input = uncalibratedInput(source, request, plan.overrides);
+    cache.calibrate(plan.overrides.calibration, job.input.frame, job.input.warnings);
+  } else if (!isArchiveFile(*path)) {
+    readFrameJob(plan, cache, job);
+  } else if (listFrames({*path}, std::nullopt).size() == 1) {
+    decodeFrameJob(queue, plan, cache, job);
+  } else {
+    throw UsageError(*path + ": does not hold just one frame; decompress the one to reconstruct");
+  }
+  reconstructFrameJob(queue, plan, job);
+  finishFrameJob(job);
+
   MemoryWriter file(outcome.datasets);
-  writeTracks(
-      file, input,
-      {result.tracks, result.hitOffset, result.hits, result.archiveHits, result.collisions, result.matches},
-      {formatSettings(describe(settings)), request.archive, request.writeClusters || request.residuals || frame.digits,
-       &result.counts, request.residuals ? &result.residuals : nullptr});
-  if (request.archive) outcome.archive = Dataset::of(std::move(result.archive));
-  append(outcome.warnings, input.warnings);
-  outcome.seconds = std::move(result.seconds);
-  outcome.counts = std::move(result.counts);
+  writeTracksOfJob(file, plan, job);
+  if (request.archive) outcome.archive = Dataset::of(std::move(job.result.archive));
+  append(outcome.warnings, job.input.warnings);
+  outcome.seconds = std::move(job.result.seconds);
+  outcome.counts = std::move(job.result.counts);
   return outcome;
 }
 

@@ -56,10 +56,6 @@ Table tableOfColumns(const Hdf5Reader& file) {
   return table;
 }
 
-}  // namespace
-
-bool isColumnTable(const Hdf5Reader& file) { return !file.hasAttribute("format") && layoutOf(file); }
-
 Input readColumnTable(const Hdf5Reader& file, FrameOverrides overrides) {
   if (!overrides.detector && file.has("/detector")) {
     overrides.detector = parseDetector(file.text("/detector"), file.path() + ":/detector");
@@ -71,10 +67,21 @@ Input readColumnTable(const Hdf5Reader& file, FrameOverrides overrides) {
   return input;
 }
 
-Input readFrameOrColumns(const Hdf5Reader& file, const FrameOverrides& overrides) {
-  if (!file.hasAttribute("format")) return readColumnTable(file, overrides);
+}  // namespace
+
+bool claimsAFormat(const Hdf5Reader& file) {
+  return file.hasAttribute("format") || (file.hasAttribute("version") && file.has("/detector"));
+}
+
+bool isColumnTable(const Hdf5Reader& file) { return layoutOf(file).has_value(); }
+
+Input readFrameOrColumns(const Hdf5Reader& file, const FrameOverrides& overrides, ClusterColumns spare) {
+  if (!claimsAFormat(file)) return readColumnTable(file, overrides);
   Input input;
-  input.frame = readFrame(file, overrides, input.warnings);
+  input.frame = readFrame(file, overrides, input.warnings, std::move(spare));
+  if (overrides.bz && !input.frame.fieldMap && file.has("/field_map")) {
+    input.warnings.push_back(fmt::format("{}: /field_map is not used, because --bz gives another field", file.path()));
+  }
   return input;
 }
 

@@ -6,13 +6,14 @@
 
 namespace driftline {
 
-/// Whether it has no attribute `format`, and all that points, clusters or digits need, in our spelling.
+/// Whether it is meant to be a frame or tracks file, even if it lacks the attribute `format`.
+bool claimsAFormat(const Hdf5Reader& file);
+
+/// Whether it has all that points, clusters or digits need, in our spelling.
 bool isColumnTable(const Hdf5Reader& file);
 
-/// As from a CSV file with these columns. /detector and a frame's attributes may stand in for the overrides.
-Input readColumnTable(const Hdf5Reader& file, FrameOverrides overrides);
-
-/// Not calibrated. Whatever has the attribute `format` is read as a frame.
-Input readFrameOrColumns(const Hdf5Reader& file, const FrameOverrides& overrides);
+/// Reads a frame, or else a table as from a CSV file with these columns, for which /detector and a frame's attributes
+/// may stand in for the overrides. The input is not calibrated. The memory of `spare` is reused.
+Input readFrameOrColumns(const Hdf5Reader& file, const FrameOverrides& overrides, ClusterColumns spare = {});
 
 }  // namespace driftline

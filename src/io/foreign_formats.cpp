@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "io/column_input.hpp"
+#include "support/draft_names.hpp"
 #include "support/error.hpp"
 #include "support/python_process.hpp"
 #include "support/text.hpp"
@@ -15,22 +16,13 @@
 namespace driftline {
 namespace {
 
-class TemporaryFile {
- public:
-  TemporaryFile() {
-    const int descriptor = mkstemp(path_.data());
-    if (descriptor < 0) throw Error(path_ + ": cannot be made; TMPDIR chooses another folder");
-    close(descriptor);
-  }
-  ~TemporaryFile() { unlink(path_.c_str()); }
-  TemporaryFile(const TemporaryFile&) = delete;
-  TemporaryFile& operator=(const TemporaryFile&) = delete;
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_ = std::filesystem::temp_directory_path() / "driftline-XXXXXX";
-};
+std::string newTemporaryFile() {
+  std::string path = std::filesystem::temp_directory_path() / "driftline-XXXXXX";
+  const int descriptor = mkstemp(path.data());
+  if (descriptor < 0) throw Error(path + ": cannot be made; TMPDIR chooses another folder");
+  close(descriptor);
+  return path;
+}
 
 /// A draft without a name is reached through its owner's descriptors.
 std::string pathForChild(const std::string& draft) {
@@ -50,12 +42,11 @@ bool isForeignInput(const std::string& path) {
     return true;
   if (!isHdf5(path)) return false;
   const Hdf5Reader file(path);
-  // A frame that lacks only its attribute `format` gets the error that says so.
-  return !file.hasAttribute("format") && !file.hasAttribute("version") && !isColumnTable(file);
+  return !claimsAFormat(file) && !isColumnTable(file);
 }
 
 Input readForeignInput(const std::string& path, const FrameOverrides& overrides) {
-  const TemporaryFile converted;
+  const DraftName converted(newTemporaryFile());
   const char* from = !overrides.from ? "" : overrides.from == StartFrom::digits ? "digits" : "clusters";
   std::vector<std::string> warnings;
   runPython({"_import", path, converted.path(), from}, warnings);
@@ -71,11 +62,13 @@ bool isForeignOutput(const std::string& path) {
   return std::ranges::any_of(endings, [&](const char* ending) { return lowerCase(path).ends_with(ending); });
 }
 
-void convertDraft(OutputFile& output, const std::vector<std::string>& inputs, std::vector<std::string>& warnings) {
-  if (!isForeignOutput(output.path())) return;
+std::vector<std::string> convertDraft(OutputFile& output, const std::vector<std::string>& inputs) {
+  if (!isForeignOutput(output.path())) return {};
   std::vector<std::string> arguments{"_export", pathForChild(output.draftPath()), output.path()};
   arguments.insert(arguments.end(), inputs.begin(), inputs.end());
+  std::vector<std::string> warnings;
   runPython(arguments, warnings);
+  return warnings;
 }
 
 }  // namespace driftline

@@ -19,7 +19,7 @@ Input readForeignInput(const std::string& path, const FrameOverrides& overrides)
 bool isForeignOutput(const std::string& path);
 
 /// If the output is foreign, turns its draft, a closed HDF5 file, into that format. Tables that go beside it are
-/// written at once, and must not name any of `inputs`.
-void convertDraft(OutputFile& output, const std::vector<std::string>& inputs, std::vector<std::string>& warnings);
+/// written at once, and must not name any of `inputs`. Returns warnings.
+std::vector<std::string> convertDraft(OutputFile& output, const std::vector<std::string>& inputs);
 
 }  // namespace driftline

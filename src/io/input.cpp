@@ -1,11 +1,11 @@
 #include "io/input.hpp"
 
-#include <fmt/core.h>
-
 #include <filesystem>
 
 #include "archive/archive.hpp"
 #include "io/calibration.hpp"
+#include "io/column_input.hpp"
+#include "io/foreign_formats.hpp"
 #include "io/table_frame.hpp"
 #include "support/error.hpp"
 
@@ -18,13 +18,9 @@ Input readUncalibratedInput(const std::string& path, const FrameOverrides& overr
   if (looksLikeArchive(readFirstBytes(path, 8))) {
     throw Error(path + ": is an archive; `driftline decompress` turns it into a frame");
   }
+  if (isForeignInput(path)) return readForeignInput(path, overrides);
   if (!isHdf5(path)) return frameFromTable(readTable(path), overrides);
-  Input input;
-  input.frame = readFrame(Hdf5Reader(path), overrides, input.warnings, std::move(spare));
-  if (overrides.bz && !input.frame.fieldMap && Hdf5Reader(path).has("/field_map")) {
-    input.warnings.push_back(fmt::format("{}: /field_map is not used, because --bz gives another field", path));
-  }
-  return input;
+  return readFrameOrColumns(Hdf5Reader(path), overrides, std::move(spare));
 }
 
 Input readInput(const std::string& path, const FrameOverrides& overrides) {

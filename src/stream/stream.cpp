@@ -7,6 +7,7 @@
 #include <chrono>
 #include <future>
 
+#include "io/foreign_formats.hpp"
 #include "stream/joined_archive.hpp"
 #include "stream/queue_pool.hpp"
 #include "support/error.hpp"
@@ -140,6 +141,7 @@ class Stream {
       Hdf5Writer file(*files.tracks);
       writeTracksOfJob(file, plan_, job);
       file.close();
+      for (const std::string& warning : convertDraft(*files.tracks, {job.source.path})) observer_.warning(warning);
       files.tracks->flush();
     }
     archiveWritten.get();

@@ -8,6 +8,7 @@
 #include "backends/backends.hpp"
 #include "chain/reconstruction.hpp"
 #include "detector/detector_file.hpp"
+#include "io/column_input.hpp"
 #include "io/input.hpp"
 #include "io/layer_datasets.hpp"
 #include "simulation/true_maps.hpp"
@@ -80,7 +81,7 @@ void runChain(const std::string& path, u32 choice) {
   static const std::unique_ptr<Queue> queue = openQueue("cpu", 1);
   FrameOverrides overrides;
   overrides.from = choice % 4 == 0 ? StartFrom::digits : StartFrom::clusters;
-  Input input = readInput(path, overrides);
+  Input input = readFrameOrColumns(Hdf5Reader(path), overrides);
   Settings settings;
   if (choice % 4 == 1) {
     input.frame.layerHits = readLayerHits(Hdf5Reader(path), input.frame.detector);

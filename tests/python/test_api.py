@@ -58,12 +58,12 @@ def test_any_container_of_columns_gives_the_frames_tracks(small_frame, small_res
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"adc": [5, -1, 17]}, "row 1: 'adc' is -1"),
-        ({"adc": [5, 65536, 17]}, "'adc' is 65536"),
-        ({"sector": [0, 256, 1]}, "'sector' is 256"),
-        ({"row": [3, 3, 2.5]}, "row 2: 'row' is 2.5, but must be whole"),
-        ({"pad": [7, None, 9]}, "row 1: 'pad' is empty"),
-        ({"pad": np.ma.array([7, 8, 9], mask=[0, 0, 1])}, "row 2: 'pad' is empty"),
+        ({"adc": [5, -1, 17]}, r"adc\[1\] is -1"),
+        ({"adc": [5, 65536, 17]}, r"adc\[1\] is 65536"),
+        ({"sector": [0, 256, 1]}, r"sector\[1\] is 256"),
+        ({"row": [3, 3, 2.5]}, r"row\[2\] is 2.5, but must be a whole"),
+        ({"pad": [7, None, 9], "timestamp": 5}, "row 1: 'pad' is empty"),
+        ({"pad": np.ma.array([7, 8, 9], mask=[0, 0, 1])}, r"pad\[2\] is nan"),
         ({"time": [1, 2]}, "'time' has 2 rows"),
         ({"time": ["a", "b", "c"]}, "'time' must hold numbers"),
         ({"Time": [1, 2, 3]}, "'time' appears twice"),
@@ -79,7 +79,7 @@ def test_a_value_that_does_not_fit_is_refused(change, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"bz": None}, "needs both"),
+        ({"bz": None}, "need both"),
         ({"bz": float("nan")}, "bz is nan"),
         ({"readout": "free"}, "triggered or continuous"),
         ({"settings": {"fit": {"nominal_momentun": 1}}}, "fit.nominal_momentum"),
