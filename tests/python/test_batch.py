@@ -16,6 +16,7 @@ import pytest
 from driftline import Error, UsageError, _cli
 
 FRAMES = [f"frame{number}.h5" for number in range(5)]
+WORKER, RECO = 0, 1
 
 
 def wait_for(condition):
@@ -144,14 +145,16 @@ def test_a_local_cluster_passes_options_on_and_merges_the_report(cli, plain):
     assert json.loads(Path("all.json").read_text())["totals"]["tracks"] == sum(one["tracks"] for one in counters) > 0
 
 
-def test_a_worker_killed_in_a_frame_changes_nothing(batch, plain, farm, mocks):
-    farm.add_worker()
+@pytest.mark.parametrize(("victim", "group"), [(WORKER, 2), (RECO, 1)])
+def test_a_process_killed_in_a_frame_changes_nothing(batch, plain, farm, mocks, victim, group):
+    if victim == WORKER:
+        farm.add_worker()
     held = hold_frame3(mocks)
-    killer = threading.Thread(target=lambda: os.kill(held()[0], signal.SIGKILL), daemon=True)
+    killer = threading.Thread(target=lambda: os.kill(held()[victim], signal.SIGKILL), daemon=True)
     killer.start()
-    assert "5 done, 0 up to date, 0 failed" in batch("--group", 2)
+    assert "5 done, 0 up to date, 0 failed" in batch("--group", group)
     killer.join()
-    assert all(map(has_ended, held()))
+    assert has_ended(held()[victim]) and has_ended(held()[RECO])
     assert contents("out") == plain()
 
 
@@ -179,7 +182,7 @@ def test_an_interrupted_run_resumes(batch, plain, farm, mocks, how):
         [*command, "--scheduler", farm.file], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as first:
         try:
-            reco = held()[1]
+            reco = held()[RECO]
             with pytest.raises(Error, match="another `driftline batch` is using it"):
                 batch()
         finally:

@@ -91,6 +91,9 @@ class Manifest:
     def _remember(self, record: Record) -> None:
         if record.error is None:
             self.done[record.name] = replace(record, frames=[])
+        elif record.name in self.done:
+            # The attempt may have been made because these were damaged, so only checksums can clear them now.
+            self.done[record.name] = self.done[record.name].with_outputs(lambda state: replace(state, stamp=None))
 
     def _write(self, data: bytes) -> None:
         assert self._file is not None

@@ -120,8 +120,8 @@ class _Attempt:
         self._frames: dict[str, list[Counters]] = {job.path: [] for job in jobs}
         self._states: dict[str, Future[FileState]] = {}
 
-    def run(self, options: Sequence[str]) -> tuple[list[Record], list[Job]]:
-        """Also returns the jobs that a crash left unfinished."""
+    def run(self, options: Sequence[str], is_last: bool) -> tuple[list[Record], list[Job]]:
+        """Also returns the jobs that a crash left unfinished, unless this was their last try."""
         order = self._order
         arguments = [*self._frames, *order.outputs_in(secrets.token_hex(6)), *order.arguments, *options]
         ending = run_reco(arguments, order.folder, order.any_scratch(), order.timeout, self._note)
@@ -133,7 +133,7 @@ class _Attempt:
             # After a crash, nothing tells whether an archive had further frames.
             if frames and (ending.status in (0, 1) or frames[0]["frame"] is None):
                 records.append(self._record(job, frames))
-            elif len(self._jobs) == 1:
+            elif is_last or (ending.timed_out and len(self._jobs) == 1):
                 records.append(job.failed(f"{job.path}: {_cause(ending, order.timeout)}"))
             else:
                 unfinished.append(job)
@@ -178,9 +178,9 @@ def _reconstruct(order: Order, jobs: Sequence[Job]) -> list[Record]:
         backend = "cpu"
     with device_options(backend, order.devices) as device, ThreadPoolExecutor(_CHECKSUM_THREADS) as pool:
         options = [*device, "--threads", str(order.threads or _threads_of_task())]
-        records, unfinished = _Attempt(order, jobs, pool).run(options)
+        records, unfinished = _Attempt(order, jobs, pool).run(options, is_last=False)
         for job in unfinished:
-            records += _Attempt(order, [job], pool).run(options)[0]
+            records += _Attempt(order, [job], pool).run(options, is_last=True)[0]
     return records
 
 
