@@ -2,6 +2,7 @@
 
 #include "detector/detector_file.hpp"
 #include "digits/cases.hpp"
+#include "digits/plain_digit_decoder.hpp"
 #include "simulation/simulation.hpp"
 #include "support/backends.hpp"
 #include "support/errors.hpp"
@@ -97,6 +98,16 @@ TEST_P(DigitPacking, RefusesDamageBehindTheContainersChecksums) {
   EXPECT_NE(claiming(maxDigits + 1).find("the limit is"), std::string::npos);
   EXPECT_NE(claiming(maxDigits).find("ends too soon"), std::string::npos);
   EXPECT_LT(queue().peakLiveBytes(), 20U << 20U);
+}
+
+TEST(DigitFormat, IsWhatItsPageSays) {
+  EXPECT_TRUE(decodeDigitsPlainly(readBytes(DRIFTLINE_SOURCE_DIR "/tests/digits/kept/digits-1.dlz")) == keptDigits());
+  std::minstd_rand random(3);  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable
+  const Frame frame = simulate(loadDetector("sphenix"), {.multiplicity = 0.005, .digits = true}).frame;
+  ASSERT_GT(frame.digits->size(), 10000U);
+  for (const DigitColumns& digits : {arbitraryDigits(9000, std::ref(random)), *frame.digits}) {
+    EXPECT_TRUE(decodeDigitsPlainly(packed(*openQueue("cpu", 1), digits)) == inCanonicalOrder(digits));
+  }
 }
 
 TEST(DigitPackingOfCollisions, NeedsUnderNineBitsADigit) {

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "archive/bytes.hpp"
+#include "event/digits.hpp"
+
+namespace driftline {
+
+/// The digits of an archive's first record, by following docs/digit-format.md step by step.
+DigitColumns decodeDigitsPlainly(Bytes file);
+
+}  // namespace driftline
