@@ -131,7 +131,7 @@ struct SimulatedPoints : testing::Test {
       lines.push_back(
           fmt::format("{:.4f},{:.4f},{:.4f},{},{}\n", point.x, point.y, point.z, position.sector, position.row));
     }
-    for (const auto& [birth, charge, entry] : simulated.truth.particles) {
+    for (const auto& [birth, charge, entry, event] : simulated.truth.particles) {
       if (!birth.primary || !entry) continue;
       references.push_back({static_cast<double>(charge), entry->position + calibration, entry->momentum});
     }
