@@ -64,6 +64,7 @@ void runDecompress(const DecompressOptions& options) {
     stats->write(json.dump(2) + "\n");
   }
   for (const std::string& warning : convertDraft(output, {options.input})) warn(warning);
+  if (stats) stats->flush();
   output.commit();
   if (stats) stats->commit();
   if (options.quiet) return;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <map>
 #include <memory>
 
 #include "backends/backends.hpp"
@@ -19,13 +20,17 @@ struct DevicesOptions {
 };
 
 void printDevices() {
+  std::map<std::string, u32> counts;
   for (const DeviceInfo& device : listDevices()) {
+    // The number is the one that --devices takes.
+    const u32 number = counts[device.backend]++;
+    const std::string label = device.backend == "cpu" ? "cpu" : fmt::format("{} {}", device.backend, number);
     if (device.name.empty()) {
       printLine(device.backend, fmt::format("not available: {}", device.problem));
     } else if (!device.problem.empty()) {
-      printLine(device.backend, fmt::format("{}, not usable: {}", device.name, device.problem));
+      printLine(label, fmt::format("{}, not usable: {}", device.name, device.problem));
     } else {
-      printLine(device.backend,
+      printLine(label,
                 fmt::format("{}, {:.1f} GiB", device.name, static_cast<double>(device.memoryBytes) / (1U << 30U)));
     }
   }

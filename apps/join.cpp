@@ -8,6 +8,7 @@
 #include "commands.hpp"
 #include "io/archive_file.hpp"
 #include "io/archive_output.hpp"
+#include "progress_bar.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -28,13 +29,16 @@ struct CopyOptions {
 void runJoin(const CopyOptions& options) {
   refuseOverlap(options.inputs, {options.output});
   ArchiveOutput output(options.output);
-  for (const std::string& path : options.inputs) {
-    const ArchiveFile input(path);
+  ProgressBar progress(options.quiet);
+  for (std::size_t done = 0; done < options.inputs.size(); ++done) {
+    progress.showCount(done, options.inputs.size(), "archive");
+    const ArchiveFile input(options.inputs[done]);
     const ArchiveIndex index = input.read([](Bytes file) { return ArchiveIndex(file); });
     for (u64 number = 0; number < index.frames(); ++number) {
       output.add(input.read([&](Bytes /*file*/) { return index.frame(number).whole; }));
     }
   }
+  progress.finish();
   commitArchive(output, options.quiet);
 }
 

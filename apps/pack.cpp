@@ -53,6 +53,7 @@ void runPack(const PackOptions& options) {
         "  \"seconds\": {{\"total\": {}}}\n}}\n",
         queue->info().backend, digits, file.size(), queue->peakBytes(), fastest.count()));
   }
+  if (stats) stats->flush();
   output.commit();
   if (stats) stats->commit();
   if (options.quiet) return;

@@ -4,12 +4,13 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
 #include <utility>
+
+#include "support/text.hpp"
 
 namespace driftline {
 namespace {
@@ -40,10 +41,14 @@ ProgressBar::ProgressBar(bool quiet) : isShown_(!quiet && errorsGoToTerminal()) 
   if (isShown_) drawer_ = std::thread(&ProgressBar::keepDrawing, this);
 }
 
-void ProgressBar::show(double share, std::string text, bool steady) {
+void ProgressBar::showCount(u64 done, u64 total, std::string_view noun, const std::string& remark) {
+  show(done, total, fmt::format("{} of {}{}", withThousands(done), counted(total, noun), remark), true);
+}
+
+void ProgressBar::show(u64 done, u64 total, std::string text, bool steady) {
   const std::scoped_lock lock(mutex_);
   const bool isFirst = text_.empty();
-  share_ = std::clamp(share, 0.0, 1.0);
+  share_ = static_cast<double>(done) / static_cast<double>(total);
   text_ = std::move(text);
   isSteady_ = steady;
   if (isShown_ && isFirst) draw();

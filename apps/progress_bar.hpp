@@ -4,7 +4,10 @@
 #include <condition_variable>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <thread>
+
+#include "portable/types.hpp"
 
 namespace driftline {
 
@@ -17,11 +20,13 @@ class ProgressBar {
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
 
-  /// `share` runs from 0 to 1. With `steady`, the time left is estimated from it.
-  void show(double share, std::string text, bool steady);
+  /// For parts that take about equally long, from which it estimates the time left. `remark` follows the count.
+  void showCount(u64 done, u64 total, std::string_view noun, const std::string& remark = "");
+  void showStep(u64 done, u64 total, std::string name) { show(done, total, std::move(name), false); }
   void finish();
 
  private:
+  void show(u64 done, u64 total, std::string text, bool steady);
   void keepDrawing();
   void draw() const;
 

@@ -30,7 +30,7 @@ void RecoMonitor::warning(const std::string& message) {
 void RecoMonitor::stepBegins(FrameStep step) {
   constexpr std::array names{"reading", "reconstructing", "writing"};
   const auto done = static_cast<u32>(step);
-  if (frames_ == 1) progress_.show(static_cast<double>(done) / names.size(), names.at(done), false);
+  if (frames_ == 1) progress_.showStep(done, names.size(), names.at(done));
 }
 
 std::string RecoMonitor::statsOf(const FrameOutcome& outcome) { return statsJson(outcome); }
@@ -83,9 +83,8 @@ void RecoMonitor::count(const std::string& line) {
 }
 
 void RecoMonitor::showProgress() {
-  std::string text = fmt::format("{} of {}", withThousands(totals_.frames), counted(frames_, "frame"));
-  if (totals_.failed > 0) text += fmt::format(", {} failed", withThousands(totals_.failed));
-  progress_.show(static_cast<double>(totals_.frames) / static_cast<double>(frames_), text, true);
+  const std::string remark = totals_.failed > 0 ? fmt::format(", {} failed", withThousands(totals_.failed)) : "";
+  progress_.showCount(totals_.frames, frames_, "frame", remark);
 }
 
 void RecoMonitor::finish(const StreamResult& result) {

@@ -115,6 +115,9 @@ RecoPlan planOf(const RecoOptions& options) {
                 .wanted = {!options.tracks.empty(), !options.archive.empty(), options.residuals},
                 .writeClusters = options.writeClusters,
                 .repeats = options.stream.repeat};
+  // The counters need the hits of tracks that the archive finds anyway.
+  const bool areHitsCheap = set.settings.compress.trackModel && set.settings.memory.limitMib == 0;
+  if (!options.stream.counters.empty() && areHitsCheap) plan.wanted.tracks = true;
   if (!options.schedule.empty()) plan.schedule.emplace(options.schedule, setOf);
   FrameOverrides& overrides = plan.overrides;
   if (!options.detector.empty()) overrides.detector = loadDetector(options.detector);

@@ -32,7 +32,8 @@ Settings SettingsOptions::settings(const CalibrationPaths& calibration) const {
   Settings settings;
   const std::vector<Setting> list = describe(settings);
   applyCalibratedSettings(calibration, list);
-  if (!config.empty()) applyConfig(list, readText(config, maxTomlBytes), config);
+  if (!config.empty() && !configText) configText = readText(config, maxTomlBytes);
+  if (configText) applyConfig(list, *configText, config);
   for (const std::string& assignment : assignments) applyAssignment(list, assignment);
   if (!precision.empty()) applyAssignment(list, fmt::format("compress.truncate={}", precision == "truncated"));
   if (reject == "none") applyAssignment(list, "compress.reject=0");
@@ -44,13 +45,14 @@ Settings SettingsOptions::settings(const CalibrationPaths& calibration) const {
 Command settingsCommand() {
   const auto options = std::make_shared<SettingsOptions>();
   Command command{.name = "settings",
-                  .summary = "List every setting with its value, meaning and range, as a file for --config",
+                  .summary = "List every setting with its meaning, default and unit, as a file for --config",
                   .examples =
                       "  driftline settings > my.toml\n"
                       "  driftline settings --config my.toml --reject a",
                   .run = [options] {
                     Settings settings = options->settings();
-                    fmt::print("{}", explainSettings(describe(settings)));
+                    Settings defaults;
+                    fmt::print("{}", explainSettings(describe(settings), describe(defaults)));
                   }};
   options->declareIn(command);
   return command;

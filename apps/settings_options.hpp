@@ -1,6 +1,7 @@
 // The options that change settings.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@ namespace driftline {
 
 struct SettingsOptions {
   std::string config;
+  mutable std::optional<std::string> configText;  ///< kept, since a pipe can be read only once
   std::vector<std::string> assignments;
   std::string precision;
   std::string reject;

@@ -6,6 +6,7 @@
 #include "backends/backends.hpp"
 #include "commands.hpp"
 #include "io/archive_file.hpp"
+#include "progress_bar.hpp"
 #include "support/text.hpp"
 
 namespace driftline {
@@ -24,7 +25,9 @@ void verifyFrames(const VerifyOptions& options, Bytes file) {
   u64 clusters = 0;
   u64 digits = 0;
   u64 failed = 0;
+  ProgressBar progress(options.quiet);
   for (u64 number = 0; number < frames; ++number) {
+    progress.showCount(number, frames, "frame");
     try {
       readArchive(*queue, file, number, frame);
       clusters += frame.clusters.size();
@@ -35,6 +38,7 @@ void verifyFrames(const VerifyOptions& options, Bytes file) {
       ++failed;
     }
   }
+  progress.finish();
   if (failed > 0) {
     throw Error(fmt::format("{} of its {} frames failed; `driftline recover` saves the whole ones", failed, frames));
   }

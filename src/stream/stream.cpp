@@ -12,6 +12,7 @@
 #include "stream/queue_pool.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/reused_memory.hpp"
 
 namespace driftline {
 namespace {
@@ -23,6 +24,19 @@ struct FrameFiles {
 
 std::unique_ptr<OutputFile> outputIfNamed(const std::string& path) {
   return path.empty() ? nullptr : std::make_unique<OutputFile>(path);
+}
+
+/// Touching memory for the first time takes as long as a GPU's whole work, and would hold up the queue that downloads
+/// into it. The sizes are those of a usual frame; they are only a guess.
+void touchResultMemory(const RecoPlan& plan, FrameJob& job) {
+  const std::size_t clusters = job.input.frame.clusters.size();
+  const auto touch = [](auto& values, std::size_t count) {
+    if (values.size() < count / 2) resizeToOverwrite(values, count);
+  };
+  touch(job.result.tracks, clusters / 80);
+  if (plan.wanted.tracks) touch(job.result.hits, clusters * 9 / 10);
+  if (plan.wanted.tracks && plan.wanted.archive) touch(job.result.archiveHits, clusters * 9 / 10);
+  if (plan.wanted.archive) touch(job.result.archive, clusters * 5);
 }
 
 /// Each frame in flight has a thread that reads it, waits for a queue of the pool, writes it, and takes the next.
@@ -110,6 +124,7 @@ class Stream {
     observer_.stepBegins(FrameStep::reading);
     const bool isArchived = isArchiveFile(job.source.path);
     if (!isArchived) readFrameJob(plan_, calibrations_, job);
+    if (layout_.framesInFlight > 1) touchResultMemory(plan_, job);
     outcome.times.read = now();
 
     observer_.stepBegins(FrameStep::reconstructing);

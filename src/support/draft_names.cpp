@@ -17,7 +17,12 @@ extern "C" void removeDraftsAndEnd(int number) {
     if (const char* path = entry.exchange(nullptr)) unlink(path);
   }
   static_cast<void>(std::signal(number, SIG_DFL));
+  sigset_t thisOne;
+  sigemptyset(&thisOne);
+  sigaddset(&thisOne, number);
+  pthread_sigmask(SIG_UNBLOCK, &thisOne, nullptr);
   static_cast<void>(std::raise(number));
+  _exit(128 + number);  // the first process of a container is not ended by its own signal
 }
 
 }  // namespace

@@ -104,11 +104,14 @@ std::string formatSettings(std::span<const Setting> settings) {
   return text;
 }
 
-std::string explainSettings(std::span<const Setting> settings) {
-  std::string text;
-  for (const Setting& setting : settings) {
-    if (!text.empty()) text += '\n';
-    text += fmt::format("# {}\n# {}\n{}", setting.meaning, allowedValues(setting), formatLine(setting));
+std::string explainSettings(std::span<const Setting> settings, std::span<const Setting> defaults) {
+  std::string text =
+      "# A setting's unit follows its range, in brackets. One without a unit is a count or a pure number.\n";
+  for (std::size_t i = 0; i < settings.size(); ++i) {
+    const std::string usual =
+        std::visit([](const auto* value) { return fmt::format("{}", *value); }, defaults[i].value);
+    text += fmt::format("\n# {}\n# default {}; {}\n{}", settings[i].meaning, usual, allowedValues(settings[i]),
+                        formatLine(settings[i]));
   }
   return text;
 }

@@ -22,7 +22,7 @@ void applyConfig(std::span<const Setting> settings, std::string_view toml, std::
 /// One line "stage.key = value" for each setting: TOML from which applyConfig restores the same values.
 std::string formatSettings(std::span<const Setting> settings);
 
-/// The same, with each setting's meaning, unit and range in a comment.
-std::string explainSettings(std::span<const Setting> settings);
+/// The same, with each setting's meaning, default, unit and range in a comment. `defaults` lists the same settings.
+std::string explainSettings(std::span<const Setting> settings, std::span<const Setting> defaults);
 
 }  // namespace driftline

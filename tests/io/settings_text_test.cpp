@@ -23,7 +23,7 @@ TEST_F(SettingsText, PrintedSettingsReadBackExactly) {
     applyAssignment(list, assignment);
   }
   const auto expected = std::tuple(0.123456789F, 3U, true);
-  for (const std::string& text : {formatSettings(list), explainSettings(list)}) {
+  for (const std::string& text : {formatSettings(list), explainSettings(list, list)}) {
     applyConfig(list, "[track]\nroad = 0.1\nhits = 100\n[merge]\nloopers = false\n", "my.toml");
     EXPECT_EQ(std::tuple(road, hits, loopers), std::tuple(0.1F, 100U, false));
     applyConfig(list, text, "my.toml");

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 
 import h5py
@@ -136,6 +137,9 @@ def test_counters_describe_the_outputs(work):
     assert line["tracks_at_ends"] == np.sum(at_end[hits[offsets[:-1]]] | at_end[hits[offsets[1:] - 1]]) > 0
     assert line["rejected_fraction"] > 0
 
+    only = json.loads(work.run("reco long.h5 --archive only.dlz --reject b --counters /dev/stdout -q").stdout)
+    assert (only["attached_fraction"], only["tracks_file"]) == (line["attached_fraction"], None)
+
 
 def test_memory_does_not_grow_and_warnings_are_limited(work):
     (work / "few.csv").write_text("sector,row,pad,time\n0,0,-0.2,5\n0,1,1,5\n")
@@ -173,3 +177,11 @@ def test_progress_shows_on_a_terminal_alone(work):
     done = work.run(stream)
     assert done.stderr == ""
     assert "frames      2 done" in done.stdout
+
+
+def test_every_command_has_examples_and_every_setting_its_default(work):
+    listed = work.run("--help").stdout.split("Commands:")[1].split("\n\n")[0]
+    for name in re.findall(r"^  (\w+) ", listed, re.MULTILINE):
+        assert f"  driftline {name}" in work.run(f"{name} --help").stdout, name
+    changed = work.run("settings --set track.max_road=3").stdout
+    assert "# default 2; a number from 0.01 to 50 (cm)\ntrack.max_road = 3\n" in changed

@@ -202,10 +202,12 @@ Buffer<Peak> findPeaks(Queue& queue, const Charges& charges, const PeakCuts& cut
 std::vector<Setting> describe(ClusterSettings& s) {
   return {
       {"cluster.peak_sigmas", &s.peakSigmas, 0, 1000, "", "a peak is at least this many times the detector's noise"},
-      {"cluster.charge_sigmas", &s.chargeSigmas, 0, 1000, "", "and the nine cells round it hold this many times"},
+      {"cluster.charge_sigmas", &s.chargeSigmas, 0, 1000, "",
+       "the nine cells round a peak hold at least this many times the detector's noise"},
       {"cluster.valley_share", &s.valleyShare, 0, 1, "",
        "a peak is a cluster of its own if the valley to a higher one is below this share of it"},
-      {"cluster.valley_sigmas", &s.valleySigmas, 0, 100, "", "and deeper than this many of its fluctuations"},
+      {"cluster.valley_sigmas", &s.valleySigmas, 0, 100, "",
+       "the valley between two clusters is deeper than this many of its fluctuations"},
       {"cluster.split_share", &s.splitShare, 0, 1, "",
        "a cluster is flagged as split if more of its charge is disputed"},
       {"cluster.noisy_share", &s.noisyShare, 0, 1, "",

@@ -7,7 +7,7 @@ namespace driftline {
 std::vector<Setting> describe(DedxSettings& s) {
   return {
       {"dedx.clip_below", &s.clipBelow, 0, 10, "", "a sample's logarithm counts as at most this far below the mean"},
-      {"dedx.clip_above", &s.clipAbove, 0, 10, "", "and as at most this far above"},
+      {"dedx.clip_above", &s.clipAbove, 0, 10, "", "a sample's logarithm counts as at most this far above the mean"},
       {"dedx.minimum", &s.minimum, 0, 1e6, "ADC/cm",
        "dE/dx at minimum ionisation; 0 estimates it from the detector file"},
       {"dedx.power", &s.power, 0.1, 10, "", "the expected dE/dx is dedx.minimum times the curve to this power"},
