@@ -37,6 +37,11 @@ endif()
 if(DRIFTLINE_SANITIZE)
   list(APPEND hostOptions -fsanitize=${DRIFTLINE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1
     -DDL_SANITIZED $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    set(ignoreList ${PROJECT_SOURCE_DIR}/cmake/sanitizer_ignorelist.txt)
+    list(APPEND hostOptions -fsanitize-ignorelist=${ignoreList} -fsanitize-coverage-ignorelist=${ignoreList}
+      -Wno-unused-command-line-argument)
+  endif()
   add_link_options(-fsanitize=${DRIFTLINE_SANITIZE})
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${hostOptions}>")
