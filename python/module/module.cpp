@@ -10,6 +10,7 @@
 #include "detector/detector_file.hpp"
 #include "io/interval_table.hpp"
 #include "io/named_columns.hpp"
+#include "stream/frame_list.hpp"
 #include "support/error.hpp"
 
 namespace py = pybind11;
@@ -180,6 +181,11 @@ py::list readIntervals(const std::string& path) {
   return intervals;
 }
 
+std::vector<py::bytes> readPaths(const std::string& list) {
+  const std::vector<std::string> paths = readPathList(list);
+  return {paths.begin(), paths.end()};
+}
+
 py::list readColumns(const std::string& path, const std::vector<std::string>& required,
                      const std::optional<std::vector<std::string>>& optional) {
   py::list columns;
@@ -239,4 +245,5 @@ PYBIND11_MODULE(_core, module) {  // NOLINT: the macro's own names and casts
   module.def("measure_archive", measure);
   module.def("read_columns", readColumns);
   module.def("read_intervals", readIntervals);
+  module.def("read_path_list", readPaths);
 }

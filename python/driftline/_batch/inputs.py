@@ -1,37 +1,19 @@
 """The inputs of a run, and the names that their outputs get."""
 
-import codecs
-import gzip
 import os
-import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from .._errors import Error, UsageError
+from .._errors import UsageError
 
 MAX_INPUTS = 1_000_000
-_MAX_LIST_BYTES = 256 << 20
 
 
 def read_list(path: str) -> list[str]:
     """As `reco --list` reads it."""
-    with open(path, "rb") as file:
-        try:
-            source = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-            data = source.read(_MAX_LIST_BYTES + 1)
-            if len(data) > _MAX_LIST_BYTES:
-                raise Error(f"{path}: is longer than the limit of {_MAX_LIST_BYTES:,} bytes")
-            if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                data = data.decode("utf-16").encode()
-        except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError):
-            raise Error(f"{path}: is damaged or cut short") from None
-    if b"\0" in data:
-        raise Error(f"{path}: is not a text file with one path a line")
-    lines = (os.fsdecode(line).strip("\ufeff \t\xa0") for line in data.splitlines())
-    paths = [line.removeprefix('"').removesuffix('"') for line in lines if line and not line.startswith("#")]
-    if not paths:
-        raise Error(f"{path}: lists no file")
-    return paths
+    from .. import _core
+
+    return [os.fsdecode(entry) for entry in _core.read_path_list(os.fsencode(path))]
 
 
 def _name_of(path: Path, base: str | None) -> str:
