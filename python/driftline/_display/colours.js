@@ -6,12 +6,13 @@ const fromHex = (text) => rgba(...[1, 3, 5].map((at) => parseInt(text.slice(at, 
 const toCss = (colour) => `rgb(${colour & 255} ${(colour >> 8) & 255} ${(colour >> 16) & 255})`;
 const themed = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
-const distinctColours = ["#3d9df3", "#f28a30", "#2fbf85", "#e8559b", "#d9b514", "#9a7bf0", "#22bfd1", "#ee5a4d"].map(fromHex);
+const distinctColours =
+    ["#3d9df3", "#f28a30", "#2fbf85", "#e8559b", "#d9b514", "#9a7bf0", "#22bfd1", "#ee5a4d"].map(fromHex);
 
 /** From cold to hot, and visible on both black and white. */
 const ramp = (() => {
   const stops = [[74, 78, 214], [32, 152, 232], [38, 198, 160], [168, 208, 52], [250, 168, 36], [238, 62, 52]];
-  return Uint32Array.from({ length: 256 }, (_, level) => {
+  return Uint32Array.from({length: 256}, (_, level) => {
     const place = (level / 256) * (stops.length - 1);
     const [low, high] = [stops[Math.floor(place)], stops[Math.floor(place) + 1]];
     return rgba(...low.map((value, i) => value + (high[i] - value) * (place % 1)));
@@ -19,11 +20,12 @@ const ramp = (() => {
 })();
 
 /** Maps values to the ramp, and NaN to `unknown`. The outermost `tail` at either end gets the end's colour. */
-function scaleFor(title, values, { log = false, tail = 0, unknown }) {
+function scaleFor(title, values, {log = false, tail = 0, unknown}) {
   const even = log ? Math.log : (value) => value;
   const sample = [];
   const stride = tail ? Math.ceil(values.length / 20011) : 1;
-  for (let i = 0; i < values.length; i += stride) if (Number.isFinite(even(values[i]))) sample.push(values[i]);
+  for (let i = 0; i < values.length; i += stride)
+    if (Number.isFinite(even(values[i]))) sample.push(values[i]);
   if (tail) sample.sort((a, b) => a - b);
   const skipped = Math.floor(tail * sample.length);
   const [low, high] = extentOf(sample.slice(skipped, sample.length - skipped));
@@ -32,15 +34,15 @@ function scaleFor(title, values, { log = false, tail = 0, unknown }) {
     if (Number.isNaN(value)) return unknown;
     return ramp[perUnit ? clamp(Math.round((even(value) - even(low)) * perUnit), 0, 255) : 255];
   };
-  return { colourOf, legend: sample.length ? { title, low, high, log, isCut: skipped > 0 } : {} };
+  return {colourOf, legend: sample.length ? {title, low, high, log, isCut: skipped > 0} : {}};
 }
 
 /** The ways to colour tracks that these data allow. Each gives a legend and a function of the track. */
-function trackColourings({ values, number }) {
+function trackColourings({values, number}) {
   const unknown = () => fromHex(themed("neutral"));
   const byValue = (title, column) => () => {
-    const { colourOf, legend } = scaleFor(title, column, { log: true, tail: 0.1, unknown: unknown() });
-    return { legend, colourOf: (track) => colourOf(column[track]) };
+    const {colourOf, legend} = scaleFor(title, column, {log: true, tail: 0.1, unknown: unknown()});
+    return {legend, colourOf: (track) => colourOf(column[track])};
   };
   const colourings = {};
   if (values.pt?.some(Number.isFinite)) {
@@ -48,10 +50,13 @@ function trackColourings({ values, number }) {
     colourings.momentum = byValue("pT (GeV/c)", values.pt);
     colourings["sign of charge"] = () => {
       const colours = [negative, unknown(), positive];
-      return { legend: { keys: [["positive", positive], ["negative", negative]] }, colourOf: (track) => colours[values.charge[track] + 1] };
+      return {
+        legend: {keys: [["positive", positive], ["negative", negative]]},
+        colourOf: (track) => colours[values.charge[track] + 1]
+      };
     };
   }
-  if (number.length) colourings.track = () => ({ legend: {}, colourOf: (track) => distinctColours[number[track] % 8] });
+  if (number.length) colourings.track = () => ({legend: {}, colourOf: (track) => distinctColours[number[track] % 8]});
   if (values.dedx?.some(Number.isFinite)) colourings["dE/dx"] = byValue("dE/dx (ADC/cm)", values.dedx);
   return colourings;
 }

@@ -18,7 +18,7 @@ class Display {
     this.padColourings = PadPlane.colourings(this.scene);
     this.tabs = makeTabs();
     this.views = [];
-    Object.assign(this, { event: 0, now: 0, collision: -1, itemsPerFrame: 2e5, drawn: 1 });
+    Object.assign(this, {event: 0, now: 0, collision: -1, itemsPerFrame: 2e5, drawn: 1});
   }
 
   start() {
@@ -34,7 +34,8 @@ class Display {
   }
 
   rangeIn(firstOfEvent) {
-    return byId("all-events").checked ? [0, firstOfEvent.at(-1)] : [firstOfEvent[this.event], firstOfEvent[this.event + 1]];
+    return byId("all-events").checked ? [0, firstOfEvent.at(-1)] :
+                                        [firstOfEvent[this.event], firstOfEvent[this.event + 1]];
   }
 
   get dots() {
@@ -58,16 +59,20 @@ class Display {
     this.event = event;
     byId("event").value = content.events?.numbers[event] ?? "";
     this.select(-1);
-    if (this.showsPads) this.recolour();
-    else this.redraw();
+    if (this.showsPads)
+      this.recolour();
+    else
+      this.redraw();
   }
 
   showTime(time) {
     this.now = this.scene.depthAt(time);
     byId("time").value = time;
     byId("time-number").value = time.toFixed(2);
-    if (this.showsPads) this.recolour();
-    else this.redraw({ moving: true });
+    if (this.showsPads)
+      this.recolour();
+    else
+      this.redraw({moving: true});
   }
 
   resetViews() {
@@ -89,16 +94,18 @@ class Display {
   }
 
   colourEvent() {
-    const { dots, tracks, dotOrder, trackOfSegment } = this.scene;
+    const {dots, tracks, dotOrder, trackOfSegment} = this.scene;
     const neutral = fromHex(themed("neutral"));
     const bySignal = byId("colour").value === "signal";
     const charges = bySignal && dots.logCharge.map((value) => 2 ** value);
-    const signal = bySignal && scaleFor("charge (ADC)", charges, { log: true, tail: 0.01, unknown: neutral });
-    const { colourOf, legend } = this.trackColourings[byId("colour").value]?.() ?? { colourOf: () => neutral, legend: signal.legend ?? {} };
+    const signal = bySignal && scaleFor("charge (ADC)", charges, {log: true, tail: 0.01, unknown: neutral});
+    const {colourOf, legend} =
+        this.trackColourings[byId("colour").value]?.() ?? {colourOf: () => neutral, legend: signal.legend ?? {}};
     const [fewestHits, leastPt] = ["fewest-hits", "least-pt"].map((id) => Number(byId(id).value));
     const collision = byId("one-collision").checked ? this.collision : null;
-    const { n_hits: hits, pt, collision: collisions } = tracks.values;
-    const passes = (track) => hits[track] >= fewestHits && (!leastPt || pt[track] >= leastPt) && (collision === null || collisions[track] === collision);
+    const {n_hits: hits, pt, collision: collisions} = tracks.values;
+    const passes = (track) => hits[track] >= fewestHits && (!leastPt || pt[track] >= leastPt) &&
+        (collision === null || collisions[track] === collision);
     this.trackColours = Uint32Array.from(tracks.number, (_, track) => (passes(track) ? colourOf(track) : 0));
     this.passingShare = (this.trackColours.filter(Boolean).length + 1) / (tracks.number.length + 1);
     this.renderer.paint(this.segmentLayer, trackOfSegment.map((track) => this.trackColours[track]));
@@ -131,12 +138,13 @@ class Display {
   }
 
   select(track) {
-    const { tracks, dots, dotOrder, trackOfSegment } = this.scene;
+    const {tracks, dots, dotOrder, trackOfSegment} = this.scene;
     const event = tracks.firstOfEvent.findIndex((first) => first > track) - 1;
     if (track >= 0 && event !== this.event && !byId("all-events").checked) this.showEvent(event);
     const placesOf = (list, belongs) => {
       const places = [];
-      for (let i = 0; track >= 0 && i < list.length; ++i) if (belongs(list[i])) places.push(i);
+      for (let i = 0; track >= 0 && i < list.length; ++i)
+        if (belongs(list[i])) places.push(i);
       return places;
     };
     this.selectedSegments = placesOf(trackOfSegment, (owner) => owner === track);
@@ -159,8 +167,9 @@ class Display {
   }
 
   subtitle() {
-    const { events, field, kind } = content;
-    const count = ([first, end], name) => end > first && `${(end - first).toLocaleString("en")} ${end - first > 1 ? name : name.slice(0, -1)}`;
+    const {events, field, kind} = content;
+    const count = ([first, end], name) =>
+        end > first && `${(end - first).toLocaleString("en")} ${end - first > 1 ? name : name.slice(0, -1)}`;
     const all = byId("all-events").checked;
     return [
       events && (all ? count([0, events.numbers.length], "events") : `event ${events.numbers[this.event]}`),
@@ -170,22 +179,28 @@ class Display {
       count(this.dots, kind),
       !this.showsPads && count(this.rangeIn(this.scene.tracks.firstOfEvent), "tracks"),
       field !== null && (field ? `${significant(field, 4)} T` : "no field"),
-    ].filter(Boolean).join(" · ").replace("with ·", "with");
+    ].filter(Boolean)
+        .join(" · ")
+        .replace("with ·", "with");
   }
 
   drawOverlay() {
-    const { overlay, scene } = this;
+    const {overlay, scene} = this;
     const segments = this.selectedSegments.map((segment) => scene.segmentAt(segment, this.now)).filter(Boolean);
     const dots = this.selectedDots.map((place) => scene.dotAt(place, this.now)).filter(Boolean);
     overlay.begin();
     for (const view of this.views) {
-      if (view.side) overlay.moduleLabels(view);
-      else if (byId("show-detector").checked) overlay.detector(view);
+      if (view.side)
+        overlay.moduleLabels(view);
+      else if (byId("show-detector").checked)
+        overlay.detector(view);
       if (!view.side) overlay.selection(view, segments, dots);
-      if (view.axes) overlay.axes(view);
-      else overlay.compass(view);
+      if (view.axes)
+        overlay.axes(view);
+      else
+        overlay.compass(view);
     }
-    const { inner, box, axes, side } = this.views[0];
+    const {inner, box, axes, side} = this.views[0];
     const [left, top, bottom] = axes && !side ? [inner.left, inner.top, inner.top + inner.height] : [0, 0, box.height];
     overlay.caption(detector.name, this.subtitle(), left + 16, top + 20);
     overlay.legend(this.legend, left + 16, bottom - 16);
@@ -194,38 +209,43 @@ class Display {
   /** Draws the part `from` to `to` of the event, as faintly as suits a picture of the share `total` of it. */
   drawEvent(view, from, to, total) {
     const part = ([first, end]) => [from, to].map((share) => first + Math.round(share * (end - first)));
-    const [dots, tracks] = [this.dots, this.rangeIn(this.scene.tracks.firstOfEvent)].map(([first, end]) => (end - first) * total * this.shownShare);
+    const [dots, tracks] = [this.dots, this.rangeIn(this.scene.tracks.firstOfEvent)].map(
+        ([first, end]) => (end - first) * total * this.shownShare);
     const span = view.scale * view.radius;
     const pixelsPerDot = span ** 2 / Math.max(dots, 1);
-    const size = clamp(Math.min(view.scale * detector.modules[0].pad_height[0] * 0.7, Math.sqrt(pixelsPerDot)), dots > 3e4 ? 1 : 2.2, 8);
-    const common = { now: this.now, clip: content.continuous };
-    this.renderer.draw(this.dotLayer, view, part(this.dots), { ...common, size, opacity: clamp(0.5 * pixelsPerDot, 0.02, 0.95) });
+    const size = clamp(Math.min(view.scale * detector.modules[0].pad_height[0] * 0.7, Math.sqrt(pixelsPerDot)),
+                       dots > 3e4 ? 1 : 2.2, 8);
+    const common = {now: this.now, clip: content.continuous};
+    this.renderer.draw(this.dotLayer, view, part(this.dots),
+                       {...common, size, opacity: clamp(0.5 * pixelsPerDot, 0.02, 0.95)});
     const pixelsPerTrack = span / Math.max(tracks, 1);
-    const line = { size: tracks > 300 ? 1 : 1.5, opacity: clamp(3 * pixelsPerTrack, 0.03, 0.95) };
-    this.renderer.draw(this.segmentLayer, view, part(this.segments), { ...common, ...line });
+    const line = {size: tracks > 300 ? 1 : 1.5, opacity: clamp(3 * pixelsPerTrack, 0.03, 0.95)};
+    this.renderer.draw(this.segmentLayer, view, part(this.segments), {...common, ...line});
   }
 
   /** Roughly, the share of the tracks that the cuts and the time let through. */
   get shownShare() {
     const [first, last] = this.scene.times;
-    const inTime = content.continuous ? Math.min(1, detector.driftLength / ((last - first) * detector.cmPerBin - detector.driftLength)) : 1;
+    const inTime = content.continuous ?
+        Math.min(1, detector.driftLength / ((last - first) * detector.cmPerBin - detector.driftLength)) :
+        1;
     return Math.abs(inTime) * this.passingShare;
   }
 
   resize() {
-    const { clientWidth: width, clientHeight: height } = byId("stage");
+    const {clientWidth: width, clientHeight: height} = byId("stage");
     for (const canvas of [byId("picture"), byId("overlay")]) {
-      const wanted = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+      const wanted = {width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio)};
       if (canvas.width !== wanted.width || canvas.height !== wanted.height) Object.assign(canvas, wanted);
     }
     arrange(this.views, width, height);
   }
 
   /** Each frame draws as much as it has time for. While the picture moves that is all; at rest, frames add up. */
-  redraw({ moving = false, views = this.views } = {}) {
+  redraw({moving = false, views = this.views} = {}) {
     const unfinished = this.drawn < 1 ? this.stale : [];
     this.stale = this.views.filter((view) => views.includes(view) || unfinished.includes(view));
-    Object.assign(this, { moving, drawn: 0 });
+    Object.assign(this, {moving, drawn: 0});
     delete document.body.dataset.ready;
     clearTimeout(this.restTimer);
     this.drawing ??= this.drawFrames();
@@ -241,36 +261,46 @@ class Display {
       if (isTimed && !this.showsPads) this.itemsPerFrame = Math.max(fewestItemsPerFrame, this.itemsPerFrame * speedUp);
     } while (this.drawn === 0 || (this.drawn < 1 && !this.moving));
     this.drawing = null;
-    if (this.drawn < 1) this.restTimer = setTimeout(() => this.redraw({ views: [] }), millisecondsToRest);
-    else document.body.dataset.ready = "true";
+    if (this.drawn < 1)
+      this.restTimer = setTimeout(() => this.redraw({views: []}), millisecondsToRest);
+    else
+      document.body.dataset.ready = "true";
   }
 
   /** A segment counts as four items. At rest each frame draws more than all before it. Returns whether any are left. */
   drawFrame() {
-    const all = this.showsPads ? 0 : this.stale.length * (this.dots[1] - this.dots[0] + 4 * (this.segments[1] - this.segments[0]));
-    const [from, to] = [this.drawn, Math.min(1, this.drawn + (this.itemsPerFrame + Math.min(2 * this.drawn * all, mostItemsAtRest)) / all)];
+    const all = this.showsPads ?
+        0 :
+        this.stale.length * (this.dots[1] - this.dots[0] + 4 * (this.segments[1] - this.segments[0]));
+    const [from, to] = [
+      this.drawn, Math.min(1, this.drawn + (this.itemsPerFrame + Math.min(2 * this.drawn * all, mostItemsAtRest)) / all)
+    ];
     if (from === 0) {
       this.resize();
       for (const view of this.stale) this.renderer.clear(view, fromHex(themed("paper")));
       this.drawOverlay();
     }
     for (const view of this.stale) {
-      if (view.side) this.padPlane.draw(view);
-      else this.drawEvent(view, from, to, this.moving ? to : 1);
+      if (view.side)
+        this.padPlane.draw(view);
+      else
+        this.drawEvent(view, from, to, this.moving ? to : 1);
     }
     this.drawn = to;
-    const hint = this.showsPads ? "Point at a pad; drag and scroll to look closer" : "Drag to turn, shift-drag to move, scroll to zoom";
-    byId("status").textContent = to < 1 ? `${this.moving ? "Thinned while moving" : "Drawing"}: ${Math.ceil(100 * to)}% shown` : hint;
+    const hint = this.showsPads ? "Point at a pad; drag and scroll to look closer" :
+                                  "Drag to turn, shift-drag to move, scroll to zoom";
+    byId("status").textContent =
+        to < 1 ? `${this.moving ? "Thinned while moving" : "Drawing"}: ${Math.ceil(100 * to)}% shown` : hint;
     return to < 1;
   }
 
   async save() {
     this.redraw();
     await this.drawing;
-    const { width, height } = byId("picture");
-    const canvas = Object.assign(document.createElement("canvas"), { width, height });
+    const {width, height} = byId("picture");
+    const canvas = Object.assign(document.createElement("canvas"), {width, height});
     for (const id of ["picture", "overlay"]) canvas.getContext("2d").drawImage(byId(id), 0, 0);
-    Object.assign(document.createElement("a"), { href: canvas.toDataURL(), download: "display.png" }).click();
+    Object.assign(document.createElement("a"), {href: canvas.toDataURL(), download: "display.png"}).click();
   }
 }
 

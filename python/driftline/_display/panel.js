@@ -3,7 +3,7 @@
 
 const statusWords = ["no momentum", "no dE/dx", "crosses the cathode", "joined", "runs inwards"];
 
-function describeTrack({ values }, track) {
+function describeTrack({values}, track) {
   const value = (name) => values[name][track];
   const fixed = (number, digits) => number.toFixed(digits).replace("-", "−");
   const triple = (name, digits) => [0, 1, 2].map((axis) => fixed(values[name][3 * track + axis], digits)).join(", ");
@@ -33,24 +33,26 @@ function fillOptions(select, names) {
 }
 
 function connectEvents(display) {
-  const { numbers } = content.events;
+  const {numbers} = content.events;
   const step = (by) => display.showEvent(clamp(display.event + by, 0, numbers.length - 1));
   byId("event-controls").hidden = false;
   byId("previous").onclick = () => step(-1);
   byId("next").onclick = () => step(1);
   byId("all-events").onchange = () => step(0);
-  byId("event").onchange = ({ target }) => {
+  byId("event").onchange = ({target}) => {
     const found = numbers.indexOf(target.value.trim());
-    target.setCustomValidity(found < 0 ? `This page has ${numbers.length} events, from ${numbers[0]} to ${numbers.at(-1)}.` : "");
+    target.setCustomValidity(
+        found < 0 ? `This page has ${numbers.length} events, from ${numbers[0]} to ${numbers.at(-1)}.` : "");
     if (target.reportValidity()) display.showEvent(found);
   };
-  addEventListener("keydown", ({ key, target }) => {
-    if (!target.matches("input:not([type=checkbox]), select") && (key === "ArrowLeft" || key === "ArrowRight")) step(key === "ArrowLeft" ? -1 : 1);
+  addEventListener("keydown", ({key, target}) => {
+    if (!target.matches("input:not([type=checkbox]), select") && (key === "ArrowLeft" || key === "ArrowRight"))
+      step(key === "ArrowLeft" ? -1 : 1);
   });
 }
 
 function connectTime(display) {
-  const { collisions } = content;
+  const {collisions} = content;
   const [min, max] = display.scene.times;
   const choose = (index) => {
     byId("collision").selectedIndex = index;
@@ -59,26 +61,31 @@ function connectTime(display) {
     display.recolour();
   };
   byId("time-controls").hidden = false;
-  Object.assign(byId("time"), { min, max });
-  for (const id of ["time", "time-number"]) byId(id).onchange = ({ target }) => display.showTime(Number(target.value));
+  Object.assign(byId("time"), {min, max});
+  for (const id of ["time", "time-number"]) byId(id).onchange = ({target}) => display.showTime(Number(target.value));
   byId("time").oninput = byId("time").onchange;
   byId("collision-controls").hidden = !collisions.length;
-  fillOptions(byId("collision"), collisions.map(({ number, t0, tracks }) => `collision ${number} at ${t0.toFixed(1)}: ${tracks} tracks`));
-  byId("collision").onchange = ({ target }) => choose(target.selectedIndex);
+  fillOptions(byId("collision"),
+              collisions.map(({number, t0, tracks}) => `collision ${number} at ${t0.toFixed(1)}: ${tracks} tracks`));
+  byId("collision").onchange = ({target}) => choose(target.selectedIndex);
   // The largest of those that the page holds whole, if there are any.
   const drift = detector.driftLength / detector.cmPerBin;
   const start = min + drift;
-  const weights = collisions.map(({ t0, tracks }) => tracks * (t0 > start - 0.1 * drift && t0 < max - 0.9 * drift ? 1 : 1e-6));
-  if (collisions.length) choose(weights.indexOf(extentOf(weights)[1]));
-  else display.showTime(start);
+  const weights =
+      collisions.map(({t0, tracks}) => tracks * (t0 > start - 0.1 * drift && t0 < max - 0.9 * drift ? 1 : 1e-6));
+  if (collisions.length)
+    choose(weights.indexOf(extentOf(weights)[1]));
+  else
+    display.showTime(start);
 }
 
 function connectPanel(display) {
-  const { tracks } = display.scene;
+  const {tracks} = display.scene;
   const hide = (id, isHidden) => (byId(id).closest("label, .line").hidden = isHidden);
   byId("title").textContent = detector.name;
   byId("files").textContent = content.files.join(", ");
-  byId("loose-name").textContent = content.kind === "digits" || !tracks.number.length ? content.kind : `other ${content.kind}`;
+  byId("loose-name").textContent =
+      content.kind === "digits" || !tracks.number.length ? content.kind : `other ${content.kind}`;
   for (const note of content.notes) append(byId("notes"), "p", "note", note);
   for (const id of ["show-tracks", "fewest-hits", "track"]) hide(id, !tracks.number.length);
   hide("show-attached", !display.scene.dots.track.some(Boolean));
@@ -92,12 +99,14 @@ function connectPanel(display) {
   hide("colour", !colourings.length);
   fillOptions(byId("pad-colour"), display.padColourings.keys());
   for (const id of ["space-controls", "pad-controls", "one-collision"]) byId(id).onchange = () => display.recolour();
-  byId("track").onchange = ({ target }) => display.select(target.value.trim() ? tracks.number.indexOf(Number(target.value)) : -1);
+  byId("track").onchange = ({target}) =>
+      display.select(target.value.trim() ? tracks.number.indexOf(Number(target.value)) : -1);
 
-  for (const name of Object.keys(display.tabs)) append(byId("tabs"), "button", "", name).onclick = () => display.showTab(name);
+  for (const name of Object.keys(display.tabs))
+    append(byId("tabs"), "button", "", name).onclick = () => display.showTab(name);
   byId("reset").onclick = () => display.resetViews();
   byId("save").onclick = () => display.save();
-  byId("theme").onclick = ({ target }) => {
+  byId("theme").onclick = ({target}) => {
     target.textContent = document.documentElement.classList.toggle("dark") ? "Light" : "Dark";
     display.recolour();
   };
@@ -108,21 +117,23 @@ function connectPanel(display) {
 /** Dragging turns or moves a view, the wheel zooms, and a click selects. */
 function connectPointer(display) {
   const canvas = byId("overlay");
-  const viewAt = ({ offsetX, offsetY }) => display.views.find((view) => view.holds(offsetX, offsetY));
+  const viewAt = ({offsetX, offsetY}) => display.views.find((view) => view.holds(offsetX, offsetY));
   let drag = null;
   canvas.oncontextmenu = (event) => event.preventDefault();
   canvas.onpointerdown = (event) => {
     canvas.setPointerCapture(event.pointerId);
-    drag = viewAt(event) && { view: viewAt(event), x: event.offsetX, y: event.offsetY, moved: false };
+    drag = viewAt(event) && {view: viewAt(event), x: event.offsetX, y: event.offsetY, moved: false};
   };
   canvas.onpointermove = (event) => {
     if (!drag) return display.hover(viewAt(event), event.offsetX, event.offsetY);
     const [dx, dy] = [event.offsetX - drag.x, event.offsetY - drag.y];
     if (!drag.moved && Math.hypot(dx, dy) < 4) return;
-    Object.assign(drag, { x: event.offsetX, y: event.offsetY, moved: true });
-    if (drag.view.axes || event.shiftKey || event.buttons !== 1) drag.view.pan(dx, dy);
-    else drag.view.turn(-0.006 * dx, 0.006 * dy);
-    display.redraw({ moving: true, views: [drag.view] });
+    Object.assign(drag, {x: event.offsetX, y: event.offsetY, moved: true});
+    if (drag.view.axes || event.shiftKey || event.buttons !== 1)
+      drag.view.pan(dx, dy);
+    else
+      drag.view.turn(-0.006 * dx, 0.006 * dy);
+    display.redraw({moving: true, views: [drag.view]});
   };
   canvas.onpointerup = () => {
     if (drag && !drag.moved && !drag.view.side) display.select(display.trackAt(drag.view, drag.x, drag.y));
@@ -133,7 +144,7 @@ function connectPointer(display) {
   const zoom = (event) => {
     event.preventDefault();
     viewAt(event)?.zoomAt(event.offsetX, event.offsetY, Math.exp(-event.deltaY * (event.deltaMode ? 0.06 : 0.002)));
-    display.redraw({ moving: true, views: [viewAt(event)] });
+    display.redraw({moving: true, views: [viewAt(event)]});
   };
-  canvas.addEventListener("wheel", zoom, { passive: false });
+  canvas.addEventListener("wheel", zoom, {passive: false});
 }

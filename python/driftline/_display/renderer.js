@@ -103,7 +103,8 @@ const nextFrame = () => new Promise(requestAnimationFrame);
 class Renderer {
   constructor(canvas) {
     // The picture is built up over several frames, so it must last.
-    const gl = (this.gl = canvas.getContext("webgl2", { preserveDrawingBuffer: true, antialias: false, alpha: false, depth: false }));
+    const gl = (this.gl = canvas.getContext(
+                    "webgl2", {preserveDrawingBuffer: true, antialias: false, alpha: false, depth: false}));
     if (!gl) throw new Error("This page needs WebGL 2, which this browser has switched off or lacks.");
     gl.enable(gl.BLEND);
     gl.blendFunc(gl.ONE, gl.ONE_MINUS_SRC_ALPHA);
@@ -114,7 +115,8 @@ class Renderer {
     const gl = this.gl;
     if (this.programs.has(shape)) return this.programs.get(shape);
     const program = gl.createProgram();
-    for (const [type, source] of [[gl.VERTEX_SHADER, projectionShader + shape.vertex], [gl.FRAGMENT_SHADER, paintShader + shape.fragment]]) {
+    for (const [type, source] of [[gl.VERTEX_SHADER, projectionShader + shape.vertex],
+                                  [gl.FRAGMENT_SHADER, paintShader + shape.fragment]]) {
       const shader = gl.createShader(type);
       gl.shaderSource(shader, source);
       gl.compileShader(shader);
@@ -130,17 +132,19 @@ class Renderer {
   upload(texture, values, format, type) {
     const gl = this.gl;
     const rows = Math.max(1, Math.ceil(values.length / 4 / textureWidth));
-    if (rows > gl.getParameter(gl.MAX_TEXTURE_SIZE)) throw new Error("This is too much for this browser; lower --max-dots.");
+    if (rows > gl.getParameter(gl.MAX_TEXTURE_SIZE))
+      throw new Error("This is too much for this browser; lower --max-dots.");
     const padded = new values.constructor(4 * rows * textureWidth);
     padded.set(values);
     gl.bindTexture(gl.TEXTURE_2D, texture);
-    for (const filter of [gl.TEXTURE_MIN_FILTER, gl.TEXTURE_MAG_FILTER]) gl.texParameteri(gl.TEXTURE_2D, filter, gl.NEAREST);
+    for (const filter of [gl.TEXTURE_MIN_FILTER, gl.TEXTURE_MAG_FILTER])
+      gl.texParameteri(gl.TEXTURE_2D, filter, gl.NEAREST);
     gl.texImage2D(gl.TEXTURE_2D, 0, format, textureWidth, rows, 0, gl.RGBA, type, padded);
   }
 
   /** Items of one shape, which get their colours from `paint`. */
   layer(shape, numbers) {
-    const layer = { shape, numbers: this.gl.createTexture(), colours: this.gl.createTexture() };
+    const layer = {shape, numbers: this.gl.createTexture(), colours: this.gl.createTexture()};
     this.upload(layer.numbers, numbers, this.gl.RGBA32F, this.gl.FLOAT);
     return layer;
   }
@@ -150,8 +154,9 @@ class Renderer {
   }
 
   /** A rectangle of the page, as WebGL counts pixels. */
-  inPixels({ left, top, width, height }) {
-    const [x, right, y, upper] = [left, left + width, top + height, top].map((edge) => Math.round(edge * devicePixelRatio));
+  inPixels({left, top, width, height}) {
+    const [x, right, y, upper] =
+        [left, left + width, top + height, top].map((edge) => Math.round(edge * devicePixelRatio));
     return [x, this.gl.canvas.height - y, right - x, y - upper];
   }
 
@@ -172,13 +177,13 @@ class Renderer {
     gl.deleteSync(fence);
   }
 
-  draw(layer, view, [first, end], { size, opacity = 1, now = 0, clip = false }) {
+  draw(layer, view, [first, end], {size, opacity = 1, now = 0, clip = false}) {
     if (end <= first) return;
     const gl = this.gl;
     const program = this.program(layer.shape);
     const at = (name) => gl.getUniformLocation(program, name);
     const ratio = devicePixelRatio;
-    const { width, height } = view.inner;
+    const {width, height} = view.inner;
     gl.viewport(...this.inPixels(view.inner));
     gl.scissor(...this.inPixels(view.inner));
     gl.useProgram(program);
@@ -186,15 +191,15 @@ class Renderer {
     gl.uniform3fv(at("centre"), view.centre);
     gl.uniform2f(at("viewport"), width, height);
     gl.uniform2fv(at("driftRange"), clip ? [-1, detector.driftLength + 1] : [-1e30, 1e30]);
-    const numbers = { scale: view.scale, perspective: view.perspective, now, size, opacity, ratio };
+    const numbers = {scale: view.scale, perspective: view.perspective, now, size, opacity, ratio};
     for (const [name, value] of Object.entries(numbers)) gl.uniform1f(at(name), value);
-    gl.uniform2fv(at("volumes"), detector.volumes.flatMap(({ anode, side }) => [anode, side]));
+    gl.uniform2fv(at("volumes"), detector.volumes.flatMap(({anode, side}) => [anode, side]));
     ["numbers", "colours"].forEach((name, unit) => {
       gl.activeTexture(gl.TEXTURE0 + unit);
       gl.bindTexture(gl.TEXTURE_2D, layer[name]);
       gl.uniform1i(at(name), unit);
     });
-    const { vertices } = layer.shape;
+    const {vertices} = layer.shape;
     gl.drawArrays(vertices === 1 ? gl.POINTS : gl.TRIANGLES, vertices * first, vertices * (end - first));
   }
 }

@@ -6,13 +6,13 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 
 /** The inverse of packing.py. */
-async function unpack({ kind, packed, low, step }) {
+async function unpack({kind, packed, low, step}) {
   const text = atob(packed);
   const deflated = new Uint8Array(text.length);
   for (let i = 0; i < text.length; ++i) deflated[i] = text.charCodeAt(i);
   const stream = new Response(deflated).body.pipeThrough(new DecompressionStream("deflate"));
   const planes = new Uint8Array(await new Response(stream).arrayBuffer());
-  const Type = { u1: Uint8Array, u2: Uint16Array, u4: Uint32Array, f4: Float32Array }[kind];
+  const Type = {u1: Uint8Array, u2: Uint16Array, u4: Uint32Array, f4: Float32Array}[kind];
   const width = Type.BYTES_PER_ELEMENT;
   const count = planes.length / width;
   const bytes = new Uint8Array(planes.length);
@@ -20,7 +20,8 @@ async function unpack({ kind, packed, low, step }) {
     for (let i = 0; i < count; ++i) bytes[i * width + plane] = planes[plane * count + i];
   }
   const values = new Type(bytes.buffer);
-  if (kind !== "f4") for (let i = 1; i < count; ++i) values[i] += values[i - 1];
+  if (kind !== "f4")
+    for (let i = 1; i < count; ++i) values[i] += values[i - 1];
   if (step === undefined) return values;
   const scaled = new Float64Array(count);
   for (let i = 0; i < count; ++i) scaled[i] = low + step * values[i];
@@ -29,8 +30,10 @@ async function unpack({ kind, packed, low, step }) {
 
 async function unpackAll(tree) {
   for (const [key, value] of Object.entries(tree ?? {})) {
-    if (value?.packed !== undefined) tree[key] = await unpack(value);
-    else if (typeof value === "object") await unpackAll(value);
+    if (value?.packed !== undefined)
+      tree[key] = await unpack(value);
+    else if (typeof value === "object")
+      await unpackAll(value);
   }
 }
 
@@ -67,20 +70,22 @@ class Scene {
   constructor() {
     const none = new Uint32Array(content.dots.firstOfEvent.length);
     this.dots = content.dots;
-    this.tracks = content.tracks ?? { firstOfEvent: none, number: [], values: {}, lines: { firstVertex: [0] } };
+    this.tracks = content.tracks ?? {firstOfEvent: none, number: [], values: {}, lines: {firstVertex: [0]}};
     const [first, last] = extentOf(this.dots.depth.length ? this.dots.depth : this.endsOfTracks());
     this.start = content.continuous && first <= last ? first : 0;
-    this.times = first <= last ? [(first - detector.driftLength) / detector.cmPerBin, last / detector.cmPerBin] : [0, 1];
+    this.times =
+        first <= last ? [(first - detector.driftLength) / detector.cmPerBin, last / detector.cmPerBin] : [0, 1];
     this.makeDots();
     this.makeSegments();
   }
 
   endsOfTracks() {
-    return [...(this.tracks.values.t0 ?? [])].flatMap((t0) => [0, detector.driftLength].map((d) => d + t0 * detector.cmPerBin));
+    return [...(this.tracks.values.t0 ?? [])].flatMap(
+        (t0) => [0, detector.driftLength].map((d) => d + t0 * detector.cmPerBin));
   }
 
   makeDots() {
-    const { x, y, depth, volume, firstOfEvent } = this.dots;
+    const {x, y, depth, volume, firstOfEvent} = this.dots;
     this.dotOrder = shuffledWithin(firstOfEvent);
     const vertices = (this.dotVertices = new Float32Array(4 * x.length));
     this.dotOrder.forEach((from, to) => {
@@ -92,7 +97,7 @@ class Scene {
   }
 
   makeSegments() {
-    const { lines, values, firstOfEvent, number } = this.tracks;
+    const {lines, values, firstOfEvent, number} = this.tracks;
     const count = lines.firstVertex.at(-1) - number.length;
     this.segmentVertices = new Float32Array(8 * count);
     this.trackOfSegment = new Uint32Array(count);
@@ -100,7 +105,7 @@ class Scene {
     let segment = 0;
     for (const track of shuffledWithin(firstOfEvent)) {
       for (let at = lines.firstVertex[track]; at + 1 < lines.firstVertex[track + 1]; ++at) {
-        const { anode, side } = detector.volumes[lines.volume[at]];
+        const {anode, side} = detector.volumes[lines.volume[at]];
         const delay = values.t0[track] * detector.cmPerBin - this.start;
         const end = (i) => [lines.x[i], lines.y[i], side * (anode - lines.z[i]) + delay, lines.volume[at]];
         this.segmentVertices.set([...end(at), ...end(at + 1)], 8 * segment);
@@ -121,7 +126,7 @@ class Scene {
   /** Null if it lies outside the gas at that depth. */
   dotAt(place, now) {
     const [x, y, depth, volume] = this.dotVertices.subarray(4 * place, 4 * place + 4);
-    const { anode, side } = detector.volumes[volume];
+    const {anode, side} = detector.volumes[volume];
     return Scene.isOutside(depth - now) ? null : [x, y, anode - side * (depth - now)];
   }
 
@@ -130,7 +135,7 @@ class Scene {
     const v = this.segmentVertices;
     const at = 8 * segment;
     const [from, to] = [v[at + 2] - now, v[at + 6] - now];
-    const { anode, side } = detector.volumes[v[at + 3]];
+    const {anode, side} = detector.volumes[v[at + 3]];
     if (Scene.isOutside(from) && Scene.isOutside(to) && from * to > 0) return null;
     const end = (drift, share) => {
       const inside = Scene.isOutside(drift) ? clamp(drift, 0, detector.driftLength) : drift;

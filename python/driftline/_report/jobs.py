@@ -24,7 +24,7 @@ from .summary import Summary
 from .truth import add_truth
 
 # Calibrations set the first two anew for each run, and the others leave the tracks as they are.
-_FREE_SETTINGS = ("fit.error_", "dedx.", "memory.", "compress.", "match.")
+_FREE_SETTINGS = ("fit.error_", "dedx.", "memory.", "match.")
 
 
 def _digest(arrays: Iterable[Any]) -> str:

@@ -2,19 +2,34 @@
 
 const ink = "#1b2430";
 const axisStyle = {
-  showline: true, mirror: true, linecolor: ink, ticks: "outside", ticklen: 4,
-  gridcolor: "#edf0f3", zerolinecolor: "#c5ccd4", automargin: true, exponentformat: "SI",
+  showline: true,
+  mirror: true,
+  linecolor: ink,
+  ticks: "outside",
+  ticklen: 4,
+  gridcolor: "#edf0f3",
+  zerolinecolor: "#c5ccd4",
+  automargin: true,
+  exponentformat: "SI",
 };
 
 function draw(plot, figure) {
   const isMap = figure.data[0].type === "heatmap";
-  const styled = (axis) => ({ ...axisStyle, showgrid: !isMap, zeroline: !isMap, ...axis });
+  const styled = (axis) => ({...axisStyle, showgrid: !isMap, zeroline: !isMap, ...axis});
   const layout = {
     ...figure.layout,
-    title: { text: `<b>${figure.title}</b>`, font: { size: 14 }, x: 0, y: 1, xanchor: "left", yanchor: "top", pad: { t: 10, l: 12 } },
-    font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: ink },
-    margin: { l: 62, r: 12, t: figure.data.filter((trace) => trace.name).length > 3 ? 76 : 56, b: 46 },
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", font: { size: 11 }, bgcolor: "rgba(0,0,0,0)" },
+    title: {
+      text: `<b>${figure.title}</b>`,
+      font: {size: 14},
+      x: 0,
+      y: 1,
+      xanchor: "left",
+      yanchor: "top",
+      pad: {t: 10, l: 12}
+    },
+    font: {family: getComputedStyle(document.body).fontFamily, size: 12, color: ink},
+    margin: {l: 62, r: 12, t: figure.data.filter((trace) => trace.name).length > 3 ? 76 : 56, b: 46},
+    legend: {orientation: "h", x: 0, y: 1, yanchor: "bottom", font: {size: 11}, bgcolor: "rgba(0,0,0,0)"},
     xaxis: styled(figure.layout.xaxis),
     yaxis: styled(figure.layout.yaxis),
   };
@@ -22,10 +37,10 @@ function draw(plot, figure) {
     name: format,
     title: `Save as ${format.toUpperCase()}`,
     icon: format === "png" ? Plotly.Icons.camera : Plotly.Icons.disk,
-    click: () => Plotly.downloadImage(plot, { format, filename: figure.title.replace(/\W+/g, "_"), scale: 3 }),
+    click: () => Plotly.downloadImage(plot, {format, filename: figure.title.replace(/\W+/g, "_"), scale: 3}),
   });
   const modeBarButtons = [[save("png"), save("svg"), "zoom2d", "pan2d", "resetScale2d"]];
-  return Plotly.newPlot(plot, figure.data, layout, { responsive: true, displaylogo: false, modeBarButtons });
+  return Plotly.newPlot(plot, figure.data, layout, {responsive: true, displaylogo: false, modeBarButtons});
 }
 
 async function showReport() {
