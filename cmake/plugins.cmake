@@ -23,7 +23,8 @@ function(compile_with_command source output)
     DEPENDS ${source} DEPFILE ${output}.d COMMENT "Compiling ${shown}" VERBATIM)
 endfunction()
 
-set(gpuHostSources src/backends/gpu/gpu_device.cpp src/backends/gpu/staging.cpp src/backends/cpu/threads.cpp)
+set(gpuHostSources src/backends/gpu/gpu_device.cpp src/backends/gpu/staging.cpp src/backends/gpu/bulk_staging.cpp
+  src/backends/cpu/threads.cpp)
 
 if(DRIFTLINE_CUDA)
   include(cmake/cuda.cmake)

@@ -10,6 +10,7 @@ namespace {
 
 /// The driver puts an upload of this size straight into its command stream.
 constexpr std::size_t smallBytes = std::size_t{64} << 10U;
+constexpr std::size_t bulkBytes = std::size_t{48} << 20U;
 constexpr const char* transferring = "running kernels or moving data";
 
 }  // namespace
@@ -25,6 +26,7 @@ void Staging::startTransfer(void* to, const void* from, std::size_t bytes, std::
 }
 
 void Staging::upload(std::byte* to, const std::byte* from, std::size_t bytes) {
+  if (bytes >= bulkBytes) return bulk().upload(to, from, bytes);
   if (bytes <= smallBytes) {
     return check(DL_GPU(MemcpyAsync)(to, from, bytes, DL_GPU(MemcpyHostToDevice), stream_), transferring);
   }
@@ -38,6 +40,7 @@ void Staging::upload(std::byte* to, const std::byte* from, std::size_t bytes) {
 
 // The stream is in order, so a slot is not overwritten before an earlier upload has read it.
 void Staging::download(std::byte* to, const std::byte* from, std::size_t bytes) {
+  if (bytes >= bulkBytes) return bulk().download(to, from, bytes);
   if (bytes <= smallBytes) {
     check(DL_GPU(MemcpyAsync)(slot(0), from, bytes, DL_GPU(MemcpyDeviceToHost), stream_), transferring);
     check(DL_GPU(StreamSynchronize)(stream_), transferring);

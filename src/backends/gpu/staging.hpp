@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 
+#include "backends/gpu/bulk_staging.hpp"
 #include "backends/gpu/handles.hpp"
 #include "portable/types.hpp"
 
@@ -30,11 +32,14 @@ class Staging {
   GpuEvent transferDone(std::size_t turn) const { return transferDone_[turn % slotCount].get(); }
   void startTransfer(void* to, const void* from, std::size_t bytes, std::size_t turn);
 
+  BulkStaging& bulk() { return bulk_ ? *bulk_ : bulk_.emplace(stream_, threads_); }
+
   GpuStream stream_;
   u32 threads_;
   PinnedBytes pinned_;
   std::array<OwnedEvent, slotCount> transferDone_;
   std::size_t uploadTurn_ = 0;
+  std::optional<BulkStaging> bulk_;
 };
 
 }  // namespace driftline
