@@ -14,7 +14,7 @@ _MOST_HITS = 300_000
 _MOST_RECONSTRUCTIONS = 4
 # Squared pulls count up to this, which leaves a Gaussian's mean at the second number.
 _CLIP, _CLIPPED_MEAN = 9.0, 0.995
-_SMALLEST_SCALE = 0.1
+_SMALLEST_SCALE, _SMALLEST_FLOOR = 0.1, 0.0001  # the floor in cm
 _FITTED_HIT = 0  # the `kind` of a residual
 
 
@@ -63,10 +63,10 @@ def _fit(track: Array, square: Array, model: Array, floor: float) -> list[tuple[
     """The scale and the floor, each with its error. The floor stays if the data cannot tell the two apart."""
     design = np.stack([model, np.ones(len(model))], axis=1)
     values, errors = _variance_terms(track, square, design, 0.0)
-    if values[0] > max(5 * errors[0], _SMALLEST_SCALE**2) and values[1] > 0:
+    if values[0] > max(5 * errors[0], _SMALLEST_SCALE**2) and values[1] > _SMALLEST_FLOOR**2:
         scale, floor = np.sqrt(values)
         return [(scale, errors[0] / (2 * scale)), (floor, np.sqrt(values[1] + errors[1]) - floor)]
-    floor, floor_error = (0.0, np.sqrt(errors[1])) if values[0] > 5 * errors[0] else (floor, np.inf)
+    floor, floor_error = (_SMALLEST_FLOOR, np.sqrt(errors[1])) if values[0] > 5 * errors[0] else (floor, np.inf)
     values, errors = _variance_terms(track, square, design[:, :1], floor**2)
     scale = np.sqrt(max(values[0], _SMALLEST_SCALE**2))
     return [(scale, errors[0] / (2 * scale)), (floor, floor_error)]
