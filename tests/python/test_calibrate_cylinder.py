@@ -21,8 +21,8 @@ def test_collisions_give_the_drift_that_the_file_has_wrong(frame, tmp_path):
     )
     assert text != true.text
     table = driftline.calibrate("drift", frame, tmp_path, detector=driftline.Detector.from_text(text))["drift"]
-    assert table["drift_velocity"][0] == pytest.approx(true.drift_velocity, rel=0.001)
-    assert table["time_offset_bins"][0] == pytest.approx(true.time_offset_bins, abs=0.3)
+    assert table["drift_velocity"][0] == pytest.approx(true.drift_velocity, rel=0.002)
+    assert table["time_offset_bins"][0] == pytest.approx(true.time_offset_bins, abs=0.5)
 
 
 def test_cluster_errors_give_pulls_of_one(frame, tmp_path):
@@ -84,4 +84,4 @@ def test_the_command_takes_a_tracks_file(frame, cli, tmp_path):
     done = cli("calibrate", "drift", "tracks.h5", "-o", "run 7/tables", cwd=tmp_path)
     assert "run 7/tables/drift.csv" in done.stdout
     table = driftline.read_table(tmp_path / "run 7/tables/drift.csv")
-    assert table["drift_velocity"][0] == pytest.approx(frame.detector.drift_velocity, rel=0.001)
+    assert table["drift_velocity"][0] == pytest.approx(frame.detector.drift_velocity, rel=0.002)

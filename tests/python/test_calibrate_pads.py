@@ -26,8 +26,8 @@ def listed(table, reason):
     return np.stack([table["sector"], table["row"], table["pad"]], axis=1)[table["reason"] == reason].tolist()
 
 
-def pull_width(table, column, truth, used=slice(None)):
-    return np.sqrt(np.mean(((table[column] - truth) / table[f"{column}_error"])[used] ** 2))
+def pull_width(table, column, truth, used):
+    return np.sqrt(np.mean(((table[column] - truth)[used] / table[f"{column}_error"][used]) ** 2))
 
 
 def waveforms(box, adc):

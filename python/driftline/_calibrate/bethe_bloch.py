@@ -111,7 +111,7 @@ def _fit(
     Returns the logarithms of the fitted settings, their covariance, and each species' share.
     """
     beta_gamma = momentum[:, None] / masses
-    start = np.log([1.0, *(curve.start[name] for name in list(_DOUBTS)[1:])])
+    start = np.log([1.0, *(max(curve.start[name], 1e-6) for name in list(_DOUBTS)[1:])])
     first = measured - curve.log_dedx(start, beta_gamma[:, 0])
     start[0] = np.median(first)
     values = start.copy()

@@ -1,5 +1,6 @@
 """A calibration folder. A step works on a scratch copy, which replaces the tables only when the step has succeeded."""
 
+import gzip
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -34,12 +35,17 @@ class Folder:
         self.path = path
         self.scratch = scratch
         self.written: dict[str, Table] = {}
-        for name in TABLES:
-            if (path / f"{name}.csv").exists():
-                shutil.copyfile(path / f"{name}.csv", scratch / f"{name}.csv")
+        # Names are matched as `reco` matches them.
+        self._files: dict[str, Path] = {}
+        for file in sorted(path.iterdir()) if path.is_dir() else ():
+            name, _, ending = file.name.lower().replace("-", "_").partition(".")
+            if name in TABLES and ending in ("csv", "csv.gz"):
+                if self._files.setdefault(name, file) != file:
+                    raise Error(f"{self._files[name]} and {file} are the same table; remove one")
+                shutil.copyfile(file, scratch / f"{name}.csv")
 
     def file_name(self, name: str) -> str:
-        return str(self.path / f"{name}.csv")
+        return str(self._files.get(name, self.path / f"{name}.csv"))
 
     def read(self, name: str, required: Sequence[str] = (), optional: Sequence[str] = ()) -> Table | None:
         file = self.scratch / f"{name}.csv"
@@ -53,7 +59,9 @@ class Folder:
         self.path.mkdir(parents=True, exist_ok=True)
         with ExitStack() as drafts:
             for name in self.written:
-                shutil.copyfile(self.scratch / f"{name}.csv", drafts.enter_context(atomic_output(self.file_name(name))))
+                text, target = (self.scratch / f"{name}.csv").read_bytes(), self.file_name(name)
+                packed = gzip.compress(text, mtime=0) if target.lower().endswith(".gz") else text
+                drafts.enter_context(atomic_output(target)).write_bytes(packed)
 
     def numbers(self, name: str, table: Table, column: str, default: float) -> Array:
         """A column in which an empty cell means the default, as does its absence."""

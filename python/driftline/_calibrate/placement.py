@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import RegularGridInterpolator
 
 from .._data import Data
 from .._errors import Error
@@ -103,11 +102,9 @@ class Placement:
 
 def _cylindrical_distortion(frame: Data, points: Array, sides: Array) -> Array:
     flat = points[:, 0] + 1j * points[:, 1]
-    axes = [np.arange(2.0), *(frame[f"distortion_map/{axis}"].astype(float) for axis in ("r", "phi", "abs_z"))]
-    phi = axes[2][0] + (np.angle(flat) - axes[2][0]) % (2 * np.pi)
-    places = [sides, np.abs(flat), phi, np.abs(points[:, 2])]
-    clamped = np.stack([np.clip(place, axis[0], axis[-1]) for place, axis in zip(places, axes, strict=True)], axis=1)
+    axes = [frame[f"distortion_map/{axis}"].astype(float) for axis in ("r", "phi", "abs_z")]
+    places = np.stack([np.abs(flat), np.angle(flat), np.abs(points[:, 2])], axis=1)
     values = np.stack([frame[f"distortion_map/{name}"] for name in ("dr", "drphi", "dz")], axis=-1)
-    dr, drphi, dz = RegularGridInterpolator(axes, values.astype(float))(clamped).T
+    dr, drphi, dz = DistortionMap(axes, values).at(places, sides).T
     moved = flat * (1 + dr / np.abs(flat)) * np.exp(1j * drphi / np.abs(flat)) - flat
     return np.stack([moved.real, moved.imag, dz], axis=1)

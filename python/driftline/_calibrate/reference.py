@@ -1,7 +1,6 @@
 """The drift from tracks whose positions a telescope or a stage gives, joined by event number."""
 
 import numpy as np
-from scipy import stats
 
 from .._errors import Error
 from .._table import Array, Table
@@ -9,10 +8,10 @@ from .edges import TIME_WALK
 from .fits import group_means, robust_sigma, tukey_weights
 from .hits import Hits
 from .job import Job
+from .names import REFERENCE_COLUMNS
 from .placement import Placement
 from .track_fit import TrackFit
 
-COLUMNS = ("x", "y", "z", "drift", "stage")
 _FEWEST_TRACKS = 20
 
 
@@ -22,7 +21,7 @@ def times_against_reference(job: Job, hits: Hits, reference: Table) -> tuple[flo
         job.refuse("a reference is joined by event number, so it needs triggered readout")
     chamber, placement = job.chamber, Placement(job)
     hits, entry = _joined(job, hits.on_tracks_of(5), reference)
-    columns = {name: reference[name][entry] for name in COLUMNS if name in reference}
+    columns = {name: reference[name][entry] for name in REFERENCE_COLUMNS if name in reference}
     points = placement.points(hits)
     middles = np.stack([group_means(hits.track, coordinate) for coordinate in points.T], axis=1)
     sector = chamber.sector[hits.row[np.searchsorted(hits.track, np.arange(hits.tracks))]]
@@ -69,10 +68,12 @@ def _joined(job: Job, hits: Hits, reference: Table) -> tuple[Hits, Array]:
 
 def _line(job: Job, distance: Array, time: Array) -> tuple[float, float, float, float]:
     """A straight line that ignores the tracks that are not the reference's."""
-    some = slice(None, None, max(len(time) // 500, 1))
-    if np.ptp(distance[some]) == 0:
+    if np.ptp(distance) == 0:
         job.refuse("the reference puts all tracks at one drift distance")
-    values = np.array(stats.siegelslopes(time[some], distance[some]))
+    near, far = np.argsort(distance)[[np.arange(len(time) // 2), np.arange(len(time) // 2) + (len(time) + 1) // 2]]
+    apart = distance[far] > distance[near]
+    slope = np.median((time[far] - time[near])[apart] / (distance[far] - distance[near])[apart])
+    values = np.array([slope, np.median(time - slope * distance)])
     design = np.stack([distance, np.ones(len(time))], axis=1)
     for _ in range(8):
         residuals = time - design @ values

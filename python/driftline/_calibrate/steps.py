@@ -1,9 +1,10 @@
-"""The steps by name, and what running one involves."""
+"""What running a step involves."""
 
+import importlib
 import os
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
@@ -16,32 +17,11 @@ from .._errors import Error, UsageError
 from .._outputs import PathLike, refuse_overlap
 from .._reading import read_table
 from .._table import Table
-from . import reference
-from .alignment import calibrate_alignment
-from .bethe_bloch import calibrate_bethe_bloch
 from .chamber import Chamber
-from .cluster_errors import calibrate_cluster_errors
-from .dead_pads import calibrate_dead_pads
-from .distortions import calibrate_distortions
-from .drift import calibrate_drift
 from .folder import TABLES, Folder
 from .job import Job, StepOptions
-from .names import STEPS
-from .pad_response import calibrate_gains, calibrate_time_offsets
-from .pedestals import calibrate_pedestals
+from .names import REFERENCE_COLUMNS, STEPS
 from .runs import Run, Source
-
-_FUNCTIONS: dict[str, Callable[[Job], None]] = {
-    "pedestals": calibrate_pedestals,
-    "dead-pads": calibrate_dead_pads,
-    "gains": calibrate_gains,
-    "time-offsets": calibrate_time_offsets,
-    "drift": calibrate_drift,
-    "alignment": calibrate_alignment,
-    "distortions": calibrate_distortions,
-    "cluster-errors": calibrate_cluster_errors,
-    "bethe-bloch": calibrate_bethe_bloch,
-}
 
 
 def run_step(
@@ -70,7 +50,8 @@ def run_step(
             if run.detector.text != runs[0].detector.text:
                 raise Error(f"{run.name}: has another detector than {runs[0].name}; choose one with --detector")
         job = Job(runs, Chamber(runs[0].detector), tables, options)
-        _FUNCTIONS[step](job)
+        module = importlib.import_module(f".{STEPS[step].module}", __package__)
+        getattr(module, f"calibrate_{step.replace('-', '_')}")(job)
         tables.publish()
     return job
 
@@ -79,8 +60,8 @@ def read_reference(source: PathLike | Mapping[str, Any] | None) -> Table | None:
     if source is None:
         return None
     if isinstance(source, str | os.PathLike):
-        return read_table(source, ["event"], reference.COLUMNS)
-    table = Table({name: np.asarray(source[name]) for name in ("event", *reference.COLUMNS) if name in source})
+        return read_table(source, ["event"], REFERENCE_COLUMNS)
+    table = Table({name: np.asarray(source[name]) for name in ("event", *REFERENCE_COLUMNS) if name in source})
     if "event" not in table or any(values.shape != (table.size,) for values in table.values()):
         raise Error("the reference needs the column 'event', and columns of equal length")
     return table
