@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -86,29 +86,36 @@ def columns_of(table: Any) -> list[tuple[str, Any]]:
 
 def _as_nested(name: str, values: Any, source: str) -> Nested:
     try:
-        column = nested(values)
+        is_zoned = getattr(getattr(values, "dtype", None), "tz", None) is not None
+        column = nested(np.asarray(values, dtype="datetime64[ns]") if is_zoned else values)
     except (ValueError, TypeError, OverflowError) as error:
         raise Error(f"{source}: '{name}' is not a column of numbers: {error}") from error
     if column.values.dtype.kind in "mM":
         if np.isnat(column.values).any():
             raise Error(f"{source}: '{name}' has missing times")
         if name == "timestamp":
-            return Nested(column.values.view(np.int64), column.counts)
+            return Nested(column.values.astype(f"{column.values.dtype.kind}8[ns]").view(np.int64), column.counts)
     return column
 
 
-def _implied_columns(columns: Mapping[str, Nested], model: str) -> dict[str, Array]:
+def _implied_columns(columns: Mapping[str, Nested], model: str, source: str) -> dict[str, Array]:
     """The columns that the places in nested lists stand for: from the inside, time, channel and event."""
     implied: dict[str, Array] = {}
-    level = len(columns[model].counts)
-    place = next((columns[name] for name in ("pad", "channel", "x") if name in columns), None)
-    if model == "adc" and "time" not in columns and level > (len(place.counts) if place else 0):
-        implied["time"] = columns[model].index_at(level)
-        level -= 1
+    deepest = columns[model]
+    depth = len(deepest.counts)
+    depths = {name: len(column.counts) for name, column in columns.items()}
+    place = next((depths[name] for name in ("pad", "channel", "x") if name in columns), None)
+    if model == "adc" and depth > max(place or 0, depths.get("time", 0)):
+        if depth > (2 if place is None else max(place, depths.get("time", 0)) + 1):
+            raise Error(f"{source}: 'adc' has more levels of lists than event, channel and time")
+        implied["time"] = deepest.index_at(depth)
+        if "time" in columns:  # of each waveform's first sample
+            implied["time"] = implied["time"] + deepest.spread(columns["time"].values, depths["time"])
+        depth -= 1
         if place is None:
-            implied["channel"] = columns[model].index_at(level)
-    if "event" not in columns and (len(place.counts) if place else level) > 0:
-        implied["event"] = columns[model].index_at(0)
+            implied["channel"] = deepest.index_at(depth)
+    if "event" not in columns and (depth if place is None else place) > 0:
+        implied["event"] = deepest.index_at(0)
     return implied
 
 
@@ -117,24 +124,34 @@ def flat_columns(table: Any, source: str) -> dict[str, Array]:
     given = respelt(columns_of(table), INPUT_COLUMNS, source)
     kind = kind_of(given)
     # A single value, such as the sector of a detector with one module, holds for every row.
-    constants = {name: values for name, values in given.items() if np.isscalar(values)}
+    single = {
+        name
+        for name, one in given.items()
+        if not isinstance(one, Sized) or np.isscalar(one) or getattr(one, "shape", None) == ()
+    }
+    lengths = [
+        len(one)
+        for name, one in sorted(given.items(), key=lambda item: not is_input_column(item[0]))
+        if name not in single
+    ]
     columns: dict[str, Nested] = {}
     for name, values in given.items():
-        if isinstance(values, np.ndarray) and values.ndim == 2 and not (kind in INPUT_KINDS and is_input_column(name)):
+        is_matrix = isinstance(values, np.ndarray) and values.ndim == 2
+        if name in single:
+            columns[name] = _as_nested(name, np.broadcast_to(values, lengths[:1] or 0), source)
+        elif is_matrix and not (kind in INPUT_KINDS and is_input_column(name)):
             columns |= {part: Nested(values[:, i]) for i, part in enumerate(part_names(name, values.shape[1], given))}
-        elif name not in constants:
-            columns[name] = _as_nested(name, values, source)
-    if not columns:
-        raise Error(f"{source}: has no columns")
+        else:  # MATLAB stores a plain column as a matrix
+            columns[name] = _as_nested(name, values[:, 0] if is_matrix and values.shape[1] == 1 else values, source)
+    if len(single) == len(given):
+        raise Error(f"{source}: has no columns, or only single values")
     candidates = [name for name in columns if kind in INPUT_KINDS and is_input_column(name)] or list(columns)
     model = max(candidates, key=lambda name: (len(columns[name].counts), name == "adc"))
     for name in [name for name in columns if name not in candidates and not columns[model].contains(columns[name])]:
         warnings.warn(f"{source}: left out '{name}', whose length is not that of '{model}'", InputWarning, stacklevel=2)
         del columns[name]
     flat = flatten(columns, model, source)
-    if kind in INPUT_KINDS:
-        flat |= _implied_columns({name: Nested(np.empty(0)) for name in constants} | columns, model)
-    return flat | {name: np.full(len(flat[model]), value) for name, value in constants.items()}
+    return flat | _implied_columns(columns, model, source) if kind in INPUT_KINDS else flat
 
 
 def input_columns(table: Any, source: str) -> dict[str, Array]:

@@ -28,6 +28,8 @@ def _extrapolate(
 ) -> Table:
     if not isinstance(tracks, Data):
         raise UsageError("extrapolation needs the whole result of reconstruct or read, which knows the field")
+    if "bz" not in tracks.attrs:
+        raise UsageError("these tracks do not know their field, as CSV does not keep it; read them from another format")
     if towards not in _TOWARDS:
         raise UsageError(f"towards is {towards!r}, but must be one of {', '.join(_TOWARDS)}")
     states = {name: one for name, one in tracks.items() if name.startswith("tracks/") and one.dtype.kind in "iuf"}

@@ -38,6 +38,10 @@ def _options_explained() -> Iterator[None]:
     except Error as error:
         if re.search(r"(?<![\w-])--[a-z]", str(error)):
             error.add_note("In Python, options are arguments: bz=0.5, calibration={'pedestals': ...}, settings={...}.")
+        if re.search(r"row \d+: 'pad' is \d+, but must lie between -0.5", str(error)):
+            error.add_note(
+                "Columns are in pads and time bins. Name them 'clusters/pad' and so on if they are a frame's."
+            )
         raise
 
 
@@ -77,11 +81,11 @@ def _prepared(
     readout: str | None,
     start_from: str | None,
     calibration: Calibration | None,
-    label: str = "the columns",
+    label: str = "",
 ) -> Iterator[tuple["bytes | Parts", dict[str, Any]]]:
     """The source and the options that say how to read it, as the module takes them."""
     is_path = isinstance(source, str | os.PathLike)
-    label = os.fspath(source) if is_path else label
+    label = os.fspath(source) if is_path else label or ("the data" if isinstance(source, Data) else "the columns")
     job: dict[str, Any] = {
         "label": os.fsencode(label),
         "readout": str(readout or ""),
@@ -91,6 +95,8 @@ def _prepared(
     if isinstance(detector, Detector):
         job["detector_text"] = detector.text
     elif detector is not None:
+        if "\n" in os.fspath(detector):
+            raise UsageError("detector must be a name, a path or a Detector; Detector.from_text takes TOML text")
         job["detector"] = os.fsencode(detector)
     with ExitStack() as cleanup, _options_explained():
         if isinstance(calibration, Mapping):
@@ -122,7 +128,7 @@ def load(
     readout: Readout | None = None,
     start_from: StartFrom | None = None,
     calibration: Calibration | None = None,
-    label: str = "the columns",
+    label: str = "",
 ) -> Data:
     """The frame that `reconstruct` would start from. Of the calibration, only the channel map is applied."""
     with _prepared(source, detector, bz, readout, start_from, calibration, label) as (prepared, job):
@@ -164,7 +170,7 @@ def reconstruct(
         if not all(isinstance(value, int | np.bool_) for value in wanted.values()):
             raise UsageError(f"{', '.join(wanted)} are True or False; driftline.write saves the result or its archive")
         job |= {name: bool(value) for name, value in wanted.items()}
-        return _result(_core.reconstruct(prepared, job, backend, _thread_count(threads)))
+        return _result(_core.reconstruct(prepared, job, str(backend), _thread_count(threads)))
 
 
 def pack(
@@ -180,7 +186,9 @@ def pack(
 ) -> memoryview:
     """Stores digits without loss, and returns the bytes of the archive. The arguments are as for `reconstruct`."""
     with _prepared(source, detector, bz, readout, "digits", {"channel_map": channel_map}) as (prepared, job):
-        archive = _result(_core.pack(prepared, job | {"verify": bool(verify)}, backend, _thread_count(threads))).archive
+        archive = _result(
+            _core.pack(prepared, job | {"verify": bool(verify)}, str(backend), _thread_count(threads))
+        ).archive
     assert archive is not None
     return archive
 
@@ -200,7 +208,7 @@ def decompress(
     count = _thread_count(threads)
     if not isinstance(archive, str | os.PathLike):
         with _options_explained():
-            return Data(*from_parts(_core.decompress(memoryview(archive), frame, backend, count)))
+            return Data(*from_parts(_core.decompress(memoryview(archive), frame, str(backend), count)))
     try:
         with open(archive, "rb") as file:
             is_empty = os.fstat(file.fileno()).st_size == 0

@@ -17,14 +17,13 @@ class Nested:
     values: Array
     counts: tuple[Array, ...] = ()
 
-    @property
-    def rows(self) -> int:
+    def __len__(self) -> int:
         return len(self.counts[0] if self.counts else self.values)
 
     def index_at(self, level: int) -> Array:
         """For each value, the place within its list of what holds it at `level`. Level 0 gives its row."""
         if level == 0:
-            return self.spread(np.arange(self.rows), 0)
+            return self.spread(np.arange(len(self)), 0)
         counts = self.counts[level - 1]
         return self.spread(np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts), level)
 
@@ -37,7 +36,7 @@ class Nested:
     def contains(self, other: "Nested") -> bool:
         """Whether the other's lists are our outer lists."""
         return (
-            self.rows == other.rows
+            len(self) == len(other)
             and len(other.counts) <= len(self.counts)
             and all(map(np.array_equal, self.counts, other.counts))
         )
@@ -69,7 +68,7 @@ def _from_objects(items: list[Any]) -> Nested:
         if all(isinstance(item, int) for item in items) and max(items, default=0) >= 2**63 and min(items) >= 0:
             return Nested(np.array(items, dtype=np.uint64))  # NumPy itself might choose floats
         return Nested(np.array([np.nan if item is None or str(item) == "<NA>" else item for item in items]))
-    parts = [part for part in map(nested, items) if part.rows > 0] or [Nested(np.empty(0))]
+    parts = [part for part in map(nested, items) if len(part) > 0] or [Nested(np.empty(0))]
     counts = tuple(map(np.concatenate, zip(*(part.counts for part in parts), strict=True)))
     return _wrapped([len(item) for item in items], Nested(np.concatenate([part.values for part in parts]), counts))
 
@@ -100,8 +99,8 @@ def flatten(columns: Mapping[str, Nested], model: str, source: str) -> dict[str,
     """One row for each value of the column `model`. The values of less deeply nested columns are repeated."""
     deepest = columns[model]
     for name, column in columns.items():
-        if column.rows != deepest.rows:
-            raise Error(f"{source}: '{name}' has {column.rows:,} rows, but '{model}' has {deepest.rows:,}")
+        if len(column) != len(deepest):
+            raise Error(f"{source}: '{name}' has {len(column):,} rows, but '{model}' has {len(deepest):,}")
         if not deepest.contains(column):
             raise Error(f"{source}: the lists in '{name}' are not as long as those in '{model}'")
     return {name: deepest.spread(column.values, len(column.counts)) for name, column in columns.items()}

@@ -53,7 +53,9 @@ def _opened(path: str, rename: Mapping[str, str]) -> Iterator[tuple[dict[str, St
             if all(old not in columns for columns in stored.values()):
                 names = dict.fromkeys(name for columns in stored.values() for name in columns)
                 raise UsageError(f"{path}: has no column '{old}' to rename, only {', '.join(names)}")
-        described = {stored_name(name): name for name in description.tables} | {"": name for name in description.tables[:1]}
+        described = {stored_name(name): name for name in description.tables}
+        if description.tables:
+            described[""] = description.tables[0]
         yield (
             {
                 described.get(name, name or kind_of(_renamed(one, rename))): _renamed(one, rename)

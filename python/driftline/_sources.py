@@ -32,11 +32,13 @@ def _input_table(data: Data, start_from: str | None, label: str) -> str:
 
 
 def as_input(source: Any, start_from: str | None, label: str) -> Data:
-    """A frame; or a table, with its columns at the root and in a table's units."""
+    """A frame or its datasets; or a table, with its columns at the root and in a table's units."""
     if isinstance(source, str | os.PathLike):
         source = read_any(source, only_input=True)
     if isinstance(source, bytes | bytearray | memoryview):
         raise UsageError("an archive in memory must be decompressed first")
+    if isinstance(source, dict) and any(str(name).lstrip("/").startswith(("clusters/", "digits/")) for name in source):
+        return Data(source)
     if not isinstance(source, Data):
         return Data(input_columns(source, label))
     if "format" in source.attrs:

@@ -44,6 +44,7 @@ def test_gives_what_the_program_writes(small_frame, small_result, cli, tmp_path)
         pd.DataFrame,
         pa.table,
         ak.Array,
+        lambda columns: {name: values[:, None] for name, values in columns.items()},
         lambda columns: pd.DataFrame(columns).to_records(index=False),
         lambda columns: {name.upper().replace("_", ""): values.tolist() for name, values in columns.items()},
         lambda columns: {name: np.repeat(values.astype(">f8"), 2)[::2] for name, values in columns.items()},
@@ -101,6 +102,13 @@ def test_event_numbers_and_timestamps_keep_all_their_bits():
     assert back.events["timestamp"].tolist() == stamps[:2]
 
 
+def test_a_frames_datasets_keep_their_units(small_frame, small_result):
+    result = driftline.reconstruct(
+        {name: small_frame[name] for name in small_frame if name.startswith("clusters/")}, **STAR
+    )
+    np.testing.assert_array_equal(result.tracks["cov"], small_result.tracks["cov"])
+
+
 def test_lists_by_event_and_waveforms_are_laid_out_flat():
     by_event = {name: [values[:2], [], values[2:]] for name, values in DIGITS.items()}
     assert restored(by_event) == DIGITS | {"event": [0, 0, 2]}
@@ -117,6 +125,10 @@ def test_lists_by_event_and_waveforms_are_laid_out_flat():
     assert by_pad({"adc": np.array([[3, 4], [1, 2]])}) == one
     assert by_pad({"adc": np.array([[[3, 4], [1, 2]]])}) == one | {"event": [0] * 4}
     assert by_pad(pa.table({"channel": [[], [1, 0]], "adc": [[], [[1, 2], [3, 4]]]})) == one | {"event": [1] * 4}
+    later = one | {"time": [5, 6, 0, 1]}
+    assert by_pad({"channel": [1, 0], "time": [0, 5], "adc": np.array([[1, 2], [3, 4]])}) == later
+    with pytest.raises(driftline.Error, match="more levels"):
+        by_pad({"adc": np.ones((1, 1, 2, 2))})
     with pytest.raises(driftline.Error, match="lists in 'row' are not as long"):
         restored(by_event | {"row": [[3], [], [3, 4]]})
 

@@ -37,13 +37,13 @@ def assert_same(one, other):
 
 
 @pytest.fixture(scope="module")
-def events():
-    return driftline.simulate("pp", detector="star", events=2, multiplicity=0.2, digits=True, noise=0)
+def events(root):
+    return driftline.simulate("beam", detector=root / "examples/box.toml", events=3, digits=True)
 
 
 @pytest.mark.parametrize("name", ["t.root", "t.parquet", "t.npz", "t.h5"])
-def test_frames_and_tracks_come_back_exactly(name, events, small_result):
-    for data in (events, driftline.reconstruct(events, match=False, threads=1), small_result):
+def test_frames_and_tracks_come_back_exactly(name, events):
+    for data in (events, driftline.reconstruct(events, residuals=True, archive=True, threads=1)):
         driftline.write("first.h5", data)
         convert("first.h5", "-o", name)
         convert(name, "-o", "back.h5")
@@ -70,7 +70,7 @@ def test_a_table_of_clusters_is_a_whole_input(events):
     expected = driftline.reconstruct(events, threads=1)
     driftline.write("c.csv", events, table="clusters")
     driftline.write("c.parquet", events, table="clusters")
-    for result in (driftline.reconstruct("c.csv", detector="star", bz=0.5), driftline.reconstruct("c.parquet")):
+    for result in (driftline.reconstruct("c.csv", detector=events.detector, bz=0), driftline.reconstruct("c.parquet")):
         assert result.tracks.size > 0
         for column in ("cov", "event", "timestamp"):
             np.testing.assert_array_equal(result.tracks[column], expected.tracks[column])

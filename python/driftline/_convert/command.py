@@ -51,8 +51,12 @@ def _read(args: argparse.Namespace) -> tuple["Data", str | None]:
     from .._reading import read_any
 
     data = read_any(args.input, [args.table] if args.table else None, args.frame, _new_names(args.rename))
+    if args.table and not data.tables:
+        names = ", ".join(read_any(args.input, None, args.frame).tables)
+        raise UsageError(f"{args.input}: has no table '{args.table}', only {names}")
     # A tree that was chosen by its own name goes by its kind.
-    table = data.tables[0] if args.table and len(data.tables) == 1 else args.table
+    is_renamed = args.table and len(data.tables) == 1 and "format" not in data.attrs
+    table = data.tables[0] if is_renamed else args.table
     if (args.detector, args.bz, args.readout, args.channel_map) == (None,) * 4:
         return data, table
 

@@ -11,9 +11,11 @@ from typing import IO, Any
 
 import numpy as np
 
+from .._columns import kind_of
+from .._errors import Error
 from .._flat import Description
 from .._outputs import PathLike, atomic_output
-from .._table import Array
+from .._table import Array, Table
 from . import StoredTables
 
 _ROWS_AT_ONCE = 65536
@@ -28,7 +30,11 @@ def read_columns(path: str, required: Sequence[str] = (), optional: Sequence[str
 
 @contextmanager
 def open_tables(path: str) -> Iterator[tuple[StoredTables, Description]]:
-    yield {"": {name: partial(np.asarray, values) for name, values in read_columns(path).items()}}, Description()
+    columns = read_columns(path)
+    # The last line of any text could pass for the header of an empty table.
+    if Table(columns).size == 0 and kind_of(columns) == "table":
+        raise Error(f"{path}: is no file that we know, nor a table with a header line above rows of numbers")
+    yield {"": {name: partial(np.asarray, values) for name, values in columns.items()}}, Description()
 
 
 def _inert(text: str) -> str:
