@@ -1,13 +1,15 @@
 #include "archive_info.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "archive/cluster_record.hpp"
 #include "archive/digit_record.hpp"
+#include "archive/stretch_reader.hpp"
 #include "command.hpp"
 #include "detector/detector_file.hpp"
 #include "event/events.hpp"
@@ -55,15 +57,21 @@ void printBudgetRow(std::string_view name, const BitBudget::Class& row, u64 allC
   fmt::print("{:>7}\n", ratio(std::accumulate(row.bits.begin(), row.bits.end(), 0.0), row.clusters));
 }
 
-void printBudget(const CodedFrame& coded) {
-  const u32 stride = std::max(1U, coded.header.clusters / measuredClusters);
-  const BitBudget budget = measureBits(coded, stride);
-  BitBudget::Class all;
-  for (const BitBudget::Class& row : budget.classes) {
-    all.clusters += row.clusters;
-    all.chains += row.chains;
-    std::ranges::transform(all.bits, row.bits, all.bits.begin(), std::plus{});
+void addTo(BitBudget::Class& sum, const BitBudget::Class& more) {
+  sum.clusters += more.clusters;
+  sum.chains += more.chains;
+  std::ranges::transform(sum.bits, more.bits, sum.bits.begin(), std::plus{});
+}
+
+void printBudget(const Record& record, u64 clusters) {
+  const u32 stride = std::max(1U, static_cast<u32>(clusters / measuredClusters));
+  BitBudget budget;
+  for (const Record& stretch : stretchesOf(record)) {
+    const BitBudget own = measureBits(asClusterRecord(stretch).coded, stride);
+    for (std::size_t kind = 0; kind < own.classes.size(); ++kind) addTo(budget.classes[kind], own.classes[kind]);
   }
+  BitBudget::Class all;
+  for (const BitBudget::Class& row : budget.classes) addTo(all, row);
   if (all.clusters == 0) return;
   printLine("bits", fmt::format("for each stored cluster, by kind of chain{}",
                                 stride > 1 ? fmt::format(", from one stream in {}", stride) : ""));
@@ -98,35 +106,64 @@ void printEventsOf(const Record& record) {
   printEvents(all.value().timestamp, all.value().events);
 }
 
+void printSize(const Record& record, u64 entries, std::string_view entry) {
+  printLine("size", fmt::format("{}; bits for each {}: {}", counted(record.whole.size(), "byte"), entry,
+                                ratio(8.0 * static_cast<double>(record.whole.size()), entries)));
+  if (!record.stretches.empty()) printLine("stretches", withThousands(record.stretches.size()));
+}
+
 void printDigitFrame(const Record& record) {
-  const DigitRecord frame = asDigitRecord(record);
+  const DigitRecord frame = asDigitRecord(stretchesOf(record).front());
+  u64 digits = 0;
+  for (const Record& stretch : stretchesOf(record)) digits += storedRowsOf(stretch);
   printConditions(frame);
   printEventsOf(record);
-  printLine("digits", withThousands(frame.coded.header.digits));
-  printLine("size", fmt::format("{}; bits for each digit: {}", counted(record.whole.size(), "byte"),
-                                ratio(8.0 * static_cast<double>(record.whole.size()), frame.coded.header.digits)));
+  printLine("digits", withThousands(digits));
+  printSize(record, digits, "digit");
   printLine("made by", "Driftline " + printable(frame.release));
 }
 
+struct StretchSums {
+  u64 stored = 0, input = 0, untracked = 0;
+  u64 streams = 0, streamSizes = 0, tables = 0;  ///< bytes
+  std::set<u32> floodedModules;
+
+  explicit StretchSums(const Record& record) {
+    for (const Record& stretch : stretchesOf(record)) {
+      const ClusterRecord own = asClusterRecord(stretch);
+      stored += own.coded.header.clusters;
+      input += own.inputClusters;
+      untracked += own.untrackedClusters;
+      streams += own.coded.streams.size();
+      streamSizes += own.coded.streamSizes.size();
+      tables += own.coded.tables.size();
+      floodedModules.insert(own.floodedModules.begin(), own.floodedModules.end());
+    }
+  }
+};
+
 void printFrame(const Record& record) {
   if (record.kind == RecordKind::digits) return printDigitFrame(record);
-  const ClusterRecord frame = asClusterRecord(record);
-  const CodedFrame& coded = frame.coded;
+  const ClusterRecord frame = asClusterRecord(stretchesOf(record).front());
+  const StretchSums sums(record);
   constexpr std::array<std::string_view, 3> strategies{"none", "strategy a", "strategy b"};
   printConditions(frame);
   printEventsOf(record);
-  printLine("clusters",
-            fmt::format("{} stored of {}", withThousands(coded.header.clusters), withThousands(frame.inputClusters)));
-  printLine("precision", coded.header.truncated ? "truncated: charges keep 4 significant bits, widths 3" : "exact");
+  printLine("clusters", fmt::format("{} stored of {}", withThousands(sums.stored), withThousands(sums.input)));
+  if (!sums.floodedModules.empty()) {
+    printLine("untracked", fmt::format("{} in flooded rows of {} {}", counted(sums.untracked, "cluster"),
+                                       sums.floodedModules.size() == 1 ? "sector" : "sectors",
+                                       fmt::join(sums.floodedModules, ", ")));
+  }
+  printLine("precision",
+            frame.coded.header.truncated ? "truncated: charges keep 4 significant bits, widths 3" : "exact");
   printLine("rejection", strategies.at(frame.rejectStrategy));
-  printLine("size", fmt::format("{}; bits for each input cluster: {}", counted(record.whole.size(), "byte"),
-                                ratio(8.0 * static_cast<double>(record.whole.size()), frame.inputClusters)));
-  const std::size_t sizes = coded.streamSizes.size();
+  printSize(record, sums.input, "input cluster");
   printLine("parts",
             fmt::format("streams {}, their sizes {}, tables {}, description and checksums {}",
-                        withThousands(coded.streams.size()), withThousands(sizes), withThousands(coded.tables.size()),
-                        withThousands(record.whole.size() - coded.streams.size() - sizes - coded.tables.size())));
-  printBudget(coded);
+                        withThousands(sums.streams), withThousands(sums.streamSizes), withThousands(sums.tables),
+                        withThousands(record.whole.size() - sums.streams - sums.streamSizes - sums.tables)));
+  printBudget(record, sums.stored);
   printLine("made by", "Driftline " + printable(frame.release));
   printLines("calibration", frame.calibration);
   printLines("settings", frame.settings);

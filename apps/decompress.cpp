@@ -12,6 +12,8 @@
 #include "io/archive_file.hpp"
 #include "io/foreign_formats.hpp"
 #include "io/frame_file.hpp"
+#include "io/restored_pieces.hpp"
+#include "memory_option.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -19,7 +21,7 @@ namespace driftline {
 namespace {
 
 struct DecompressOptions {
-  std::string input, output, stats;
+  std::string input, output, stats, memoryLimit;
   std::optional<double> frame;
   BackendOptions backend;
   u32 repeat = 1;
@@ -35,7 +37,38 @@ u64 chosenFrame(const DecompressOptions& options, u64 frames) {
   return 0;
 }
 
+double secondsSince(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+/// Also returns the fastest repeat's time, without files.
+std::pair<RestoredCounts, double> restoreWhole(Queue& queue, const ArchiveFile& archive, u64 number, u32 repeats,
+                                               OutputFile& output) {
+  Frame frame;
+  double fastest = std::numeric_limits<double>::max();
+  for (u32 repeat = 0; repeat < repeats; ++repeat) {
+    const auto start = std::chrono::steady_clock::now();
+    archive.read([&](Bytes file) { readArchive(queue, file, number, frame); });
+    fastest = std::min(fastest, secondsSince(start));
+  }
+  writeFrame(output, frame);
+  RestoredCounts restored{frame.clusters.size()};
+  if (frame.digits) restored.digits = frame.digits->size();
+  return {restored, fastest};
+}
+
+/// Here the time includes the files.
+std::pair<RestoredCounts, double> restoreInPieces(Queue& queue, const ArchiveFile& archive, u64 number, u32 limitMib,
+                                                  OutputFile& output) {
+  releaseMemoryPromptly();
+  const auto start = std::chrono::steady_clock::now();
+  const RestoredCounts restored = restoreWithinLimit(queue, archive, number, limitMib, output);
+  return {restored, secondsSince(start)};
+}
+
 void runDecompress(const DecompressOptions& options) {
+  const u32 limitMib = memoryLimitOf(options.memoryLimit);
+  if (limitMib != 0 && options.repeat > 1) throw UsageError("--repeat does not go with --memory-limit");
   refuseOverlap({options.input}, {options.output, options.stats});
   OutputFile output(options.output);
   const auto stats = options.stats.empty() ? nullptr : std::make_unique<OutputFile>(options.stats);
@@ -43,16 +76,9 @@ void runDecompress(const DecompressOptions& options) {
   const u64 number = archive.read([&](Bytes file) { return chosenFrame(options, ArchiveIndex(file).frames()); });
   const std::unique_ptr<Queue> queue = openQueue(options.backend.backend, options.backend.threads);
 
-  Frame frame;
-  double fastest = std::numeric_limits<double>::max();
-  for (u32 repeat = 0; repeat < options.repeat; ++repeat) {
-    const auto start = std::chrono::steady_clock::now();
-    archive.read([&](Bytes file) { readArchive(*queue, file, number, frame); });
-    fastest = std::min(fastest, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  }
-
-  writeFrame(output, frame);
-  const std::size_t clusters = frame.clusters.size();
+  const auto [restored, fastest] = limitMib == 0 ? restoreWhole(*queue, archive, number, options.repeat, output)
+                                                 : restoreInPieces(*queue, archive, number, limitMib, output);
+  const u64 clusters = restored.clusters;
   if (stats) {
     nlohmann::ordered_json json{{"backend", queue->info().backend},
                                 {"clusters", clusters},
@@ -60,7 +86,7 @@ void runDecompress(const DecompressOptions& options) {
                                 {"archive_bytes", archive.bytes().size()},
                                 {"peak_device_bytes", queue->peakBytes()},
                                 {"seconds", {{"total", fastest}}}};
-    if (frame.digits) json["digits"] = frame.digits->size();
+    if (restored.digits) json["digits"] = *restored.digits;
     stats->write(json.dump(2) + "\n");
   }
   for (const std::string& warning : convertDraft(output, {options.input})) warn(warning);
@@ -69,10 +95,9 @@ void runDecompress(const DecompressOptions& options) {
   if (stats) stats->commit();
   if (options.quiet) return;
   printLine("back end", fmt::format("{}: {}", queue->info().backend, queue->info().name));
-  printLine("restored",
-            fmt::format("{} in {:.3g} s, to {}",
-                        frame.digits ? counted(frame.digits->size(), "digit") : counted(clusters, "cluster"), fastest,
-                        options.output));
+  printLine("restored", fmt::format("{} in {:.3g} s, to {}",
+                                    restored.digits ? counted(*restored.digits, "digit") : counted(clusters, "cluster"),
+                                    fastest, options.output));
 }
 
 }  // namespace
@@ -93,6 +118,7 @@ Command decompressCommand() {
                       {"--frame", &options->frame, "N", "Which frame, from 0, if there are several", {}, 0, 1e15},
                       backendOption(options->backend),
                       threadsOption(options->backend),
+                      memoryLimitOption(options->memoryLimit),
                       {"--repeat", &options->repeat, "N", "Do the work N times and report the fastest", {}, 1, 1e6},
                       {"--stats", &options->stats, "FILE.json", "Write counts, sizes and the time"},
                       quietOption(options->quiet)},

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <numeric>
 
 #include "detector/identifier_text.hpp"
 #include "support/error.hpp"
@@ -28,13 +29,10 @@ SourceMask MatchOptions::sources() const {
   return made;
 }
 
-void printMatches(const GlobalTracks& matches) {
-  if (matches.sources.empty()) return;
-  std::array<u64, sourceCount> bySource{};
-  for (const GlobalTrack& track : matches.tracks) ++bySource.at(static_cast<u32>(track.id.source()));
-  printLine("global",
-            fmt::format("{}, {} {}", counted(matches.tracks.size(), "track"), withThousands(matches.vertices.size()),
-                        matches.vertices.size() == 1 ? "vertex" : "vertices"));
+void printMatches(const Totals& totals) {
+  const std::array<u64, sourceCount>& bySource = totals.globalTracks;
+  printLine("global", fmt::format("{}, {} {}", counted(std::reduce(bySource.begin(), bySource.end()), "track"),
+                                  withThousands(totals.vertices), totals.vertices == 1 ? "vertex" : "vertices"));
   for (u32 source = 0; source < sourceCount; ++source) {
     if (bySource.at(source) == 0) continue;
     printLine("", fmt::format("{} {}", withThousands(bySource.at(source)), nameOf(static_cast<TrackSource>(source))));

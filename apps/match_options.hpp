@@ -1,6 +1,7 @@
 // What `reco` needs for --match and --sources.
 #pragma once
 
+#include "chain/totals.hpp"
 #include "command.hpp"
 #include "event/global_tracks.hpp"
 
@@ -16,6 +17,6 @@ struct MatchOptions {
   SourceMask sources() const;
 };
 
-void printMatches(const GlobalTracks& matches);
+void printMatches(const Totals& totals);
 
 }  // namespace driftline

@@ -6,10 +6,14 @@
 #include "archive/archive.hpp"
 #include "backends/backends.hpp"
 #include "calibration_options.hpp"
+#include "chain/stretches/packed_stretches.hpp"
 #include "commands.hpp"
 #include "detector/detector_file.hpp"
 #include "io/input.hpp"
+#include "io/limited_input.hpp"
+#include "memory_option.hpp"
 #include "support/files.hpp"
+#include "support/scratch_file.hpp"
 #include "support/text.hpp"
 
 namespace driftline {
@@ -17,7 +21,7 @@ namespace {
 
 struct PackOptions {
   std::string input, output, stats;
-  std::string detector, readout;
+  std::string detector, readout, memoryLimit;
   FrameOverrides overrides{.from = StartFrom::digits};
   BackendOptions backend;
   u32 repeat = 1;
@@ -25,7 +29,50 @@ struct PackOptions {
   bool quiet = false;
 };
 
+struct Packed {
+  u64 digits = 0, bytes = 0;
+  double seconds = 0;
+};
+
+Packed packWhole(Queue& queue, const Input& input, const PackOptions& options, OutputFile& output) {
+  for (const std::string& warning : input.warnings) warn(warning);
+  std::vector<u8> file;
+  auto fastest = std::chrono::duration<double>::max();
+  for (u32 repeat = 0; repeat < options.repeat; ++repeat) {
+    const auto start = std::chrono::steady_clock::now();
+    writeDigitArchive(queue, input.frame, options.verify, file);
+    fastest = std::min<std::chrono::duration<double>>(fastest, std::chrono::steady_clock::now() - start);
+  }
+  output.write(file);
+  return {input.frame.digits.value().size(), file.size(), fastest.count()};
+}
+
+std::unique_ptr<FramePieces> openIfTooLargeToPack(const std::string& path, const FrameOverrides& overrides,
+                                                  const Settings& settings) {
+  if (settings.memory.limitMib == 0) return nullptr;
+  releaseMemoryPromptly();
+  auto pieces = openUnderLimit(path, overrides, false, settings.memory.limitMib);
+  return pieces && !canPackAtOnce(pieces->header(), pieces->size(), settings) ? std::move(pieces) : nullptr;
+}
+
+Packed packInPieces(Queue& queue, FramePieces& pieces, const PackOptions& options, const Settings& settings,
+                    OutputFile& output) {
+  if (options.repeat > 1) throw UsageError("--repeat needs a frame that fits under the memory limit");
+  Packed packed;
+  const auto start = std::chrono::steady_clock::now();
+  namingInput(options.input, [&] {
+    packed.digits = packInStretches(queue, pieces, settings, scratchFolderFor(options.output), [&](Bytes bytes) {
+      output.write(bytes);
+      packed.bytes += bytes.size();
+    });
+  });
+  packed.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  for (const std::string& warning : pieces.warnings()) warn(warning);
+  return packed;
+}
+
 void runPack(const PackOptions& options) {
+  const Settings settings{.compress = {.verify = options.verify}, .memory = {memoryLimitOf(options.memoryLimit)}};
   FrameOverrides overrides = options.overrides;
   refuseOverlap({options.input, detectorFilePath(options.detector), overrides.calibration.channelMap},
                 {options.output, options.stats});
@@ -34,24 +81,15 @@ void runPack(const PackOptions& options) {
   OutputFile output(options.output);
   const auto stats = options.stats.empty() ? nullptr : std::make_unique<OutputFile>(options.stats);
   const std::unique_ptr<Queue> queue = openQueue(options.backend.backend, options.backend.threads);
-  const Input input = readInput(options.input, overrides);
-  for (const std::string& warning : input.warnings) warn(warning);
-
-  std::vector<u8> file;
-  auto fastest = std::chrono::duration<double>::max();
-  for (u32 repeat = 0; repeat < options.repeat; ++repeat) {
-    const auto start = std::chrono::steady_clock::now();
-    writeDigitArchive(*queue, input.frame, options.verify, file);
-    fastest = std::min<std::chrono::duration<double>>(fastest, std::chrono::steady_clock::now() - start);
-  }
-
-  const std::size_t digits = input.frame.digits->size();
-  output.write(file);
+  const auto pieces = openIfTooLargeToPack(options.input, overrides, settings);
+  const auto [digits, bytes, fastest] = pieces
+                                            ? packInPieces(*queue, *pieces, options, settings, output)
+                                            : packWhole(*queue, readInput(options.input, overrides), options, output);
   if (stats) {
     stats->write(fmt::format(
         "{{\n  \"backend\": \"{}\",\n  \"digits\": {},\n  \"archive_bytes\": {},\n  \"peak_device_bytes\": {},\n"
         "  \"seconds\": {{\"total\": {}}}\n}}\n",
-        queue->info().backend, digits, file.size(), queue->peakBytes(), fastest.count()));
+        queue->info().backend, digits, bytes, queue->peakBytes(), fastest));
   }
   if (stats) stats->flush();
   output.commit();
@@ -59,11 +97,11 @@ void runPack(const PackOptions& options) {
   if (options.quiet) return;
   printLine("input", fmt::format("{}: {}", options.input, counted(digits, "digit")));
   printLine("back end", fmt::format("{} ({})", queue->info().backend, queue->info().name));
-  std::string size = counted(file.size(), "byte");
+  std::string size = counted(bytes, "byte");
   if (digits > 0)
-    size += fmt::format(", {:.2f} bits a digit", 8.0 * static_cast<double>(file.size()) / static_cast<double>(digits));
+    size += fmt::format(", {:.2f} bits a digit", 8.0 * static_cast<double>(bytes) / static_cast<double>(digits));
   printLine("archive", fmt::format("{}: {}{}", options.output, size, options.verify ? ", verified" : ""));
-  printLine("time", fmt::format("{:.3g} s without files", fastest.count()));
+  printLine("time", fmt::format("{:.3g} s {} files", fastest, pieces ? "with" : "without"));
 }
 
 }  // namespace
@@ -91,6 +129,7 @@ Command packCommand() {
                    "Decode the archive in memory, and compare it with the sorted digits"},
                   backendOption(options->backend),
                   threadsOption(options->backend),
+                  memoryLimitOption(options->memoryLimit),
                   {"--repeat", &options->repeat, "N", "Pack N times and report the fastest", {}, 1, 1e6},
                   {"--stats", &options->stats, "FILE.json", "Write the count, the size and the time"},
                   quietOption(options->quiet)},

@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "commands.hpp"
+#include "memory_option.hpp"
 #include "reco_monitor.hpp"
 #include "reco_options.hpp"
 #include "stream/stream.hpp"
@@ -10,6 +11,7 @@ namespace {
 
 void runReco(const RecoOptions& options) {
   const RecoPlan plan = planOf(options);
+  if (plan.settings.memory.limitMib != 0) releaseMemoryPromptly();
   const StreamResources resources = resourcesOf(options.stream, plan);
   const std::vector<FrameSource> frames = framesOf(options.stream);
   const bool several = frames.size() > 1;

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 #include <chrono>
 #include <cmath>
 #include <fstream>
@@ -96,16 +95,13 @@ void addHostMemory(Json& line) {
 
 FrameSizes sizesOf(const FrameOutcome& outcome) {
   const Reconstruction& result = outcome.job.result;
+  if (result.totals.stretches > 0) return {result.clusters, result.totals.tracks, result.totals.archiveBytes};
   return {result.clusters, result.tracks.size(), result.archive.size()};
 }
 
 std::optional<double> attachedShare(const Reconstruction& result) {
-  if (result.clusters == 0 || result.hitOffset.empty()) return std::nullopt;
-  std::vector<u64> isAttached(result.clusters / 64 + 1);
-  for (const u32 hit : result.hits) isAttached[hit / 64] |= u64{1} << (hit % 64);
-  u64 count = 0;
-  for (const u64 bits : isAttached) count += static_cast<u64>(std::popcount(bits));
-  return static_cast<double>(count) / result.clusters;
+  if (result.clusters == 0 || (result.hitOffset.empty() && result.totals.attachedClusters == 0)) return std::nullopt;
+  return static_cast<double>(totalsOf(result).attachedClusters) / result.clusters;
 }
 
 std::string failureOf(const FrameOutcome& outcome) {

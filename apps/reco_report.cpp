@@ -14,6 +14,11 @@
 namespace driftline {
 namespace {
 
+/// A frame that was read in pieces holds none of them.
+u64 digitsOf(const FrameJob& job) {
+  return std::max<u64>(job.input.frame.digits.value().size(), job.result.totals.digits);
+}
+
 void printFoundClusters(const Reconstruction& result) {
   printLine("clusters", withThousands(result.clusters));
   for (const auto& [name, noun, fate] : {std::array{"digits_below_threshold", "sample", "below the threshold"},
@@ -69,7 +74,8 @@ std::string statsJson(const FrameOutcome& outcome) {
   stats["release"] = releaseVersion();
   stats["backend"] = outcome.device.backend;
   stats["device"] = outcome.device.name;
-  if (const auto& digits = outcome.job.input.frame.digits) stats["digits"] = digits->size();
+  if (outcome.job.input.frame.digits) stats["digits"] = digitsOf(outcome.job);
+  if (result.totals.stretches > 0) stats["stretches"] = result.totals.stretches;
   stats["clusters"] = outcome.job.result.clusters;
   stats["clusters_stored"] = result.clustersStored;
   stats["tracks"] = sizesOf(outcome).tracks;
@@ -89,13 +95,17 @@ void printSummary(const FrameOutcome& outcome) {
   const Frame& frame = outcome.job.input.frame;
   printLine("input",
             fmt::format("{}: {}, {}, {}, {} T", outcome.job.source.label(),
-                        frame.digits ? counted(frame.digits->size(), "digit")
-                                     : counted(frame.clusters.size(), frame.points.empty() ? "cluster" : "point"),
+                        frame.digits ? counted(digitsOf(outcome.job), "digit")
+                                     : counted(outcome.job.result.clusters, frame.points.empty() ? "cluster" : "point"),
                         frame.detector.name, readoutName(frame.readout), frame.bz));
   printLine("back end", fmt::format("{} ({})", outcome.device.backend, outcome.device.name));
+  if (const u64 stretches = outcome.job.result.totals.stretches; stretches > 1) {
+    printLine("stretches", fmt::format("{}, to stay within {} MiB", withThousands(stretches),
+                                       withThousands(outcome.job.settings.memory.limitMib)));
+  }
   if (frame.digits) printFoundClusters(outcome.job.result);
   if (!outcome.tracksPath.empty()) printTracks(outcome);
-  printMatches(outcome.job.result.matches);
+  if (!outcome.job.settings.match.sources.empty()) printMatches(totalsOf(outcome.job.result));
   if (!outcome.archivePath.empty()) printArchive(outcome);
   const double seconds = outcome.job.result.seconds.back().second;
   printLine("time", fmt::format("{:.3g} s without files, {:.3g} million clusters/s", seconds,

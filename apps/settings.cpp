@@ -4,6 +4,7 @@
 
 #include "commands.hpp"
 #include "io/calibration.hpp"
+#include "memory_option.hpp"
 #include "settings_options.hpp"
 #include "support/files.hpp"
 #include "support/settings_text.hpp"
@@ -24,6 +25,7 @@ void SettingsOptions::declareIn(Command& command) {
         "",
         "Leave out of the archive: a, clusters of slow and curling tracks; b, also those near no track; default: none",
         {"none", "a", "b"}},
+       memoryLimitOption(memoryLimit),
        {"--set", &assignments, "STAGE.KEY=VALUE", "Change a setting; may be repeated"},
        {"--config", &config, "FILE", "Read settings from a TOML file, such as `driftline settings` prints"}});
 }
@@ -39,6 +41,7 @@ Settings SettingsOptions::settings(const CalibrationPaths& calibration) const {
   if (reject == "none") applyAssignment(list, "compress.reject=0");
   if (reject == "a") applyAssignment(list, "compress.reject=1");
   if (reject == "b") applyAssignment(list, "compress.reject=2");
+  if (!memoryLimit.empty()) settings.memory.limitMib = memoryLimitOf(memoryLimit);
   return settings;
 }
 

@@ -17,10 +17,12 @@ struct SettingsOptions {
   std::vector<std::string> assignments;
   std::string precision;
   std::string reject;
+  std::string memoryLimit;
 
   void declareIn(Command& command);
 
-  /// The defaults, changed by the calibration's tables, then by --config, each --set, --precision and --reject.
+  /// The defaults, changed by the calibration's tables, then by --config, each --set, --precision, --reject and
+  /// --memory-limit.
   Settings settings(const CalibrationPaths& calibration = {}) const;
 };
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "archive/archive.hpp"
+#include "archive/stretch_reader.hpp"
 #include "backends/backends.hpp"
 #include "commands.hpp"
 #include "io/archive_file.hpp"
@@ -29,9 +29,13 @@ void verifyFrames(const VerifyOptions& options, Bytes file) {
   for (u64 number = 0; number < frames; ++number) {
     progress.showCount(number, frames, "frame");
     try {
-      readArchive(*queue, file, number, frame);
-      clusters += frame.clusters.size();
-      if (frame.digits) digits += frame.digits->size();
+      StretchReader reader(*queue, ArchiveIndex(file).frame(number, queue->info().threads, ArchiveFile::forget),
+                           number);
+      while (reader.next(frame)) {
+        clusters += frame.clusters.size();
+        if (frame.digits) digits += frame.digits->size();
+        ArchiveFile::forget(reader.record().whole);
+      }
     } catch (const Error& error) {
       if (frames == 1) throw;
       warn(options.input + ": " + error.what());

@@ -63,7 +63,7 @@ Settings settingsOf(const JobRequest& request, const CalibrationPaths& tables) {
   applyCalibratedSettings(tables, list);
   if (!request.config.empty()) applyConfig(list, readText(request.config, maxTomlBytes), request.config);
   for (const std::string& assignment : request.assignments) applyAssignment(list, assignment);
-  if (!request.memoryLimit.empty()) throw UsageError("there is no limit on memory");
+  if (!request.memoryLimit.empty()) settings.memory.limitMib = parseMemorySize(request.memoryLimit);
   if (request.verify && !request.archive) throw UsageError("only an archive can be verified");
   settings.compress.verify = request.verify;
   if (request.match) settings.match.sources = matchedSources();

@@ -7,6 +7,7 @@
 #include "archive/checksum.hpp"
 #include "archive/cluster_record.hpp"
 #include "archive/digit_record.hpp"
+#include "archive/stretch_reader.hpp"
 #include "archive/stretches.hpp"
 #include "event/crowding.hpp"
 #include "event/event_batches.hpp"
@@ -199,18 +200,17 @@ void readStretch(Queue& queue, const Record& stretch, Frame& frame) {
 }
 
 void readArchive(Queue& queue, std::span<const u8> file, u64 frameNumber, Frame& frame) {
-  const Record record = ArchiveIndex(file).frame(frameNumber, queue.info().threads);
-  try {
-    const std::span<const Record> stretches = stretchesOf(record);
-    readStretch(queue, stretches.front(), frame);
-    Frame part;
-    for (const Record& stretch : stretches.subspan(1)) {
-      readStretch(queue, stretch, part);
-      appendEvents(frame, part);
+  StretchReader reader(queue, ArchiveIndex(file).frame(frameNumber, queue.info().threads), frameNumber);
+  reader.next(frame);
+  std::vector<Frame> later;
+  for (Frame stretch; reader.next(stretch);) {
+    if (frame.events) {
+      appendEvents(frame, stretch);
+    } else {
+      later.push_back(std::exchange(stretch, {}));
     }
-  } catch (const Error& error) {
-    throw Error(fmt::format("frame {} cannot be decoded: {}", frameNumber, error.what()));
   }
+  mergeByRow(frame, later);
 }
 
 }  // namespace driftline

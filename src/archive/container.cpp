@@ -61,12 +61,13 @@ Record readRecord(Bytes bytes, u32 threads) {
 }
 
 /// The record at the start of `bytes`, with those that continue it.
-Record readStretches(Bytes bytes, u32 threads) {
+Record readStretches(Bytes bytes, u32 threads, AfterCheck afterCheck = nullptr) {
   Record first = readRecord(bytes, threads);
   if (hasKindBit(first, continuesBit)) throw Error("its first stretch is missing");
   if (!hasKindBit(first, isContinuedBit)) return first;
   Record frame{.kind = first.kind, .whole = first.whole, .stretches = {first}};
   while (hasKindBit(frame.stretches.back(), isContinuedBit)) {
+    if (afterCheck != nullptr) afterCheck(frame.stretches.back().whole);
     try {
       Record next = readRecord(bytes.subspan(frame.whole.size()), threads);
       if (!hasKindBit(next, continuesBit) || next.kind != frame.kind) throw Error("it is missing");
@@ -79,8 +80,8 @@ Record readStretches(Bytes bytes, u32 threads) {
   return frame;
 }
 
-Record readWholeRecord(Bytes bytes, u32 threads) {
-  Record record = readStretches(bytes, threads);
+Record readWholeRecord(Bytes bytes, u32 threads, AfterCheck afterCheck = nullptr) {
+  Record record = readStretches(bytes, threads, afterCheck);
   if (record.whole.size() != bytes.size()) throw Error("it does not end where it should");
   return record;
 }
@@ -167,10 +168,11 @@ ArchiveIndex::ArchiveIndex(Bytes file) : file_(file) {
   }
 }
 
-Record ArchiveIndex::frame(u64 number, u32 threads) const {
+Record ArchiveIndex::frame(u64 number, u32 threads, AfterCheck afterCheck) const {
   if (number >= frames()) throw Error(fmt::format("it has no frame {}: it has {}, counted from 0", number, frames()));
   try {
-    Record record = readWholeRecord(file_.subspan(offsets_[number], offsets_[number + 1] - offsets_[number]), threads);
+    Record record =
+        readWholeRecord(file_.subspan(offsets_[number], offsets_[number + 1] - offsets_[number]), threads, afterCheck);
     if (record.kind == RecordKind::index) throw Error("it is an index");
     return record;
   } catch (const Error& error) {

@@ -57,13 +57,16 @@ class RecordLayout {
   std::vector<u64> offsets_;
 };
 
+/// Sees each stretch but the last once it has been checked, so that a mapped file need not stay in memory.
+using AfterCheck = void (*)(Bytes);
+
 /// Checks the header and the index at once, and a frame when it is asked for.
 class ArchiveIndex {
  public:
   explicit ArchiveIndex(Bytes file);
 
   u64 frames() const { return offsets_.size() - 1; }
-  Record frame(u64 number, u32 threads = 1) const;
+  Record frame(u64 number, u32 threads = 1, AfterCheck afterCheck = nullptr) const;
   /// All its bytes, for an archive that was just made in memory.
   Bytes uncheckedFrame(u64 number) const {
     return file_.subspan(offsets_.at(number), offsets_.at(number + 1) - offsets_[number]);

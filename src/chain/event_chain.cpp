@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "archive/stretches.hpp"
+#include "chain/stage_clock.hpp"
 #include "detector/coordinates.hpp"
 #include "detector/pad_numbers.hpp"
 #include "event/crowding.hpp"
@@ -56,9 +57,7 @@ class BatchResult {
 
   /// `inputPlaces` are those of the batch's clusters in the frame.
   void append(u32 firstEvent, std::span<const u32> inputPlaces) {
-    if (u64{all_.clusters} + own_.clusters > maxClusters) {
-      throw Error(fmt::format("its digits make more than the limit of {}", counted(maxClusters, "cluster")));
-    }
+    requireFewEnoughClusters(u64{all_.clusters} + own_.clusters);
     const std::vector<u32> foundPlaces = appendFoundClusters(firstEvent);
     const std::span<const u32> clusterPlaces = batch_.digits ? foundPlaces : inputPlaces;
     const std::vector<u32> trackPlaces = appendTracks(clusterPlaces);
@@ -67,13 +66,8 @@ class BatchResult {
     all_.clusters += own_.clusters;
     all_.clustersStored += own_.clustersStored;
     for (const auto& [name, count] : own_.counts) addCount(all_.counts, name, count);
-    for (const auto& lap : own_.seconds) {
-      const auto known = std::ranges::find(all_.seconds, lap.first, &std::pair<std::string, double>::first);
-      if (known != all_.seconds.end()) {
-        known->second += lap.second;
-      } else if (lap.first != "total") {
-        all_.seconds.push_back(lap);
-      }
+    for (const auto& [stage, seconds] : own_.seconds) {
+      if (stage != "total") addSeconds(all_.seconds, stage, seconds);
     }
   }
 
@@ -147,8 +141,7 @@ class BatchResult {
 
 }  // namespace
 
-void reconstructEvents(const Frame& frame, const Settings& settings,
-                       const std::function<void(const Frame&, Reconstruction&)>& chain, Reconstruction& result) {
+void requireTriggeredEvents(const Frame& frame, const Settings& settings) {
   const std::size_t events = frame.events.value().size();
   if (events > 1 && frame.readout == Readout::continuous) {
     throw Error(fmt::format("has {}, which need triggered readout", counted(events, "event")));
@@ -156,6 +149,11 @@ void reconstructEvents(const Frame& frame, const Settings& settings,
   if (events > 1 && !settings.match.sources.empty()) {
     throw Error(fmt::format("has {}, but matching takes one at a time", counted(events, "event")));
   }
+}
+
+void reconstructEvents(const Frame& frame, const Settings& settings,
+                       const std::function<void(const Frame&, Reconstruction&)>& chain, Reconstruction& result) {
+  requireTriggeredEvents(frame, settings);
   const auto start = std::chrono::steady_clock::now();
   EventBatches batches(frame, limitsFor(frame));
   result = {};

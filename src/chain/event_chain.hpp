@@ -7,6 +7,9 @@
 
 namespace driftline {
 
+/// Throws Error if the frame has several events, and continuous readout or matching.
+void requireTriggeredEvents(const Frame& frame, const Settings& settings);
+
 /// `chain(batch, result)` reconstructs one batch as if it were a single frame. The tracks come out by event.
 void reconstructEvents(const Frame& frame, const Settings& settings,
                        const std::function<void(const Frame&, Reconstruction&)>& chain, Reconstruction& result);

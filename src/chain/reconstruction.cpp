@@ -2,6 +2,9 @@
 
 #include "chain/event_chain.hpp"
 #include "chain/steps.hpp"
+#include "chain/stretches/memory_plan.hpp"
+#include "chain/stretches/stretches.hpp"
+#include "chain/whole_frame.hpp"
 #include "event/crowding.hpp"
 #include "stages/cluster/cluster.hpp"
 #include "stages/order/order.hpp"
@@ -66,13 +69,22 @@ void reconstructAtOnce(Queue& queue, const Frame& frame, const Settings& setting
 
 }  // namespace
 
-void reconstruct(Queue& queue, const Frame& frame, const Settings& settings, WantedOutputs wanted,
-                 Reconstruction& result) {
+void reconstructWhole(Queue& queue, const Frame& frame, const Settings& settings, WantedOutputs wanted,
+                      Reconstruction& result) {
+  result.totals = {};
   const auto chain = [&](const Frame& part, Reconstruction& own) {
     reconstructAtOnce(queue, part, settings, wanted, own);
   };
   if (frame.events) return reconstructEvents(frame, settings, chain, result);
   chain(frame, result);
+}
+
+void reconstruct(Queue& queue, const Frame& frame, const Settings& settings, WantedOutputs wanted,
+                 Reconstruction& result) {
+  if (settings.memory.limitMib == 0) return reconstructWhole(queue, frame, settings, wanted, result);
+  const MemoryPlan plan(frame, sizeOf(frame), settings, wanted);
+  if (!plan.holdsWholeFrame()) return reconstructInStretches(queue, frame, settings, wanted, result);
+  plan.runWithin(queue, [&] { reconstructWhole(queue, frame, settings, wanted, result); });
 }
 
 }  // namespace driftline

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "chain/settings.hpp"
+#include "chain/totals.hpp"
 #include "compute/queue.hpp"
 #include "event/flood.hpp"
 #include "event/frame.hpp"
@@ -38,9 +39,11 @@ struct Reconstruction {
   u64 clustersStored = 0;
   std::vector<std::pair<std::string, double>> seconds;  ///< each stage in order, then "total"
   Counts counts;                                        ///< what each cut let through or removed
+  Totals totals;                                        ///< set only for a frame in stretches; ask `totalsOf`
 };
 
-/// Overwrites `result`, whose memory is reused: pass the same one frame after frame.
+/// Overwrites `result`, whose memory is reused: pass the same one frame after frame. A memory limit in the settings
+/// bounds what this adds to the frame and the result.
 void reconstruct(Queue& queue, const Frame& frame, const Settings& settings, WantedOutputs wanted,
                  Reconstruction& result);
 

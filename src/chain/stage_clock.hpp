@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <string>
 #include <utility>
@@ -9,19 +10,32 @@
 
 namespace driftline {
 
-/// Times the stages, waiting for each to finish.
+using StageSeconds = std::vector<std::pair<std::string, double>>;
+
+inline void addSeconds(StageSeconds& all, const std::string& stage, double seconds) {
+  const auto known = std::ranges::find(all, stage, &StageSeconds::value_type::first);
+  (known == all.end() ? all.emplace_back(stage, 0.) : *known).second += seconds;
+}
+
+/// Times the stages, waiting for each to finish. A stage that comes again is added to.
 class StageClock {
  public:
-  using Seconds = std::vector<std::pair<std::string, double>>;
-
-  StageClock(Queue& queue, Seconds& seconds) : queue_(queue), seconds_(seconds) { seconds_.clear(); }
+  StageClock(Queue& queue, StageSeconds& seconds) : queue_(queue), seconds_(seconds) { seconds_.clear(); }
 
   /// Books the time since the last lap.
-  void lap(std::string stage) {
+  void lap(const std::string& stage) {
     queue_.wait();
     const auto now = Clock::now();
-    seconds_.emplace_back(std::move(stage), std::chrono::duration<double>(now - last_).count());
+    addSeconds(seconds_, stage, std::chrono::duration<double>(now - last_).count());
     last_ = now;
+  }
+
+  /// Books it as another clock has divided it.
+  void lapInParts(const StageSeconds& parts) {
+    for (const auto& [stage, seconds] : parts) {
+      if (stage != "total") addSeconds(seconds_, stage, seconds);
+    }
+    last_ = Clock::now();
   }
 
   void total() { seconds_.emplace_back("total", std::chrono::duration<double>(last_ - start_).count()); }
@@ -30,7 +44,7 @@ class StageClock {
   using Clock = std::chrono::steady_clock;
 
   Queue& queue_;
-  Seconds& seconds_;
+  StageSeconds& seconds_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point last_ = start_;
 };

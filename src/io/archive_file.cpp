@@ -28,6 +28,11 @@ ArchiveFile::ArchiveFile(std::string path) : path_(std::move(path)) {
   size_ = static_cast<std::size_t>(status.st_size);
 }
 
+void ArchiveFile::forget(Bytes part) {
+  const std::size_t inPage = reinterpret_cast<std::uintptr_t>(part.data()) % static_cast<std::size_t>(getpagesize());
+  madvise(const_cast<u8*>(part.data()) - inPage, part.size() + inPage, MADV_DONTNEED);
+}
+
 ArchiveFile::~ArchiveFile() {
   if (memory_ != nullptr) munmap(memory_, size_);
 }

@@ -18,6 +18,9 @@ class ArchiveFile {
 
   Bytes bytes() const { return {static_cast<const u8*>(memory_), size_}; }
 
+  /// Lets go of the memory that holds a part of any such file. It is read again if it is needed.
+  static void forget(Bytes part);
+
   /// Calls `work(bytes)`, and puts the file's name before any failure.
   template <class Work>
   auto read(const Work& work) const {

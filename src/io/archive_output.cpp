@@ -13,6 +13,18 @@ void ArchiveOutput::add(Bytes frame) {
   sizes_.push_back(frame.size());
 }
 
+void ArchiveOutput::add(const ScratchFile& archive) {
+  const u64 anySize = 0;
+  const u64 end = archive.size() - fileEnding({&anySize, 1}).size();
+  std::vector<u8> piece;
+  for (u64 at = fileHeaderBytes; at < end; at += piece.size()) {
+    piece.resize(std::min<u64>(end - at, 1U << 20U));
+    archive.read(at, std::as_writable_bytes(std::span(piece)));
+    file_.write(piece);
+  }
+  sizes_.push_back(end - fileHeaderBytes);
+}
+
 u64 ArchiveOutput::commit() {
   const std::vector<u8> ending = fileEnding(sizes_);
   file_.write(ending);

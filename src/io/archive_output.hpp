@@ -5,6 +5,7 @@
 
 #include "archive/bytes.hpp"
 #include "support/files.hpp"
+#include "support/scratch_file.hpp"
 
 namespace driftline {
 
@@ -18,6 +19,9 @@ class ArchiveOutput {
 
   /// `frame` is all the bytes of a frame in another archive.
   void add(Bytes frame);
+
+  /// `archive` holds an archive of one frame.
+  void add(const ScratchFile& archive);
 
   /// Returns the file's size.
   u64 commit();

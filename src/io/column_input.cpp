@@ -79,9 +79,7 @@ Input readFrameOrColumns(const Hdf5Reader& file, const FrameOverrides& overrides
   if (!claimsAFormat(file)) return readColumnTable(file, overrides);
   Input input;
   input.frame = readFrame(file, overrides, input.warnings, std::move(spare));
-  if (overrides.bz && !input.frame.fieldMap && file.has("/field_map")) {
-    input.warnings.push_back(fmt::format("{}: /field_map is not used, because --bz gives another field", file.path()));
-  }
+  warnOfUnusedFieldMap(file, input.frame, input.warnings);
   return input;
 }
 

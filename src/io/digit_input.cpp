@@ -11,11 +11,6 @@
 namespace driftline {
 namespace {
 
-void warnOfUnconnected(const std::string& path, u64 count, std::vector<std::string>& warnings) {
-  if (count == 0) return;
-  warnings.push_back(fmt::format("{}: left out {} of channels without a pad", path, counted(count, "sample")));
-}
-
 /// Digits by pad alone may come with a map, since tables for pads can need one.
 void refuseMapBesidePads(const std::string& path, const std::string& channelMap) {
   if (channelMap.empty()) return;
@@ -41,6 +36,11 @@ void requireOnPads(const Hdf5Reader& file, const Detector& detector, const Digit
 }
 
 }  // namespace
+
+void warnOfUnconnected(const std::string& path, u64 count, std::vector<std::string>& warnings) {
+  if (count == 0) return;
+  warnings.push_back(fmt::format("{}: left out {} of channels without a pad", path, counted(count, "sample")));
+}
 
 DigitColumns readDigits(const Hdf5Reader& file, const Detector& detector, const std::string& channelMap,
                         std::optional<Events>& events, std::vector<std::string>& warnings) {

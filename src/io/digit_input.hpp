@@ -17,6 +17,9 @@ DigitColumns readDigits(const Hdf5Reader& file, const Detector& detector, const 
 DigitColumns digitsFromTable(const Table& table, const Detector& detector, const std::string& channelMap,
                              std::span<const u32> eventOfRow, std::vector<std::string>& warnings);
 
+/// `count` digits were on channels without a pad.
+void warnOfUnconnected(const std::string& path, u64 count, std::vector<std::string>& warnings);
+
 void writeDigits(Hdf5Writer& file, const DigitColumns& digits, const std::optional<Events>& events);
 
 }  // namespace driftline

@@ -86,19 +86,30 @@ Frame readFrame(const Hdf5Reader& file, const FrameOverrides& overrides, std::ve
   requireFormat(file, frameFormat);
   Frame frame = readFrameHeader(file, overrides);
   frame.events = readEvents(file);
-  if (overrides.from ? overrides.from == StartFrom::digits : file.has("/digits") && !file.has("/clusters")) {
-    frame.digits = readDigits(file, frame.detector, overrides.calibration.channelMap, frame.events, warnings);
-  } else {
-    frame.clusters = readClusters(file, std::move(spare));
-    frame.clusters.event = readEventColumn(file, "/clusters", frame.clusters.size(), frame.events);
-    requireInsideDetector(file, frame);
-  }
+  frame.clusters = std::move(spare);
+  readFrameRows(file, overrides, frame, warnings);
   // The map describes the frame's own field, and would silently overrule another that the user asks for.
   if (file.has("/field_map") && (!file.hasAttribute("bz") || frame.bz == file.numberAttribute("bz"))) {
     frame.fieldMap = readFieldMap(file);
   }
   if (file.has("/distortion_map")) frame.distortionMap = readDistortionMap(file);
   return frame;
+}
+
+bool startsFromDigits(const Hdf5Reader& file, const FrameOverrides& overrides) {
+  return overrides.from ? overrides.from == StartFrom::digits : file.has("/digits") && !file.has("/clusters");
+}
+
+void readFrameRows(const Hdf5Reader& file, const FrameOverrides& overrides, Frame& frame,
+                   std::vector<std::string>& warnings) {
+  if (startsFromDigits(file, overrides)) {
+    frame.clusters = {};
+    frame.digits = readDigits(file, frame.detector, overrides.calibration.channelMap, frame.events, warnings);
+  } else {
+    frame.clusters = readClusters(file, std::move(frame.clusters));
+    frame.clusters.event = readEventColumn(file, "/clusters", frame.clusters.size(), frame.events);
+    requireInsideDetector(file, frame);
+  }
 }
 
 void writeFrame(OutputFile& output, const Frame& frame) {

@@ -31,6 +31,12 @@ Frame readFrame(const std::string& path, const FrameOverrides& overrides, std::v
 Frame readFrame(const Hdf5Reader& file, const FrameOverrides& overrides, std::vector<std::string>& warnings,
                 ClusterColumns spare = {});
 
+bool startsFromDigits(const Hdf5Reader& file, const FrameOverrides& overrides);
+
+/// The part of readFrame that reads and checks the clusters or the digits, for a frame that has its header and events.
+void readFrameRows(const Hdf5Reader& file, const FrameOverrides& overrides, Frame& frame,
+                   std::vector<std::string>& warnings);
+
 /// The caller commits the output.
 void writeFrame(OutputFile& output, const Frame& frame);
 

@@ -250,7 +250,7 @@ void Hdf5Reader::readNumbers(const std::string& name, NumberType type, void* val
   if (!holdsNumbers(stored)) fail(name + " must hold numbers");
   if (H5Tequal(stored.id(), nativeType(type)) > 0 && readInBulk(dataset, values, count * type.bytes)) return;
   const auto readAs = [&](hid_t memoryType, void* to) {
-    if (!readInSlabs(dataset.id(), memoryType, to)) {
+    if (!readStored(name, dataset.id(), memoryType, to)) {
       fail(name + " is damaged, or packed with a filter other than gzip");
     }
   };
@@ -260,6 +260,10 @@ void Hdf5Reader::readNumbers(const std::string& name, NumberType type, void* val
     requireFit(*this, name, wide, type);
   }
   readAs(nativeType(type), values);
+}
+
+bool Hdf5Reader::readStored(const std::string& /*name*/, i64 dataset, i64 memoryType, void* values) const {
+  return readInSlabs(dataset, memoryType, values);
 }
 
 Hdf5Writer::Hdf5Writer(OutputFile& output)
@@ -274,14 +278,16 @@ void Hdf5Writer::writeText(const std::string& name, const std::string& text) {
 
 void Hdf5Writer::setAttribute(const std::string& name, const std::string& text) {
   const char* characters = text.c_str();
-  writeAttribute(name, Hdf5Handle(newTextType()).id(), static_cast<const void*>(&characters));
+  writeAttribute(name, Hdf5Handle(newTextType()).id(), static_cast<const void*>(&characters), {});
 }
 
 void Hdf5Writer::setAttribute(const std::string& name, double number) {
-  writeAttribute(name, H5T_NATIVE_DOUBLE, &number);
+  writeAttribute(name, H5T_NATIVE_DOUBLE, &number, {});
 }
 
-void Hdf5Writer::setAttribute(const std::string& name, i64 number) { writeAttribute(name, H5T_NATIVE_INT64, &number); }
+void Hdf5Writer::setAttribute(const std::string& name, i64 number) {
+  writeAttribute(name, H5T_NATIVE_INT64, &number, {});
+}
 
 void Hdf5Writer::setAttribute(const std::string& name, const std::vector<double>& numbers, const Shape& shape) {
   writeAttribute(name, H5T_NATIVE_DOUBLE, numbers.data(), shape);
@@ -296,14 +302,18 @@ void Hdf5Writer::writeNumbers(const std::string& name, NumberType type, const vo
   writeDataset(name, nativeType(type), values, shape);
 }
 
-void Hdf5Writer::writeDataset(const std::string& name, i64 type, const void* values, const Shape& shape) {
-  errno = 0;
+void Hdf5Writer::makeGroupsFor(const std::string& name) {
   for (std::size_t slash = name.find('/', 1); slash != std::string::npos; slash = name.find('/', slash + 1)) {
     const std::string group = name.substr(0, slash);
     if (H5Lexists(file_.id(), group.c_str(), H5P_DEFAULT) > 0) continue;
     const Hdf5Handle properties(newUntimedProperties(H5P_GROUP_CREATE));
     check(Hdf5Handle(H5Gcreate2(file_.id(), group.c_str(), H5P_DEFAULT, properties.id(), H5P_DEFAULT)).close());
   }
+}
+
+void Hdf5Writer::writeDataset(const std::string& name, i64 type, const void* values, const Shape& shape) {
+  errno = 0;
+  makeGroupsFor(name);
   const std::vector<hsize_t> extents(shape.begin(), shape.end());
   const Hdf5Handle space(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
   const Hdf5Handle properties(newUntimedProperties(H5P_DATASET_CREATE));

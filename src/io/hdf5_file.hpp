@@ -100,6 +100,9 @@ class Hdf5Reader {
   /// For datasets that are not in a file.
   Hdf5Reader(std::string name, std::nullptr_t) : path_(std::move(name)), file_(-1) {}
 
+  /// Reads all values that `shape` counts from an open dataset. False if that fails.
+  virtual bool readStored(const std::string& name, i64 dataset, i64 memoryType, void* values) const;
+
  private:
   i64 openDataset(const std::string& name) const;
   i64 openAttribute(const std::string& name) const;
@@ -136,11 +139,14 @@ class Hdf5Writer {
   /// For datasets that do not go to a file.
   Hdf5Writer() : file_(-1) {}
 
- private:
-  void writeDataset(const std::string& name, i64 type, const void* values, const Shape& shape);
-  void writeAttribute(const std::string& name, i64 type, const void* value, const Shape& shape = {});
+  i64 fileId() const { return file_.id(); }
+  void makeGroupsFor(const std::string& name);
+  /// An empty `shape` means a single value.
+  virtual void writeDataset(const std::string& name, i64 type, const void* values, const Shape& shape);
+  virtual void writeAttribute(const std::string& name, i64 type, const void* value, const Shape& shape);
   void check(bool succeeded) const;
 
+ private:
   OutputFile* output_ = nullptr;
   std::string path_;
   Hdf5Handle file_;

@@ -23,6 +23,11 @@ Input readUncalibratedInput(const std::string& path, const FrameOverrides& overr
   return readFrameOrColumns(Hdf5Reader(path), overrides, std::move(spare));
 }
 
+void warnOfUnusedFieldMap(const Hdf5Reader& file, const Frame& frame, std::vector<std::string>& warnings) {
+  if (frame.fieldMap || !file.has("/field_map")) return;
+  warnings.push_back(file.path() + ": /field_map is not used, because --bz gives another field");
+}
+
 Input readInput(const std::string& path, const FrameOverrides& overrides) {
   Input input = readUncalibratedInput(path, overrides);
   calibrate(overrides.calibration, input.frame, input.warnings);

@@ -6,6 +6,7 @@
 
 #include "event/events.hpp"
 #include "io/event_datasets.hpp"
+#include "io/flood_datasets.hpp"
 #include "io/global_datasets.hpp"
 #include "io/placement_datasets.hpp"
 #include "io/residual_columns.hpp"
@@ -80,14 +81,6 @@ void writeClustersByTableRow(Hdf5Writer& file, const Input& input) {
   writeEventColumn(file, "/clusters", input.frame.events, input.eventOfRow);
 }
 
-void writeEventsOfTracks(Hdf5Writer& file, const Frame& frame, const TrackTableView& table) {
-  if (!frame.events) return;
-  std::vector<u32> indices(table.tracks.size());
-  for (std::size_t i = 0; i < indices.size(); ++i) indices[i] = frame.clusters.event.at(table.hits[table.hitOffset[i]]);
-  writeEventColumn(file, "/tracks", frame.events, indices);
-  if (!frame.events->timestamp.empty()) file.write("/tracks/timestamp", valuesAt(frame.events->timestamp, indices));
-}
-
 }  // namespace
 
 void writeTracks(OutputFile& output, const Input& input, const TrackTableView& table,
@@ -97,15 +90,36 @@ void writeTracks(OutputFile& output, const Input& input, const TrackTableView& t
   file.close();
 }
 
-void writeTracks(Hdf5Writer& file, const Input& input, const TrackTableView& table, const TracksFileOptions& options) {
-  writeHeader(file, tracksFormat, input.frame);
+void writeTracksHeader(Hdf5Writer& file, const Frame& frame, const std::string& settings) {
+  writeHeader(file, tracksFormat, frame);
   file.setAttribute("release", std::string(releaseVersion()));
-  file.writeText("/settings", options.settings);
+  file.writeText("/settings", settings);
+}
+
+void writeTrackRows(Hdf5Writer& file, const Frame& frame, const TrackTableView& table, const std::vector<u32>& events) {
   writeColumns(file, table.tracks);
-  writePlacements(file, input.frame.detector, table.tracks);
-  writeEventsOfTracks(file, input.frame, table);
+  writePlacements(file, frame.detector, table.tracks);
+  writeEventColumn(file, "/tracks", frame.events, events);
+  if (frame.events && !frame.events->timestamp.empty()) {
+    file.write("/tracks/timestamp", valuesAt(frame.events->timestamp, events));
+  }
   writeCollisions(file, table.collisions);
   file.write("/tracks/hit_offset", std::vector<u64>(table.hitOffset.begin(), table.hitOffset.end()));
+}
+
+void writeCounts(Hdf5Writer& file, const Counts& counts) {
+  for (const auto& [name, count] : counts) file.write("/counts/" + name, std::vector<u64>{count});
+}
+
+void writeResiduals(Hdf5Writer& file, const Detector& detector, const std::vector<Residual>& residuals,
+                    const std::vector<u32>& tableRow) {
+  forEachResidualColumn(detector, residuals, tableRow,
+                        [&](const std::string& name, const auto& values) { file.write("/residuals/" + name, values); });
+}
+
+void writeTracks(Hdf5Writer& file, const Input& input, const TrackTableView& table, const TracksFileOptions& options) {
+  writeTracksHeader(file, input.frame, options.settings);
+  writeTrackRows(file, input.frame, table, eventsOfTracks(input.frame.clusters.event, table.hitOffset, table.hits));
   if (input.strayPoints == 0) {
     file.write("/tracks/hits", table.hits);
     if (options.withClusters) writeClusters(file, input.frame.clusters, input.frame.events);
@@ -115,14 +129,9 @@ void writeTracks(Hdf5Writer& file, const Input& input, const TrackTableView& tab
     file.write("/tracks/hits", rows);
     if (options.withClusters) writeClustersByTableRow(file, input);
   }
-  if (options.counts != nullptr) {
-    for (const auto& [name, count] : *options.counts) file.write("/counts/" + name, std::vector<u64>{count});
-  }
-  if (options.residuals != nullptr) {
-    forEachResidualColumn(
-        input.frame.detector, *options.residuals, input.tableRow,
-        [&](const std::string& name, const auto& values) { file.write("/residuals/" + name, values); });
-  }
+  if (options.counts != nullptr) writeCounts(file, *options.counts);
+  if (options.residuals != nullptr) writeResiduals(file, input.frame.detector, *options.residuals, input.tableRow);
+  if (options.floods != nullptr) writeFloods(file, input.frame, *options.floods);
   if (options.withArchiveHits) file.write("/tracks/archive_hits", table.archiveHits);
   if (!table.matches.sources.empty() && input.frame.layerHits.size() > 0)
     writeGlobalTracks(file, table.matches, input.frame.detector.layers.size());

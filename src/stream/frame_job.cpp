@@ -16,29 +16,6 @@
 namespace driftline {
 namespace {
 
-/// For a frame that has been read. Sets the job's settings, and returns the tables that go with them.
-const CalibrationPaths& chooseCalibration(const RecoPlan& plan, FrameJob& job) {
-  if (!plan.schedule) {
-    job.settings = plan.settings;
-    return plan.overrides.calibration;
-  }
-  const CalibrationSet& set = plan.schedule->setFor(job.source.label(), timestampsOf(job.input.frame));
-  job.settings = set.settings;
-  job.calibrationFolder = set.folder;
-  return set.paths;
-}
-
-/// Reading digits may need the channel map, but a table shows its timestamps only once it has been read.
-const CalibrationPaths& likelyCalibration(const RecoPlan& plan, const FrameSource& source) {
-  if (!plan.schedule) return plan.overrides.calibration;
-  if (const auto timestamps = timestampsInFrameFile(source.path))
-    return plan.schedule->setFor(source.label(), timestamps).paths;
-  const std::vector<CalibrationSet>& sets = plan.schedule->sets();
-  const auto mapped =
-      std::ranges::find_if(sets, [](const CalibrationSet& set) { return !set.paths.channelMap.empty(); });
-  return (mapped == sets.end() ? sets.front() : *mapped).paths;
-}
-
 void readWith(const CalibrationPaths& tables, const RecoPlan& plan, FrameJob& job) {
   FrameOverrides overrides = plan.overrides;
   overrides.calibration = tables;
@@ -51,8 +28,7 @@ void addLayerHits(FrameJob& job) {
   if (job.settings.match.sources.empty()) return;
   Frame& frame = job.input.frame;
   if (isHdf5(job.source.path)) frame.layerHits = readLayerHits(Hdf5Reader(job.source.path), frame.detector);
-  if (frame.layerHits.size() > 0) return;
-  job.input.warnings.push_back(job.source.label() + ": has no layer hits, so there will be no global tracks");
+  if (frame.layerHits.size() == 0) warnOfNoLayerHits(job);
 }
 
 void checkLostDigits(FrameJob& job) {
@@ -72,6 +48,31 @@ void checkLostDigits(FrameJob& job) {
 }
 
 }  // namespace
+
+const CalibrationPaths& chooseCalibration(const RecoPlan& plan, FrameJob& job) {
+  if (!plan.schedule) {
+    job.settings = plan.settings;
+    return plan.overrides.calibration;
+  }
+  const CalibrationSet& set = plan.schedule->setFor(job.source.label(), timestampsOf(job.input.frame));
+  job.settings = set.settings;
+  job.calibrationFolder = set.folder;
+  return set.paths;
+}
+
+const CalibrationPaths& likelyCalibration(const RecoPlan& plan, const FrameSource& source) {
+  if (!plan.schedule) return plan.overrides.calibration;
+  if (const auto timestamps = timestampsInFrameFile(source.path))
+    return plan.schedule->setFor(source.label(), timestamps).paths;
+  const std::vector<CalibrationSet>& sets = plan.schedule->sets();
+  const auto mapped =
+      std::ranges::find_if(sets, [](const CalibrationSet& set) { return !set.paths.channelMap.empty(); });
+  return (mapped == sets.end() ? sets.front() : *mapped).paths;
+}
+
+void warnOfNoLayerHits(FrameJob& job) {
+  job.input.warnings.push_back(job.source.label() + ": has no layer hits, so there will be no global tracks");
+}
 
 void readFrameJob(const RecoPlan& plan, CalibrationCache& cache, FrameJob& job) {
   const CalibrationPaths& likely = likelyCalibration(plan, job.source);
@@ -120,7 +121,7 @@ void writeTracksOfJob(Hdf5Writer& file, const RecoPlan& plan, const FrameJob& jo
               {result.tracks, result.hitOffset, result.hits, result.archiveHits, result.collisions, result.matches},
               {formatSettings(describe(settings)), plan.wanted.archive,
                plan.writeClusters || plan.wanted.residuals || job.input.frame.digits.has_value(), &result.counts,
-               plan.wanted.residuals ? &result.residuals : nullptr});
+               plan.wanted.residuals ? &result.residuals : nullptr, &result.floods});
 }
 
 }  // namespace driftline

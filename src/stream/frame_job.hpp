@@ -32,6 +32,14 @@ struct FrameJob {
   Reconstruction result;
 };
 
+/// For a frame that has been read. Sets the job's settings, and returns the tables that go with them.
+const CalibrationPaths& chooseCalibration(const RecoPlan& plan, FrameJob& job);
+
+/// Reading digits may need the channel map, but a table shows its timestamps only once it has been read.
+const CalibrationPaths& likelyCalibration(const RecoPlan& plan, const FrameSource& source);
+
+void warnOfNoLayerHits(FrameJob& job);
+
 /// Reads, checks and calibrates `job.source`, a frame file or a table.
 void readFrameJob(const RecoPlan& plan, CalibrationCache& cache, FrameJob& job);
 

@@ -6,13 +6,21 @@ namespace driftline {
 
 u64 JoinedArchive::add(u64 number, Bytes file) {
   const Bytes frame = ArchiveIndex(file).uncheckedFrame(0);
+  return addInTurn(number, [&] { output_.add(frame); });
+}
+
+u64 JoinedArchive::add(u64 number, const ScratchFile& file) {
+  return addInTurn(number, [&] { output_.add(file); });
+}
+
+u64 JoinedArchive::addInTurn(u64 number, const std::function<void()>& write) {
   std::unique_lock lock(mutex_);
   turnPassed_.wait(lock, [&] { return turn_ == number; });
   if (!failure_.empty()) throw Error(failure_);
   // The turn is what guards the output, so that others need not wait for the write to ask `isBroken`.
   lock.unlock();
   try {
-    output_.add(frame);
+    write();
   } catch (const Error& error) {
     lock.lock();
     failure_ = error.what();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <string>
 
@@ -16,6 +17,7 @@ class JoinedArchive {
 
   /// `file` is an archive of one frame. Returns that frame's number in this one.
   u64 add(u64 number, Bytes file);
+  u64 add(u64 number, const ScratchFile& file);
   /// Does nothing if the frame has had its turn.
   void leaveOut(u64 number);
 
@@ -26,6 +28,8 @@ class JoinedArchive {
   u64 commit();
 
  private:
+  u64 addInTurn(u64 number, const std::function<void()>& write);
+
   std::mutex mutex_;
   std::condition_variable turnPassed_;
   u64 turn_ = 0;

@@ -9,6 +9,7 @@
 
 #include "io/foreign_formats.hpp"
 #include "stream/joined_archive.hpp"
+#include "stream/limited_job.hpp"
 #include "stream/queue_pool.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -20,6 +21,8 @@ namespace {
 /// Null where there is none.
 struct FrameFiles {
   std::unique_ptr<OutputFile> tracks, archive, stats;
+  bool areWritten = false;                     ///< tracks and archive, piece by piece
+  std::unique_ptr<ScratchFile> archiveToJoin;  ///< of such a frame, until its turn in the joined archive
 };
 
 std::unique_ptr<OutputFile> outputIfNamed(const std::string& path) {
@@ -118,12 +121,13 @@ class Stream {
     outcome.tracksPath = outputs_.tracks.pathFor(job.source, outcome.number);
     outcome.archivePath = outputs_.archive.pathFor(job.source, outcome.number);
     outcome.statsPath = outputs_.stats.pathFor(job.source, outcome.number);
-    const FrameFiles files{outputIfNamed(outcome.tracksPath), joined_ ? nullptr : outputIfNamed(outcome.archivePath),
-                           outputIfNamed(outcome.statsPath)};
+    FrameFiles files{outputIfNamed(outcome.tracksPath), joined_ ? nullptr : outputIfNamed(outcome.archivePath),
+                     outputIfNamed(outcome.statsPath)};
 
     observer_.stepBegins(FrameStep::reading);
     const bool isArchived = isArchiveFile(job.source.path);
-    if (!isArchived) readFrameJob(plan_, calibrations_, job);
+    const std::unique_ptr<FramePieces> pieces = openIfTooLarge(plan_, calibrations_, job);
+    if (!isArchived && !pieces) readFrameJob(plan_, calibrations_, job);
     if (layout_.framesInFlight > 1) touchResultMemory(plan_, job);
     outcome.times.read = now();
 
@@ -134,7 +138,12 @@ class Stream {
       outcome.deviceIndex = layout_.queues[number].index;
       outcome.queue = number;
       if (isArchived) decodeFrameJob(queue, plan_, calibrations_, job);
-      reconstructFrameJob(queue, plan_, job);
+      if (pieces) {
+        runInStretches(queue, plan_, *pieces, pieceOutputs(files, outcome), job);
+      } else {
+        requireRoomToReconstruct(job, plan_.wanted);
+        reconstructFrameJob(queue, plan_, job);
+      }
       outcome.peakDeviceBytes = queue.peakBytes();
       outcome.times.offDevice = now();
     });
@@ -144,18 +153,28 @@ class Stream {
     write(job, files, outcome);
   }
 
+  PieceOutputs pieceOutputs(FrameFiles& files, const FrameOutcome& outcome) const {
+    const std::string folder = scratchFolderFor(files.tracks ? outcome.tracksPath : outcome.archivePath);
+    files.areWritten = true;
+    if (!joined_) return {files.tracks.get(), [&files](Bytes bytes) { files.archive->write(bytes); }, folder};
+    files.archiveToJoin = std::make_unique<ScratchFile>(folder);
+    return {files.tracks.get(), [&files](Bytes bytes) { files.archiveToJoin->append(std::as_bytes(bytes)); }, folder};
+  }
+
   /// No output takes its name until all are on the disk.
   void write(const FrameJob& job, const FrameFiles& files, FrameOutcome& outcome) {
     const auto launch = layout_.framesInFlight > 1 && files.tracks ? std::launch::async : std::launch::deferred;
     std::future<void> archiveWritten = std::async(launch, [&] {
       if (!files.archive) return;
-      files.archive->write(job.result.archive);
+      if (!files.areWritten) files.archive->write(job.result.archive);
       files.archive->flush();
     });
-    if (files.tracks) {
+    if (files.tracks && !files.areWritten) {
       Hdf5Writer file(*files.tracks);
       writeTracksOfJob(file, plan_, job);
       file.close();
+    }
+    if (files.tracks) {
       for (const std::string& warning : convertDraft(*files.tracks, {job.source.path})) observer_.warning(warning);
       files.tracks->flush();
     }
@@ -164,7 +183,10 @@ class Stream {
       files.stats->write(observer_.statsOf(outcome));
       files.stats->flush();
     }
-    if (joined_) outcome.joinedFrame = joined_->add(outcome.number, job.result.archive);
+    if (joined_) {
+      outcome.joinedFrame = files.archiveToJoin ? joined_->add(outcome.number, *files.archiveToJoin)
+                                                : joined_->add(outcome.number, job.result.archive);
+    }
     for (OutputFile* file : {files.archive.get(), files.tracks.get(), files.stats.get()}) {
       if (file != nullptr) file->commit();
     }

@@ -1,0 +1,78 @@
+#include "chain/stretches/digit_stretches.hpp"
+
+#include <cmath>
+
+#include "chain/stretches/canonical_merge.hpp"
+#include "chain/stretches/cuts.hpp"
+#include "event/crowding.hpp"
+#include "stages/cluster/cluster.hpp"
+
+namespace driftline {
+namespace {
+
+/// A cluster depends on its window of cells, on the peaks that share it, and on the cells that make those peaks.
+constexpr u64 binsOfInfluence = 16;
+
+Overlap overlapForClusters(const PadCalibration& calibration) {
+  f32 largestOffset = 0;
+  for (const f32 offset : calibration.timeOffset) largestOffset = std::max(largestOffset, std::abs(offset));
+  const u64 margin = binsOfInfluence + static_cast<u64>(std::ceil(largestOffset));
+  return {margin, margin, margin};
+}
+
+}  // namespace
+
+DigitFindings findClustersInStretches(const StretchJob& job, const std::function<void(const RowSet&)>& take) {
+  const Frame& header = job.source.header();
+  SortedRows digits(job.scratchFolder);
+  sortSourceRows(job.source, job.plan, digits);
+  job.clock.lap(filesLap);
+  const std::vector<Cut> cuts = cutByCounts(
+      digits.counts(), overlapForClusters(header.calibration),
+      [&](u64 from, u64 to) { return job.plan.loadOfDigits(digits.counts().between(from, to)); }, job.plan,
+      "finding clusters in its busiest stretch of time");
+
+  Frame stretch = header;
+  const auto load = [&](u64 from, u64 to) {
+    stretch.digits = DigitColumns{};
+    giveRows(digits.read(from, to), stretch);
+    job.clock.lap(stretchesLap);
+  };
+  PadCensus census;
+  for (const Cut& cut : cuts) {
+    load(cut.coreFrom, cut.coreTo);
+    addToCensus(job.queue, stretch, job.settings.cluster, census, job.summary.counts);
+    job.clock.lap("cluster");
+  }
+  mergeFloods(census.floods);
+  stretch.deadPads = padsToMask(header, job.settings.cluster, census, job.summary.counts);
+
+  ClusterSettings settings = job.settings.cluster;
+  settings.noisyShare = 1;
+  CanonicalMerge merge(job.scratchFolder);
+  u64 total = 0;
+  for (const Cut& cut : cuts) {
+    load(cut.windowFrom, cut.windowTo);
+    Counts repeated;
+    const FoundClusters found = findClusters(job.queue, stretch, settings, repeated);
+    stretch.digits = DigitColumns{};
+    std::vector<Cluster> clusters = job.queue.download(found.ordered.clusters);
+    job.clock.lap("cluster");
+    std::erase_if(clusters,
+                  [&](const Cluster& one) { return !cut.hasInCore(static_cast<double>(one.time) / unitsPerTimeBin); });
+    total += clusters.size();
+    requireFewEnoughClusters(total);
+    const RowSet rows{.clusters = columnsOf(header.detector, std::exchange(clusters, {}))};
+    take(rows);
+    if (job.wanted.tracks) merge.add(rows);
+  }
+  if (job.wanted.tracks) job.sink.addFoundClusters({});
+  merge.read(job.plan.rowsAtOnce(), [&](const RowSet& rows) {
+    job.clock.lap(stretchesLap);
+    job.sink.addFoundClusters(rows.clusters);
+    job.clock.lap(filesLap);
+  });
+  return {std::move(stretch.deadPads), std::move(census.floods)};
+}
+
+}  // namespace driftline

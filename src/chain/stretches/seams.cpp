@@ -1,0 +1,232 @@
+#include "chain/stretches/seams.hpp"
+
+#include <span>
+#include <utility>
+
+#include "detector/coordinates.hpp"
+#include "detector/identifier_text.hpp"
+#include "stages/compress/reject_kernels.hpp"
+
+namespace driftline {
+namespace {
+
+/// In place of a track's index, for a cluster on one that the last window left to later ones.
+constexpr u32 deferredMark = noIndex - 1;
+
+std::span<const u32> listOf(const std::vector<u32>& hits, const Reconstruction& found, std::size_t track) {
+  return std::span(hits).subspan(found.hitOffset[track], found.hitOffset[track + 1] - found.hitOffset[track]);
+}
+
+/// What earlier windows made of a track's clusters.
+struct TrackHistory {
+  u32 twin = noIndex;  ///< the reported track that this one repeats
+  bool wasDeferred = false;
+};
+
+TrackHistory historyOf(std::span<const u32> places, const std::vector<u32>& owners) {
+  u32 reported = 0;
+  u32 deferred = 0;
+  u32 leader = noIndex;
+  u32 lead = 0;
+  for (const u32 place : places) {
+    const u32 owner = owners[place];
+    if (owner == deferredMark) ++deferred;
+    if (owner >= deferredMark) continue;
+    ++reported;
+    if (lead == 0) leader = owner;
+    lead = owner == leader ? lead + 1 : lead - 1;  // leaves the majority, if there is one
+  }
+  return {2 * std::size_t{reported} > places.size() ? leader : noIndex,
+          deferred > reported && 2 * std::size_t{deferred + reported} > places.size()};
+}
+
+struct BinRange {
+  u32 first = noIndex, last = 0;
+
+  void add(u32 bin) {
+    first = std::min(first, bin);
+    last = std::max(last, bin);
+  }
+};
+
+}  // namespace
+
+Overlap overlapForTracks(const Detector& detector) {
+  // The margin covers the error of a time that assumes z = 0, and the peaks that finding a collision compares.
+  const u64 drift = binsOfOneDrift(detector);
+  const u64 margin = drift / 8 + 8;
+  return {.before = margin, .after = drift + margin, .shortestCore = margin};
+}
+
+struct Seams::Verdict {
+  bool isReported = false;
+  u32 recent = noIndex;  ///< its index in `recent_`, or that of the track which it repeats
+  u32 lastBin = 0;
+};
+
+Seams::Seams(const Detector& detector)
+    : binsOfDrift_(detector.driftLength / driftPerBin(detector)),
+      timeOffset_(detector.timeOffsetBins),
+      cmPerBin_(driftPerBin(detector)),
+      layers_(detector.layers.size()) {}
+
+void Seams::join(const Cut& cut, FrameNumbers& numbers, const WindowHits& hits, Reconstruction& found) {
+  std::erase_if(recent_, [&](const ReportedTrack& track) { return track.lastBin < cut.windowFrom; });
+  const std::vector<Verdict> verdicts = judge(cut, numbers, hits, found);
+  linkLegs(verdicts, found);
+  keepResiduals(verdicts, hits, found);
+  keepMatches(cut, verdicts, hits, found.matches);
+  keepTracks(verdicts, hits, found);
+  keepCollisions(cut, found);
+  if (!cut.isFirst()) found.hitOffset.erase(found.hitOffset.begin());
+}
+
+std::vector<Seams::Verdict> Seams::judge(const Cut& cut, FrameNumbers& numbers, const WindowHits& hits,
+                                         const Reconstruction& found) {
+  std::vector<u32> owners(numbers.size(), noIndex);
+  const auto mark = [&](const std::vector<u32>& list, u32 owner) {
+    for (const u32 number : list) {
+      if (const u32 place = numbers.placeOf(number); place != noIndex) owners[place] = owner;
+    }
+  };
+  mark(std::exchange(deferredHits_, {}), deferredMark);
+  for (u32 track = 0; track < recent_.size(); ++track) mark(recent_[track].hits, track);
+
+  // The legs of one particle go together, by the time of the first.
+  const std::size_t count = found.tracks.size();
+  std::vector<Verdict> verdicts(count);
+  std::vector<u32> firstLeg(count);
+  std::vector<BinRange> ranges(count);
+  for (u32 track = 0; track < count; ++track) {
+    u32& first = firstLeg[track] = track;
+    for (u32 leg = found.tracks[track].leg; leg > 0; --leg) first = asUnsigned(found.tracks[first].previousLeg);
+    for (const u32 hit : listOf(found.hits, found, track)) {
+      ranges[first].add(hits.time[hit] / unitsPerTimeBin);
+      verdicts[track].lastBin = std::max(verdicts[track].lastBin, hits.time[hit] / unitsPerTimeBin);
+    }
+  }
+
+  for (u32 track = 0; track < count; ++track) {
+    const BinRange range = ranges[firstLeg[track]];
+    const double bin = std::min<double>(
+        range.first, std::max(found.tracks[firstLeg[track]].t0 + timeOffset_, range.last - binsOfDrift_));
+    const std::span<const u32> places = listOf(hits.places, found, track);
+    const TrackHistory history = historyOf(places, owners);
+    verdicts[track].recent = history.twin;
+    if (history.twin != noIndex) continue;
+    if (bin < static_cast<double>(cut.coreTo)) {
+      verdicts[track].isReported = cut.hasInCore(bin) || history.wasDeferred;
+    } else {
+      for (const u32 place : places) deferredHits_.push_back(numbers.numberOf(place));
+    }
+  }
+
+  for (u32 track = 0; track < count; ++track) {
+    if (!verdicts[track].isReported) continue;
+    verdicts[track].recent = static_cast<u32>(recent_.size());
+    const Track& own = found.tracks[track];
+    ReportedTrack& reported =
+        recent_.emplace_back(ReportedTrack{tracks_++, 0, verdicts[track].lastBin, own.inner.qOverPt, own.status, true});
+    const std::span<const u32> places = listOf(hits.places, found, track);
+    reported.hits.reserve(places.size());
+    for (const u32 place : places) {
+      reported.hits.push_back(numbers.numberOf(place));
+      if (std::exchange(owners[place], 0) >= deferredMark) ++attachedClusters_;
+    }
+  }
+  return verdicts;
+}
+
+/// A leg whose previous one is not reported, or already has a next, starts a chain of its own.
+void Seams::linkLegs(const std::vector<Verdict>& verdicts, Reconstruction& found) {
+  std::vector<u32> laterLegs;
+  for (u32 track = 0; track < verdicts.size(); ++track) {
+    if (verdicts[track].isReported && found.tracks[track].leg > 0) laterLegs.push_back(track);
+  }
+  std::ranges::stable_sort(laterLegs, {}, [&](u32 track) { return found.tracks[track].leg; });
+  for (const u32 track : laterLegs) {
+    Track& own = found.tracks[track];
+    const u32 previous = verdicts[asUnsigned(std::exchange(own.previousLeg, -1))].recent;
+    ReportedTrack& reported = recent_[verdicts[track].recent];
+    if (previous != noIndex && !std::exchange(recent_[previous].hasNextLeg, true)) {
+      own.previousLeg = asSigned(recent_[previous].number);
+      reported.leg = recent_[previous].leg + 1;
+      reported.isBestLeg =
+          outgrowsPreviousLeg(static_cast<u32>(reported.hits.size()), static_cast<u32>(recent_[previous].hits.size()));
+    }
+    own.leg = reported.leg;
+  }
+}
+
+void Seams::keepResiduals(const std::vector<Verdict>& verdicts, const WindowHits& hits, Reconstruction& found) const {
+  std::erase_if(found.residuals, [&](const Residual& one) { return !verdicts[one.track].isReported; });
+  for (Residual& residual : found.residuals) {
+    residual.track = recent_[verdicts[residual.track].recent].number;
+    if (residual.cluster != noIndex) residual.cluster = hits.source[residual.cluster];
+  }
+}
+
+/// A track stays unmatched rather than take a layer hit that an earlier window gave to another.
+void Seams::keepMatches(const Cut& cut, const std::vector<Verdict>& verdicts, const WindowHits& hits,
+                        GlobalTracks& matches) {
+  if (matches.sources.empty()) return;
+  requireIdsFor(tracks_);
+  std::vector<u32> taken;
+  for (const ReportedTrack& track : recent_) taken.insert(taken.end(), track.layerHits.begin(), track.layerHits.end());
+  std::ranges::sort(taken);
+
+  GlobalTracks kept{.sources = matches.sources, .vertices = std::move(matches.vertices)};
+  std::vector<u32> vertexOf;
+  for (std::size_t i = 0; i < matches.tracks.size(); ++i) {
+    GlobalTrack track = matches.tracks[i];
+    const Verdict& verdict = verdicts[track.id.index()];
+    const std::span<u32> layerHits = std::span(matches.layerHits).subspan(i * layers_, layers_);
+    bool isFree = true;
+    for (u32& hit : layerHits) {
+      if (hit == noIndex) continue;
+      hit = hits.layerHitSource[hit];
+      isFree = isFree && !std::ranges::binary_search(taken, hit);
+    }
+    if (!verdict.isReported || !isFree) continue;
+    recent_[verdict.recent].layerHits.assign(layerHits.begin(), layerHits.end());
+    track.id = GlobalTrackId(recent_[verdict.recent].number, track.id.source(), track.id.flags());
+    kept.tracks.push_back(track);
+    kept.layerHits.insert(kept.layerHits.end(), layerHits.begin(), layerHits.end());
+    vertexOf.push_back(track.vertex);
+  }
+  vertices_.settle(cut, kept.vertices, vertexOf, [&](const Vertex& vertex) {
+    return Landmark{static_cast<double>(vertex.t0) / instantsPerBin + timeOffset_, vertex.z, 1. + 4. * vertex.t0Error,
+                    0.02 + 4. * vertex.zError};
+  });
+  for (std::size_t i = 0; i < vertexOf.size(); ++i) kept.tracks[i].vertex = vertexOf[i];
+  matches = std::move(kept);
+}
+
+void Seams::keepTracks(const std::vector<Verdict>& verdicts, const WindowHits& hits, Reconstruction& found) {
+  std::vector<u32> offsets{hits_};
+  std::size_t kept = 0;
+  for (std::size_t track = 0; track < verdicts.size(); ++track) {
+    if (!verdicts[track].isReported) continue;
+    found.tracks[offsets.size() - 1] = found.tracks[track];
+    for (const u32 hit : listOf(found.hits, found, track)) found.hits[kept++] = hits.source[hit];
+    offsets.push_back(hits_ + static_cast<u32>(kept));
+  }
+  found.tracks.resize(offsets.size() - 1);
+  found.hits.resize(kept);
+  hits_ = offsets.back();
+  found.hitOffset = std::move(offsets);
+}
+
+void Seams::keepCollisions(const Cut& cut, Reconstruction& found) {
+  constexpr double tolerance = 1;  // cm; the peaks that make collisions lie further apart
+  std::vector<u32> collisionOf;
+  collisionOf.reserve(found.tracks.size());
+  for (const Track& track : found.tracks) collisionOf.push_back(asUnsigned(track.collision));
+  collisions_.settle(cut, found.collisions, collisionOf, [&](const Collision& collision) {
+    return Landmark{static_cast<double>(collision.ticks) / unitsPerTimeBin + timeOffset_, collision.z,
+                    tolerance / cmPerBin_, tolerance};
+  });
+  for (std::size_t i = 0; i < collisionOf.size(); ++i) found.tracks[i].collision = asSigned(collisionOf[i]);
+}
+
+}  // namespace driftline

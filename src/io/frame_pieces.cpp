@@ -1,0 +1,89 @@
+#include "io/frame_pieces.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "event/events.hpp"
+#include "io/digit_input.hpp"
+#include "io/input.hpp"
+#include "io/layer_datasets.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+constexpr u64 eventNumbersAtOnce = 1U << 18U;
+
+u64 requireAtMost(const Hdf5Reader& file, u64 count, u64 limit, std::string_view noun) {
+  if (count > limit) file.fail(fmt::format("has {}; the limit is {}", counted(count, noun), withThousands(limit)));
+  return count;
+}
+
+}  // namespace
+
+FramePieces::FramePieces(const std::string& path, FrameOverrides overrides, bool withLayerHits)
+    : file_(path), overrides_(std::move(overrides)) {
+  requireFormat(file_, frameFormat);
+  const bool fromDigits = startsFromDigits(file_, overrides_);
+  group_ = fromDigits ? "/digits" : "/clusters";
+  if (!file_.has(group_)) file_.fail(group_ + " is missing");
+  size_.rows = fromDigits ? requireAtMost(file_, file_.length("/digits/adc"), maxDigits, "digit")
+                          : requireAtMost(file_, file_.length("/clusters/sector"), maxClusters, "cluster");
+  if (withLayerHits && file_.has("/layer_hits")) {
+    size_.layerHits = requireAtMost(file_, file_.length("/layer_hits/layer"), maxLayerHits, "layer hit");
+  }
+  file_.select(group_, size_.rows, 0, 0);
+  std::vector<std::string> none;
+  header_ = readFrame(file_, overrides_, none);
+}
+
+template <class Read>
+auto FramePieces::inPiece(const std::string& group, u64 total, u64 first, u64 count, const Read& read) {
+  file_.select(group, total, first, count);
+  try {
+    return read();
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    if (first == 0) throw;
+    throw Error(fmt::format("{} (any index counts from row {} of {})", error.what(), first, group));
+  }
+}
+
+void FramePieces::listEvents() {
+  if (!header_.events || file_.has("/events")) return;
+  std::vector<u64>& known = header_.events->number;
+  for (u64 first = 0; first < size_.rows; first += eventNumbersAtOnce) {
+    const u64 count = std::min(eventNumbersAtOnce, size_.rows - first);
+    const Events named = inPiece(group_, size_.rows, first, count,
+                                 [&] { return eventsNamedIn(file_.read<u64>(group_ + "/event", {count})); });
+    std::vector<u64> both;
+    std::ranges::set_union(known, named.number, std::back_inserter(both));
+    known = std::move(both);
+    requireAtMost(file_, known.size(), maxEvents, "event");
+  }
+}
+
+RowSet FramePieces::readRows(u64 first, u64 count) {
+  std::vector<std::string> ofPiece;
+  inPiece(group_, size_.rows, first, count, [&] { readFrameRows(file_, overrides_, header_, ofPiece); });
+  RowSet rows = takeRows(header_);
+  if (header_.digits) rowsLeftOut_ += count - rows.digits.size();
+  if (onClusters && !header_.digits) onClusters(rows.clusters);
+  return rows;
+}
+
+RowSet FramePieces::readLayerHits(u64 first, u64 count) {
+  return {.layerHits = inPiece("/layer_hits", size_.layerHits, first, count,
+                               [&] { return driftline::readLayerHits(file_, header_.detector); })};
+}
+
+std::vector<std::string> FramePieces::warnings() const {
+  std::vector<std::string> warnings;
+  warnOfUnusedFieldMap(file_, header_, warnings);
+  warnOfUnconnected(file_.path(), rowsLeftOut_, warnings);
+  return warnings;
+}
+
+}  // namespace driftline

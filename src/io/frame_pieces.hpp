@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+
+#include "chain/stretches/pieces.hpp"
+#include "io/frame_file.hpp"
+#include "io/hdf5_pieces.hpp"
+
+namespace driftline {
+
+/// A frame file, read a piece at a time and checked as readFrame does.
+class FramePieces final : public PieceSource {
+ public:
+  /// Reads no table but /events.
+  FramePieces(const std::string& path, FrameOverrides overrides, bool withLayerHits);
+
+  const Frame& header() const override { return header_; }
+  /// For calibrating it.
+  Frame& header() { return header_; }
+  FrameSize size() const override { return size_; }
+
+  /// Where the rows name events that no /events lists, this must come before they are read. Takes a pass over them.
+  void listEvents();
+
+  RowSet readRows(u64 first, u64 count) override;
+  RowSet readLayerHits(u64 first, u64 count) override;
+
+  /// Sees the clusters as they are read, which is in the file's order.
+  std::function<void(const ClusterColumns&)> onClusters;
+
+  /// Those of the rows read so far.
+  std::vector<std::string> warnings() const;
+
+ private:
+  template <class Read>
+  auto inPiece(const std::string& group, u64 total, u64 first, u64 count, const Read& read);
+
+  Hdf5RowReader file_;
+  FrameOverrides overrides_;
+  std::string group_;
+  Frame header_;
+  FrameSize size_;
+  u64 rowsLeftOut_ = 0;
+};
+
+}  // namespace driftline

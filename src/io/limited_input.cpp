@@ -1,0 +1,52 @@
+#include "io/limited_input.hpp"
+
+#include <filesystem>
+#include <fstream>
+
+#include "chain/stretches/memory_plan.hpp"
+#include "io/column_input.hpp"
+
+namespace driftline {
+namespace {
+
+/// A gzipped file ends with its unpacked size. That of a pipe cannot be known.
+u64 textBytesOf(const std::string& path) {
+  std::error_code error;
+  const u64 size = std::filesystem::file_size(path, error);
+  if (error) return 0;
+  if (readFirstBytes(path, 2) != std::vector<u8>{0x1F, 0x8B}) return size;
+  u32 unpacked = 0;
+  std::ifstream(path, std::ios::binary).seekg(-4, std::ios::end).read(reinterpret_cast<char*>(&unpacked), 4);
+  return std::max<u64>(size, unpacked);
+}
+
+}  // namespace
+
+bool isFrameFile(const std::string& path) {
+  std::error_code ignored;
+  return !std::filesystem::is_fifo(path, ignored) && isHdf5(path) && claimsAFormat(Hdf5Reader(path));
+}
+
+std::unique_ptr<FramePieces> openUnderLimit(const std::string& path, const FrameOverrides& overrides,
+                                            bool withLayerHits, u32 limitMib) {
+  if (!isFrameFile(path)) {
+    namingInput(path, [&] { requireRoomForTable(textBytesOf(path), limitMib); });
+    return nullptr;
+  }
+  auto pieces = std::make_unique<FramePieces>(path, overrides, withLayerHits);
+  pieces->listEvents();
+  return pieces;
+}
+
+void namingInput(const std::string& name, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).starts_with(name + ":")) throw;
+    throw Error(name + ": " + error.what());
+  }
+}
+
+}  // namespace driftline

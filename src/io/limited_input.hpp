@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "io/frame_pieces.hpp"
+
+namespace driftline {
+
+/// False for a table, an archive or a pipe.
+bool isFrameFile(const std::string& path);
+
+/// A frame file with its events listed, or null for a table. Throws if that is too large to be read under the limit.
+std::unique_ptr<FramePieces> openUnderLimit(const std::string& path, const FrameOverrides& overrides,
+                                            bool withLayerHits, u32 limitMib);
+
+/// Puts the input's name before a failure of `work` that does not begin with it.
+void namingInput(const std::string& name, const std::function<void()>& work);
+
+}  // namespace driftline

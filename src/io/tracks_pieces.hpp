@@ -1,0 +1,29 @@
+#pragma once
+
+#include "chain/stretches/pieces.hpp"
+#include "io/hdf5_pieces.hpp"
+
+namespace driftline {
+
+/// A tracks file that is written a piece at a time, with the datasets that writeTracks gives it.
+class TracksPieces {
+ public:
+  /// Keeps a reference to `header`.
+  TracksPieces(OutputFile& output, const Frame& header, const std::string& settings, bool withResiduals,
+               bool withMatches);
+
+  // As those of PieceSink.
+  void addTracks(const Reconstruction& piece, const std::vector<u32>& events);
+  void addArchiveHits(const std::vector<u32>& hits);
+  void addClusters(const ClusterColumns& clusters);
+
+  /// The caller commits the output.
+  void close(const Reconstruction& summary);
+
+ private:
+  Hdf5Appender file_;
+  const Frame& header_;
+  bool withResiduals_, withMatches_;
+};
+
+}  // namespace driftline
