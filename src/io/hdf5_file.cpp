@@ -97,6 +97,13 @@ void refuseIfProblem(const Hdf5Reader& file, const std::string& what, const std:
   if (!problem.empty()) file.fail(what + " " + problem);
 }
 
+/// A reader's `path` may be that of another file, which this one was converted from.
+std::string openedPath(hid_t file) {
+  std::string path(static_cast<std::size_t>(std::max<ssize_t>(0, H5Fget_name(file, nullptr, 0))), '\0');
+  H5Fget_name(file, path.data(), path.size() + 1);
+  return path;
+}
+
 /// One string of variable or fixed length; `read` fills a buffer given the type.
 std::string readString(const Hdf5Reader& file, hid_t fileId, const std::string& what, const Hdf5Handle& type,
                        const Hdf5Handle& space, const std::function<herr_t(hid_t, void*)>& read) {
@@ -104,7 +111,7 @@ std::string readString(const Hdf5Reader& file, hid_t fileId, const std::string& 
     file.fail(what + " must be one string");
   }
   if (H5Tis_variable_str(type.id()) > 0) {
-    refuseIfProblem(file, what, problemOfVariableString(fileId, file.path(), read));
+    refuseIfProblem(file, what, problemOfVariableString(fileId, openedPath(fileId), read));
     char* characters = nullptr;
     if (read(type.id(), static_cast<void*>(&characters)) < 0) file.fail(what + " is damaged");
     std::string text = characters == nullptr ? "" : characters;
