@@ -60,19 +60,23 @@ def seconds_to_write(folder: Path, size: int) -> float:
     return seconds
 
 
-def sustained_seconds(lines: list[Line]) -> float | None:
-    """For one frame, once each queue has had a first frame to warm up: until the last output is on the disk."""
+def off_device(line: Line) -> float:
+    return float(line["elapsed"] - line["seconds"]["write"])
 
-    def onto_device(line: Line) -> float:
-        return float(line["elapsed"] - line["seconds"]["write"] - line["seconds"]["device"])
 
+def onto_device(line: Line) -> float:
+    return off_device(line) - float(line["seconds"]["device"])
+
+
+def warm_seconds(lines: list[Line], end: float) -> float | None:
+    """For one frame, from when the first queue begins its second frame until `end`, without each queue's first."""
     warmed: set[int] = set()
     later = []
     for line in sorted(lines, key=onto_device):
         if line["queue"] in warmed:
             later.append(line)
         warmed.add(line["queue"])
-    return (max(line["elapsed"] for line in lines) - onto_device(later[0])) / len(later) if later else None
+    return (end - onto_device(later[0])) / len(later) if later else None
 
 
 def report(rates: dict[str, float | None], lines: list[Line], goal_seconds: float) -> None:
@@ -80,8 +84,9 @@ def report(rates: dict[str, float | None], lines: list[Line], goal_seconds: floa
     print(f"\n{'':32}{'ms a frame':>12}{'M clusters/s':>14}")
     for name, seconds in rates.items():
         print(f"{name:32}" + (f"{1000 * seconds:12.1f}{clusters / seconds / 1e6:14.1f}" if seconds else f"{'-':>12}"))
-    if sustained := rates["stream, sustained"]:
-        print(f"The sustained rate is {100 * goal_seconds / sustained:.0f}% of a single frame's or of reading's.")
+    for name in ("steady", "sustained"):
+        if seconds := rates[f"stream, {name}"]:
+            print(f"The {name} rate is {100 * goal_seconds / seconds:.0f}% of a single frame's or of reading's.")
     print(f"\n{'latency, ms':32}{'median':>12}{'worst':>14}")
     for step in ("read", "wait", "device", "write", "total"):
         times = [1000 * line["seconds"][step] for line in lines]
@@ -128,7 +133,8 @@ def benchmark(args: argparse.Namespace, stream_options: list[str], folder: Path)
     subprocess.run([*reco, "--list", inputs, *outputs, "--counters", counters, *stream_options], check=True)
     whole = time.perf_counter() - start
     lines = [json.loads(line) for line in counters.read_text().splitlines()]
-    rates["stream, sustained"] = sustained_seconds(lines)
+    rates["stream, steady"] = warm_seconds(lines, max(map(off_device, lines)))
+    rates["stream, sustained"] = warm_seconds(lines, max(line["elapsed"] for line in lines))
     rates["stream, the whole command"] = whole / args.frames
     report(rates, lines, max(single, reading))
 

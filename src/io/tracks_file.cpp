@@ -11,6 +11,7 @@
 #include "io/placement_datasets.hpp"
 #include "io/residual_columns.hpp"
 #include "io/track_columns.hpp"
+#include "support/reused_memory.hpp"
 #include "support/version.hpp"
 
 namespace driftline {
@@ -25,17 +26,51 @@ std::ptrdiff_t offsetIn(const Track& track, const void* member) {
   return static_cast<const char*>(member) - reinterpret_cast<const char*>(&track);
 }
 
-void writeColumns(Hdf5Writer& file, const std::vector<Track>& tracks) {
+template <std::size_t Bytes>
+void gatherMember(std::span<const Track> tracks, std::ptrdiff_t offset, u8* to) {
+  for (std::size_t i = 0; i < tracks.size(); ++i) {
+    std::memcpy(to + i * Bytes, reinterpret_cast<const char*>(&tracks[i]) + offset, Bytes);
+  }
+}
+
+struct GatheredColumn {
+  std::string name;
+  NumberType type;
+  Shape shape;
+  std::ptrdiff_t offset;  ///< of its member in a Track
+  std::size_t bytes;      ///< for one track
+  std::size_t before;     ///< the same for the columns before it in its group
+  decltype(&gatherMember<1>) gather;
+};
+
+/// Fetching the tracks from memory costs more than writing them, so one pass over them gathers a group of columns.
+void writeColumns(Hdf5Writer& file, std::span<const Track> tracks) {
+  constexpr std::size_t groupBytes = 64;
+  constexpr std::size_t tracksInCache = 256;
+  std::vector<u8> values;
+  resizeToOverwrite(values, tracks.size() * groupBytes);
+  std::vector<GatheredColumn> group;
+  const auto placeOf = [&](const GatheredColumn& column) { return values.data() + column.before * tracks.size(); };
+  const auto writeGroup = [&] {
+    for (std::size_t first = 0; first < tracks.size(); first += tracksInCache) {
+      const auto some = tracks.subspan(first, std::min(tracksInCache, tracks.size() - first));
+      for (const GatheredColumn& column : group)
+        column.gather(some, column.offset, placeOf(column) + first * column.bytes);
+    }
+    for (const GatheredColumn& column : group)
+      file.writeNumbers(column.name, column.type, placeOf(column), column.shape);
+    group.clear();
+  };
+  const auto usedBytes = [&] { return group.empty() ? 0 : group.back().before + group.back().bytes; };
   const Track model{};
   forEachTrackColumn(model, [&]<class Member>(const std::string& name, const Member& member) {
-    constexpr std::size_t width = std::max<std::size_t>(1, std::extent_v<Member>);
-    const std::ptrdiff_t offset = offsetIn(model, &member);
-    std::vector<std::remove_extent_t<Member>> values(tracks.size() * width);
-    for (std::size_t i = 0; i < tracks.size(); ++i) {
-      std::memcpy(&values[i * width], reinterpret_cast<const char*>(&tracks[i]) + offset, sizeof(Member));
-    }
-    file.write("/tracks/" + name, values, columnShape<Member>(tracks.size()));
+    static_assert(sizeof(Member) <= groupBytes);
+    if (usedBytes() + sizeof(Member) > groupBytes) writeGroup();
+    group.push_back({"/tracks/" + name, NumberType::of<std::remove_extent_t<Member>>(),
+                     columnShape<Member>(tracks.size()), offsetIn(model, &member), sizeof(Member), usedBytes(),
+                     &gatherMember<sizeof(Member)>});
   });
+  writeGroup();
 }
 
 /// Columns that the file lacks stay zero: other programs write only those that the format requires.

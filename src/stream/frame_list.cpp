@@ -66,6 +66,9 @@ void requireWritable(const std::vector<FrameSource>& frames, const OutputPattern
     std::error_code error;
     if (!pattern.isOneFile() && !folder.empty()) std::filesystem::create_directories(folder, error);
     if (error) throw Error(fmt::format("{}: the folder cannot be made: {}", folder.string(), error.message()));
+    if (pattern.isOneFile() && std::filesystem::is_directory(path, error)) {
+      throw Error(fmt::format("{0}: cannot be written: it names a folder; {0}/ writes into it", path));
+    }
     const OutputFile trial(path);
   }
 }

@@ -44,8 +44,8 @@ u64 bytesPerFrameInFlight(const std::vector<FrameSource>& frames) {
 
 /// On a GPU, reading and writing a frame take several times as long as its kernels. On a CPU they take a fraction.
 u32 usualFramesInFlight(u32 queues, u32 gpus, u32 threads, const std::vector<FrameSource>& frames) {
-  constexpr u32 filesPerGpu = 6;
-  const u32 onFiles = gpus > 0 ? std::clamp(threads / 2, 1U, filesPerGpu * gpus) : std::min(threads - 1, 2U);
+  constexpr u32 filesPerGpu = 10;
+  const u32 onFiles = gpus > 0 ? std::clamp(threads * 2 / 3, 1U, filesPerGpu * gpus) : std::min(threads - 1, 2U);
   const u64 fitting = allowedHostBytes() / 2 / bytesPerFrameInFlight(frames);
   return static_cast<u32>(std::clamp<u64>(fitting, 1, queues + onFiles));
 }
