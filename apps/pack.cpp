@@ -9,6 +9,7 @@
 #include "chain/stretches/packed_stretches.hpp"
 #include "commands.hpp"
 #include "detector/detector_file.hpp"
+#include "event_info.hpp"
 #include "io/input.hpp"
 #include "io/limited_input.hpp"
 #include "memory_option.hpp"
@@ -96,6 +97,7 @@ void runPack(const PackOptions& options) {
   if (stats) stats->commit();
   if (options.quiet) return;
   printLine("input", fmt::format("{}: {}", options.input, counted(digits, "digit")));
+  printEvents(input.frame.timestamp, input.frame.events);
   printLine("back end", fmt::format("{} ({})", queue->info().backend, queue->info().name));
   std::string size = counted(bytes, "byte");
   if (digits > 0)

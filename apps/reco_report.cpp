@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "command.hpp"
+#include "event_info.hpp"
 #include "match_options.hpp"
 #include "reco_counters.hpp"
 #include "support/text.hpp"
@@ -76,6 +77,7 @@ std::string statsJson(const FrameOutcome& outcome) {
   stats["device"] = outcome.device.name;
   if (outcome.job.input.frame.digits) stats["digits"] = digitsOf(outcome.job);
   if (result.totals.stretches > 0) stats["stretches"] = result.totals.stretches;
+  if (const auto& events = outcome.job.input.frame.events) stats["events"] = events->size();
   stats["clusters"] = outcome.job.result.clusters;
   stats["clusters_stored"] = result.clustersStored;
   stats["tracks"] = sizesOf(outcome).tracks;
@@ -98,6 +100,7 @@ void printSummary(const FrameOutcome& outcome) {
                         frame.digits ? counted(digitsOf(outcome.job), "digit")
                                      : counted(outcome.job.result.clusters, frame.points.empty() ? "cluster" : "point"),
                         frame.detector.name, readoutName(frame.readout), frame.bz));
+  printEvents(frame.timestamp, frame.events);
   printLine("back end", fmt::format("{} ({})", outcome.device.backend, outcome.device.name));
   if (const u64 stretches = outcome.job.result.totals.stretches; stretches > 1) {
     printLine("stretches", fmt::format("{}, to stay within {} MiB", withThousands(stretches),

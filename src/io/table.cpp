@@ -42,9 +42,9 @@ class TableParser {
       if (field.column == Column::channel && !field.required) continue;
       const std::string& text = fields[field.position];
       if (field.column == Column::event) {
-        table_.event.push_back(parseWhole(text, field.column, line, parseUnsigned));
+        addWhole(text, field.column, line, parseUnsigned, table_.event);
       } else if (field.column == Column::timestamp) {
-        table_.timestamp.push_back(parseWhole(text, field.column, line, parseSigned));
+        addWhole(text, field.column, line, parseSigned, table_.timestamp);
       } else {
         table_.values.at(static_cast<std::size_t>(field.column)).push_back(parseCell(text, field, line));
       }
@@ -52,9 +52,14 @@ class TableParser {
     table_.lines.push_back(static_cast<u32>(line));
   }
 
+  /// A column that is empty throughout counts as absent.
   template <class T>
-  T parseWhole(const std::string& text, Column column, u64 line, std::optional<T> (*exactly)(std::string_view)) {
-    if (text.empty()) cells_.fail(line, fmt::format("'{}' is empty", columnName(column)));
+  void addWhole(const std::string& text, Column column, u64 line, std::optional<T> (*exactly)(std::string_view),
+                std::vector<T>& values) {
+    if (text.empty() && values.empty()) return;
+    if (text.empty() || values.size() != table_.rows()) {
+      cells_.fail(text.empty() ? line : table_.lines.front(), fmt::format("'{}' is empty", columnName(column)));
+    }
     const std::optional<T> value = exactly(withPlainSigns(text, plain_));
     if (!value) {
       cells_.fail(line, fmt::format("'{}' is {}, but must be a whole number from {} to {}, with all its digits",
@@ -62,7 +67,7 @@ class TableParser {
                                     std::numeric_limits<T>::max()));
     }
     cells_.noteDecimalMark(text, reachesThousands(column), line);
-    return *value;
+    values.push_back(*value);
   }
 
   double parseCell(const std::string& text, const TableField& field, u64 line) {

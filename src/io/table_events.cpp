@@ -10,7 +10,8 @@ namespace driftline {
 
 std::vector<u32> takeEvents(const Table& table, Frame& frame) {
   const std::vector<i64>& stamps = table.timestamp;
-  if (table.event.empty() && std::ranges::count(table.columns, Column::event) == 0) {
+  const bool namesNoEvents = table.rows() == 0 && std::ranges::count(table.columns, Column::event) > 0;
+  if (table.event.empty() && !namesNoEvents) {
     if (stamps.empty()) return {};
     frame.timestamp = stamps.front();
     const auto other = std::ranges::find_if(stamps, [&](i64 stamp) { return stamp != stamps.front(); });

@@ -19,6 +19,7 @@ namespace {
 
 constexpr u64 maxFrameBins = std::numeric_limits<u32>::max() / unitsPerTimeBin;
 constexpr u64 maxSimulatedDigits = 500'000'000;
+constexpr u64 maxDigitsOfEvents = 200'000'000;  // each takes twice the memory
 constexpr u64 maxClouds = 100'000'000;
 
 /// By sector, then row.
@@ -95,7 +96,7 @@ class Simulator {
     requireRoom((settings.noise * 1e-6 * pads_.count() + hotPads * hotPulsesPerBin) * bins, maxClouds, "clusters");
     const double occupancy = settings.zeroSuppression ? noiseOccupancy(detector.electronics) : 1;
     noiseDigits_ = (occupancy * pads_.count() + hotPads) * bins;
-    if (settings.digits) requireRoom(noiseDigits_, maxSimulatedDigits, "digits");
+    if (settings.digits) requireRoomForDigits();
   }
 
   void add(std::vector<Particle> particles, RandomStreams& streams) {
@@ -126,6 +127,11 @@ class Simulator {
     for (u32 sector = 0; sector < clouds_.size(); ++sector) {
       for (u32 row = 0; row < clouds_[sector].size(); ++row) visit(sector, row);
     }
+  }
+
+  void requireRoomForDigits() const {
+    requireRoom(noiseDigits_ + digitsPerCrossing * crossingCount_,
+                frame_.events ? maxDigitsOfEvents : maxSimulatedDigits, "digits");
   }
 
   void addNoise(Random& random) {
@@ -172,7 +178,7 @@ class Simulator {
   }
 
   void digitise(RandomStreams& streams) {
-    requireRoom(noiseDigits_ + digitsPerCrossing * crossingCount_, maxSimulatedDigits, "digits");
+    requireRoomForDigits();
     const auto rowOf = [](const LabelledCrossing& own) {
       return own.crossing.sector * maxRowsPerModule + own.crossing.row;
     };

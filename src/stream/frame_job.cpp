@@ -40,7 +40,10 @@ void checkLostDigits(FrameJob& job) {
                     "--pedestals; --set cluster.noisy_share=1 masks none",
                     label, withThousands(noisy), counted(withDigits, "pad")));
   }
-  if (noisy > 0) job.input.warnings.push_back(fmt::format("{}: masked {}", label, counted(noisy, "noisy pad")));
+  if (noisy > 0) {
+    job.input.warnings.push_back(fmt::format("{}: masked {}{}", label, counted(noisy, "noisy pad"),
+                                             job.input.frame.events ? ", summed over all events" : ""));
+  }
   if (const u64 moved = countOf(job.result.counts, "digits_moved_out_of_frame"); moved > 0) {
     job.input.warnings.push_back(
         fmt::format("{}: left out {} that the time offsets moved out of the frame", label, counted(moved, "sample")));

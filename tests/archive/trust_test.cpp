@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include <algorithm>
+#include <limits>
 
 #include "archive/cases.hpp"
 #include "archive/checksum.hpp"
@@ -87,6 +88,18 @@ TEST_F(ArchiveTrust, AbsurdCountsAreRefusedBeforeAllocating) {
   EXPECT_EQ(queue->peakLiveBytes(), 0U);
 }
 
+TEST_F(ArchiveTrust, ImpossibleEventsAreRefused) {
+  const auto listing = [&](const std::vector<u8>& part) {
+    return errorFor(withPart(5, [&](std::vector<u8>& bytes) { bytes = part; }));
+  };
+  EXPECT_EQ(listing({2, 26, 1, 0, 0, 0, 6}), noError);
+  expectToContain(listing({2, 0, 1, 0, 0, 0, 6}), "beyond its last event");
+  expectToContain(listing({2, 27, 1, 0, 0, 0, 6}), "impossible");
+  expectToContain(listing({2, 26, 2, 0, 0, 0, 6, 0}), "impossible");
+  expectToContain(listing({2, 26, 0, 0, 0, 5, 6}), "cut short");
+  expectToContain(listing({4}), "impossible");
+}
+
 TEST_F(ArchiveTrust, WhatIsUnknownIsRefusedByName) {
   expectToContain(errorFor(sealedFile({}, RecordKind{9})), "kind 9");
   expectToContain(errorFor(file, 1), "no frame 1");
@@ -168,6 +181,34 @@ TEST(KeptArchives, DecodeAsTheyAlwaysDid) {
     parts[1] = parts[3] = asBytes("drift_velocity = 99");
     EXPECT_TRUE(restore(*queue, sealedFile(parts)) == clusters);
   }
+}
+
+TEST(KeptArchives, EventsComeBackFromSeveralStretches) {
+  constexpr u64 last = std::numeric_limits<u64>::max();
+  const Events events{{0, 7, u64{1} << 63U, last - 1, last},
+                      {-5, 1790000000123456789, std::numeric_limits<i64>::min(), std::numeric_limits<i64>::max(), 12}};
+  std::vector<TestCluster> clusters;
+  DigitColumns digits;
+  for (u32 event = 0; event < events.size(); ++event) {
+    const auto sector = static_cast<u32>(events.number[event] % 4);
+    const auto start = static_cast<u32>((event == 3 ? 30'000'020 : 20) + events.number[event] % 5);
+    for (u32 row = 0; row < 14; ++row) {
+      clusters.push_back({sector, row, 64 * start + 96 * row, 640 + 16 * row, 0, 0, 0, 100 + row});
+      digits.append(sector, row, 10 + row, start + row, 100 + row);
+      digits.event.push_back(event);
+    }
+  }
+  const std::unique_ptr<Queue> queue = openQueue("cpu", 1);
+  Frame frame;
+  readArchive(*queue, readBytes(DRIFTLINE_SOURCE_DIR "/tests/digits/kept/events.dlz"), 0, frame);
+  EXPECT_TRUE(frame.events == events && frame.digits == digits);
+
+  const std::vector<u8> file = readBytes(DRIFTLINE_SOURCE_DIR "/tests/archive/kept/events.dlz");
+  readArchive(*queue, file, 0, frame);
+  EXPECT_TRUE(frame.events == events && frame.clusters.event == digits.event && restore(*queue, file) == clusters);
+  const PlainFrame plain = decodePlainly(file).at(0);
+  EXPECT_TRUE(plain.events == events.number && plain.timestamps == events.timestamp);
+  EXPECT_TRUE(plain.eventOfCluster == digits.event && plain.clusters == clusters);
 }
 
 }  // namespace

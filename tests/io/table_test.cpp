@@ -45,7 +45,10 @@ TEST_F(CsvTable, EventsAndTimestampsAreExact) {
     expectRefused(header + cell + ";0", ":2: 'event' is '" + cell + "', but must be a whole number");
   }
   expectRefused(header + "1;9223372036854775808", ":2: 'timestamp' is");
-  expectRefused(header + ";1", ":2: 'event' is empty");
+  EXPECT_EQ(eventsIn("4;"), (Events{{4}, {}}));
+  EXPECT_EQ(eventsIn(";"), std::nullopt);
+  expectRefused(header + ";1\n0;0;0;0;1;1", ":2: 'event' is empty");
+  expectRefused(header + "1;1\n0;0;0;0;1;", ":3: 'timestamp' is empty");
   expectRefused(header + "1,000;1", ":2: the comma in '1,000' could mark");
   expectRefused(header + "3;10\n0;0;0;0;3;11", ":3: 'timestamp' is 11, but an earlier row gives 10 for the event 3");
 
