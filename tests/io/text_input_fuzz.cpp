@@ -14,16 +14,16 @@
 namespace driftline {
 namespace {
 
-void runChainOn(const Detector& detector) {
+void runChainOn(const Frame& frame) {
   static const std::unique_ptr<Queue> queue = openQueue("cpu", 1);
   Reconstruction result;
-  reconstruct(*queue, frameWithOneTrack(detector), {}, {}, result);
+  reconstruct(*queue, frame, {}, {}, result);
 }
 
 bool isSoundDetector(const std::string& text) {
   try {
     const Detector detector = parseDetector(text, "fuzz");
-    runChainOn(detector);
+    runChainOn(frameWithOneTrack(detector));
     return std::isfinite(length(toGlobal(detector, {0, 0, 0, static_cast<double>(binsOfOneDrift(detector))})));
   } catch (const Error&) {
     return true;
@@ -41,7 +41,10 @@ bool isSoundTable(const std::string& text) {
       const PadRow& row = input.frame.detector.modules.at(clusters.sector[i]).rows.at(clusters.row[i]);
       if (clusters.pad[i] >= row.pads * unitsPerPad) return false;
     }
-    return clusters.size() + input.strayPoints == table.rows() && input.largestMove < 10;
+    const std::size_t digits = input.frame.digits ? input.frame.digits->size() : 0;
+    if (clusters.size() + digits + input.strayPoints != table.rows() || input.largestMove >= 10) return false;
+    runChainOn(input.frame);
+    return true;
   } catch (const Error&) {
     return true;
   }

@@ -32,9 +32,8 @@ def _gpus(backend: str) -> list[tuple[str, int]]:
         return []
     listing = subprocess.run([program(), "devices"], capture_output=True, text=True, check=False).stdout
     for name in GPU_BACKENDS if backend == "auto" else [backend]:
-        lines = re.findall(rf"^{name}\b.*", listing, re.MULTILINE)
-        if gpus := [(name, number) for number, line in enumerate(lines) if line.endswith("GiB")]:
-            return gpus
+        if numbers := re.findall(rf"^{name} (\d+) .* GiB$", listing, re.MULTILINE):
+            return [(name, int(number)) for number in numbers]
     return []
 
 
