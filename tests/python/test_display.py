@@ -39,7 +39,7 @@ def box(root):
 def files(tmp_path_factory, cli, box):
     folder = tmp_path_factory.mktemp("display")
     cli("simulate", "--detector", box, "--preset", "cosmics", "--events", 20, "--bz", 1, "-o", folder / "box.h5")
-    cli("simulate", "--preset", "pbpb-50khz", "--multiplicity", 0.01, "-o", folder / "alice.h5")
+    cli("simulate", "--preset", "pbpb-50khz", "--multiplicity", 0.01, "--length-us", 200, "-o", folder / "alice.h5")
     for name in ("box", "alice"):
         outputs = ("-o", folder / f"{name}_tracks.h5", "--archive", folder / f"{name}.dlz")
         cli("reco", folder / f"{name}.h5", *outputs)
@@ -82,6 +82,12 @@ def test_what_is_left_out_is_said(files, display):
     thinned = display(files / "alice.h5", "--max-dots", 10)
     assert len(unpacked(thinned["dots"]["x"])) == 10
     assert "ends at time bin" in thinned["notes"][0] and "a random 10 of" in thinned["notes"][1]
+
+
+def test_tracks_from_a_flat_file_are_the_same(files, tmp_path, display):
+    driftline.write(tmp_path / "tracks.npz", driftline.read(files / "box_tracks.h5"))
+    own, flat = (display(files / "box.h5", tracks) for tracks in (files / "box_tracks.h5", tmp_path / "tracks.npz"))
+    assert (flat["tracks"], flat["dots"]) == (own["tracks"], own["dots"])
 
 
 def test_points_are_drawn_as_given(tmp_path, display, box):

@@ -49,6 +49,8 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError("--time needs a first time bin and a later one")
     if not 1 <= args.max_dots <= _MOST_DOTS:
         raise UsageError(f"--max-dots must be from 1 to {_MOST_DOTS:,}")
+    if not args.detector and len(args.inputs) == 1 and args.inputs[0].lower().endswith(".toml"):
+        args.detector = args.inputs.pop()
     refuse_overlap([*args.inputs, args.detector, args.channel_map, *args.pad_table], [args.output])
     require_suffix(args.output, ".html", ".htm")
     from .._pictures.layout import Layout

@@ -14,7 +14,7 @@ from .._reading import read
 from .._table import Array, Table
 
 _KINDS = ("clusters", "points", "digits")
-_TABLES = (*_KINDS, "tracks", "events", "collisions")
+_TABLES = (*_KINDS, "tracks", "hits", "events", "collisions")
 
 
 @dataclass
@@ -30,9 +30,9 @@ class Inputs:
     events: Table = field(default_factory=Table)
 
 
-def _owners(tracks: Data, table: Table, names: Sequence[str]) -> Array:
-    """By the first of these lists of hits that fits the table."""
-    refusal = Error("the tracks were made without --archive, so they have no links to an archive's clusters")
+def _owners(tracks: Data, table: Table, names: Sequence[str]) -> Array | None:
+    """By the first of these lists of hits that fits the table; None if the tracks have none of them."""
+    refusal = None
     for name in filter(tracks.__contains__, names):
         stored = tracks[name] != NO_CLUSTER
         track, hits = tracks.hits["track"][stored], tracks[name][stored]
@@ -44,7 +44,9 @@ def _owners(tracks: Data, table: Table, names: Sequence[str]) -> Array:
         owner = np.full(table.size, -1)
         owner[hits] = track
         return owner
-    raise refusal
+    if refusal:
+        raise refusal
+    return None
 
 
 def _detector_of(files: Sequence[tuple[str, Data]], named: str | None) -> Detector:
@@ -62,8 +64,8 @@ def read_inputs(paths: Sequence[str], detector: str | None, start_from: str | No
     if frame is not None and not archives:
         raise UsageError("--frame chooses among the frames of an archive, and none is given")
     files = [(path, read(path, tables=_TABLES, frame=frame if path in archives else None)) for path in paths]
-    with_tracks = [file for file in files if "tracks/hit_offset" in file[1]]
-    others = [file for file in files if "tracks/hit_offset" not in file[1]]
+    with_tracks = [file for file in files if "tracks/q_over_pt" in file[1]]
+    others = [file for file in files if "tracks/q_over_pt" not in file[1]]
     if len(with_tracks) > 1 or len(others) > 1:
         raise UsageError("display takes at most one tracks file, and one frame, table or archive")
     inputs = Inputs(_detector_of(with_tracks + others, detector))

@@ -53,6 +53,8 @@ class Scene:
             self.tracks, self._track_events = self._choose_tracks()
         if inputs.tracks and not inputs.table_path:
             self.notes.append("The tracks file has no clusters. Name its input too, or use `reco --write-clusters`.")
+        elif inputs.tracks and inputs.kind != "digits" and inputs.owner is None:
+            self.notes.append(f"The tracks have no links to these {inputs.kind}, which therefore stay grey.")
 
     def _choose_events(self) -> tuple[Array | None, int]:
         inputs, ranges = self._inputs, self._choice.events

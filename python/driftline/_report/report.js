@@ -9,7 +9,6 @@ const axisStyle = {
   ticklen: 4,
   gridcolor: "#edf0f3",
   zerolinecolor: "#c5ccd4",
-  automargin: true,
   exponentformat: "SI",
 };
 
@@ -28,7 +27,12 @@ function draw(plot, figure) {
       pad: {t: 10, l: 12}
     },
     font: {family: getComputedStyle(document.body).fontFamily, size: 12, color: ink},
-    margin: {l: 62, r: 12, t: figure.data.filter((trace) => trace.name).length > 3 ? 76 : 56, b: 46},
+    margin: {
+      l: figure.layout.yaxis.type === "category" ? 150 : 66,
+      r: 12,
+      t: figure.data.filter((trace) => trace.name).length > 3 ? 76 : 56,
+      b: 46
+    },
     legend: {orientation: "h", x: 0, y: 1, yanchor: "bottom", font: {size: 11}, bgcolor: "rgba(0,0,0,0)"},
     xaxis: styled(figure.layout.xaxis),
     yaxis: styled(figure.layout.yaxis),
@@ -76,4 +80,4 @@ async function showReport() {
   document.body.dataset.ready = "true";
 }
 
-showReport();
+addEventListener("load", showReport);

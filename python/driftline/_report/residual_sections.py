@@ -113,6 +113,7 @@ def row_figures(summary: Summary, layout: Layout, rows_on_track: int) -> list[Js
         for counts in (live, near, crossings[FITTED])
     )
     x = np.arange(len(live_by_row))
+    percent = (100 * ratio(near, np.where(live >= 5, live, 0))).round(2)
     return [
         figure(
             "Row efficiency",
@@ -127,8 +128,10 @@ def row_figures(summary: Summary, layout: Layout, rows_on_track: int) -> list[Js
         row_map(
             "Row efficiency by sector",
             "A cluster near the track. Blank where fewer than 5 tracks cross.",
-            (100 * ratio(near, np.where(live >= 5, live, 0))).round(2),
+            percent,
             "%",
+            zmin=np.fmin.reduce(percent, axis=None, initial=95),
+            zmax=100,
         ),
     ]
 

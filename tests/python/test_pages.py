@@ -1,0 +1,124 @@
+"""Both pages in headless Chromium."""
+
+import json
+import os
+import shutil
+from contextlib import contextmanager
+
+import driftline
+import numpy as np
+import pytest
+from driftline import _cli
+
+MARKUP = "</script><img src=x onerror=alert(1)><b>$title &amp; <!--"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if "chromium" not in os.environ.get("DRIFTLINE_REQUIRE", ""):
+        pytest.importorskip("playwright")
+        if not shutil.which("chromium"):
+            pytest.skip("chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
+        )
+        yield launched
+        launched.close()
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, cli, root):
+    """Cosmics through a box whose name, like its files', is markup."""
+    folder = tmp_path_factory.mktemp("pages")
+    text = (root / "examples/box.toml").read_text().replace('"box"', json.dumps(MARKUP))
+    (folder / "box.toml").write_text(text)
+    cli("simulate", "--detector", folder / "box.toml", "--preset", "cosmics", "--events", 60, "-o", folder / "frame.h5")
+    cli("reco", folder / "frame.h5", "--residuals", "-o", folder / "<i>tracks.h5")
+    return folder
+
+
+@contextmanager
+def opened(browser, folder, *command):
+    """The command's page, which must neither complain, nor ask for anything, nor take text for markup."""
+    path = folder / "page.html"
+    assert _cli._run([*map(str, command), "-o", str(path)]) == 0
+    page = browser.new_page(viewport={"width": 1000, "height": 640}, offline=True)
+    page.set_default_timeout(300_000)
+    trouble = []
+    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("dialog", lambda dialog: (trouble.append("a dialog"), dialog.dismiss()))
+    page.on("request", lambda request: request.url.startswith((path.as_uri(), "data:")) or trouble.append(request.url))
+    page.goto(path.as_uri())
+    wait_until_drawn(page)
+    yield page
+    assert page.locator("h1").text_content() == MARKUP
+    assert page.title().startswith(MARKUP)
+    assert page.locator("img, i").count() == 0
+    page.close()
+    assert not trouble
+
+
+def wait_until_drawn(page):
+    page.wait_for_selector("body[data-ready]", state="attached")
+
+
+def point_at(page, position):
+    """Moves the mouse to a global position in the first view, and returns the picture's colour there."""
+    x, y = page.evaluate("point => display.views[0].project(fromGlobal(point))", [float(one) for one in position])
+    stage = page.locator("#stage").bounding_box()
+    page.mouse.move(stage["x"] + x, stage["y"] + y)
+    return page.evaluate(
+        """([x, y]) => {
+          const pen = new OffscreenCanvas(1, 1).getContext("2d");
+          pen.drawImage(byId("picture"), -Math.floor(x), -Math.floor(y));
+          return [...pen.getImageData(0, 0, 1, 1).data.slice(0, 3)];
+        }""",
+        [x, y],
+    )
+
+
+def rows_of(page, table):
+    return dict(row.split("\t") for row in page.locator(f"{table} tr").all_inner_texts())
+
+
+def test_a_click_selects_a_track_and_pads_tell_of_themselves(browser, run):
+    data = driftline.read(run / "<i>tracks.h5")
+    track = int(np.argmax(data.tracks["n_hits"]))
+    rows = data.detector.rows
+    pads = [
+        (s, r, p) for s, r, count in zip(rows["sector"], rows["row"], rows["pads"], strict=True) for p in range(count)
+    ]
+    lines = [f"{channel},{s},{r},{p}\n" for channel, (s, r, p) in enumerate(pads) if (s, r, p) != (1, 3, 7)]
+    (run / "map.csv").write_text("channel,sector,row,pad\n9999,0,1,2\n" + "".join(lines))
+    (run / "gains.csv").write_text("sector,row,pad,<i>gain\n0,1,2,1.25\n")
+    tables = ("--channel-map", run / "map.csv", "--pad-table", run / "gains.csv")
+    with opened(browser, run, "display", run / "<i>tracks.h5", *tables) as page:
+        page.fill("#event", str(data.tracks["event"][track]))
+        page.press("#event", "Enter")
+        wait_until_drawn(page)
+        assert max(point_at(page, data.tracks["position"][track] + 10 * data.tracks["direction"][track])) > 80
+        page.mouse.down()
+        page.mouse.up()
+        assert page.input_value("#track") == str(track)
+        assert rows_of(page, "#values")["clusters"] == str(data.tracks["n_hits"][track])
+
+        page.get_by_role("button", name="Pad plane").click()
+        wait_until_drawn(page)
+        assert point_at(page, data.detector.positions(1, 3, 7, 0)) == [0xFF, 0x2B, 0xD6]
+        assert rows_of(page, "#tip") == {"sector": "1", "row": "3", "pad": "7", "channel": "none"}
+        assert point_at(page, data.detector.positions(0, 1, 2, 0)) == [0x00, 0xE5, 0xFF]
+        tip = rows_of(page, "#tip")
+        assert (tip["channel"], tip["<i>gain (gains.csv)"]) == ("50, 9999", "1.25")
+
+
+def test_a_report_draws_its_figures(browser, run):
+    with opened(browser, run, "report", run / "<i>tracks.h5") as page:
+        titles = page.locator(".gtitle").all_text_contents()
+        assert len(titles) == page.locator("figure").count()
+        assert {"Resolution along the pads against drift", "Row efficiency", "From seeds to tracks"} <= set(titles)
+        assert page.locator("figure").first.locator(".point").count() >= 10
+        assert "<i>tracks.h5" in page.locator("#subtitle").text_content()
