@@ -1,5 +1,6 @@
 """What a worker does with a group of inputs. It writes only into the run's scratch folders."""
 
+import math
 import os
 import secrets
 import signal
@@ -75,7 +76,7 @@ def check_options(order: Order) -> None:
     """Tries `reco` on an absent file, so that a wrong option is reported before any worker is started."""
     frames: list[Counters] = []
     arguments = [str(order.any_scratch() / "absent"), *order.outputs_in(""), *order.arguments, "--backend", "cpu"]
-    ending = run_reco(arguments, order.folder, order.any_scratch(), order.timeout, frames.append)
+    ending = run_reco(arguments, order.folder, order.any_scratch(), math.inf, frames.append)
     if not frames:
         raise (UsageError if ending.status == 2 else Error)(ending.message)
 
