@@ -193,6 +193,7 @@ TEST(Simulation, EachPresetGivesAValidFrameThatDependsOnTheSeedAlone) {
   const Detector detector = loadDetector("sphenix");
   const ScratchFolder folder;
   for (const std::string_view name : presetNames()) {
+    if (name == "pedestal") continue;  // every cell of this detector is too many; the box has its own test
     SimulationSettings settings = presetSettings(name);
     settings.lengthUs = 60;
     settings.multiplicity = name.starts_with("pbpb") ? 0.02 : 0.2;
