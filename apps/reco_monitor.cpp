@@ -66,6 +66,7 @@ void RecoMonitor::add(const FrameOutcome& outcome) {
   totals_.clusters += sizes.clusters;
   totals_.tracks += sizes.tracks;
   totals_.archiveBytes += sizes.archiveBytes;
+  totals_.queues.insert(outcome.queue);
   totals_.backend = outcome.device.backend;
   totals_.devices.emplace(outcome.deviceIndex, outcome.device.name);
 }
@@ -108,9 +109,8 @@ void RecoMonitor::printStreamSummary(const StreamResult& result) const {
   if (whole == 0) return;
   std::string devices;
   for (const auto& [index, name] : totals_.devices) devices += (devices.empty() ? "" : "; ") + name;
-  printLine("back end",
-            fmt::format("{} ({}), {}, {} at once", totals_.backend, devices,
-                        counted(result.layout.queues.size(), "queue"), counted(result.layout.framesInFlight, "frame")));
+  printLine("back end", fmt::format("{} ({}), {}, {} at once", totals_.backend, devices,
+                                    counted(totals_.queues.size(), "queue"), counted(result.framesInFlight, "frame")));
   printLine("clusters", withThousands(totals_.clusters));
   if (!options_.tracks.empty())
     printLine("tracks", fmt::format("{}: {}", options_.tracks, withThousands(totals_.tracks)));

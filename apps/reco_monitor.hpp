@@ -26,10 +26,11 @@ class RecoMonitor final : public StreamObserver {
   void finish(const StreamResult& result);
 
  private:
-  struct Totals {
+  struct Sums {
     u64 frames = 0, failed = 0, untracked = 0;
     u64 clusters = 0, tracks = 0, archiveBytes = 0;
     std::set<std::pair<u32, std::string>> devices;
+    std::set<u32> queues;
     std::string backend;
   };
 
@@ -45,7 +46,7 @@ class RecoMonitor final : public StreamObserver {
   std::mutex mutex_;
   std::optional<AppendedFile> counters_;
   WarningLimit warnings_;
-  Totals totals_;
+  Sums totals_;
   std::exception_ptr failure_;  ///< of the only frame, or of the counters
   ProgressBar progress_;
 };

@@ -104,7 +104,7 @@ std::unique_ptr<Queue> openQueue(const DeviceChoice& device, u32 threads) {
   try {
     return std::make_unique<Queue>(loadPlugin(device.backend).open(device.index, threads));
   } catch (const Error& error) {
-    failUnavailable(device.backend, fmt::format("device {}: {}", device.index, error.what()));
+    throw Error(fmt::format("the {} device {} is not available: {}", device.backend, device.index, error.what()));
   }
 }
 

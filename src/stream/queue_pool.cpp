@@ -73,6 +73,7 @@ void QueuePool::serve(const Opener& opener, u32 number, std::promise<std::string
 }
 
 void QueuePool::retire(const std::string& cause) {
+  onLoss_(cause);
   std::unique_lock lock(mutex_);
   if (--liveQueues_ > 0) return;
   lock.unlock();

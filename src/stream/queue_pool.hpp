@@ -21,7 +21,8 @@ class QueuePool {
   /// The number is that of the queue's opener.
   using Work = std::function<void(Queue&, u32)>;
 
-  QueuePool() = default;
+  /// `onLoss` is told why a queue could not be replaced.
+  explicit QueuePool(std::function<void(const std::string&)> onLoss) : onLoss_(std::move(onLoss)) {}
   QueuePool(const QueuePool&) = delete;
   QueuePool& operator=(const QueuePool&) = delete;
   ~QueuePool();
@@ -45,6 +46,7 @@ class QueuePool {
   void serve(const Opener& opener, u32 number, std::promise<std::string> opened);
   void retire(const std::string& cause);
 
+  std::function<void(const std::string&)> onLoss_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Request> requests_;

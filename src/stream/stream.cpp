@@ -6,6 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <future>
+#include <set>
 
 #include "io/foreign_formats.hpp"
 #include "stream/joined_archive.hpp"
@@ -70,7 +71,7 @@ class Stream {
       throw;
     }
     for (std::future<void>& carrier : carriers) carrier.get();
-    return {layout_, joined_ ? joined_->commit() : 0};
+    return {layout_.framesInFlight, joined_ ? joined_->commit() : 0};
   }
 
  private:
@@ -84,7 +85,7 @@ class Stream {
     }
     const std::vector<std::string> problems = pool_.open(openers);
     const bool isAnyOpen = std::ranges::any_of(problems, &std::string::empty);
-    for (const std::string& problem : problems) {
+    for (const std::string& problem : std::set(problems.begin(), problems.end())) {
       if (problem.empty()) continue;
       if (!resources_.devices.empty() || (!isAnyOpen && resources_.backend != "auto")) throw Error(problem);
       observer_.warning(problem);
@@ -203,7 +204,7 @@ class Stream {
   CalibrationCache calibrations_;
   std::atomic<u64> nextFrame_ = 0;
   std::atomic<bool> isAbandoned_ = false;
-  QueuePool pool_;
+  QueuePool pool_{[this](const std::string& cause) { observer_.warning("a queue is lost: " + cause); }};
 };
 
 }  // namespace

@@ -46,7 +46,7 @@ class StreamObserver {
 };
 
 struct StreamResult {
-  StreamLayout layout;
+  u32 framesInFlight = 1;
   u64 joinedBytes = 0;  ///< the size of the one archive of all frames, if there is one
 };
 
