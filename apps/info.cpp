@@ -10,10 +10,13 @@
 #include "detector/coordinates.hpp"
 #include "detector/detector_file.hpp"
 #include "event_info.hpp"
+#include "io/column_input.hpp"
 #include "io/event_datasets.hpp"
+#include "io/foreign_formats.hpp"
 #include "io/frame_file.hpp"
 #include "io/table_events.hpp"
 #include "io/tracks_file.hpp"
+#include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace driftline {
@@ -97,6 +100,8 @@ void printInfo(const std::string& path) {
     printDetector(loadDetector(path));
   } else if (looksLikeArchive(readFirstBytes(path, 8))) {
     printArchiveInfo(path);
+  } else if (isForeignInput(path) || (isHdf5(path) && !claimsAFormat(Hdf5Reader(path)))) {
+    throw Error(path + ": is a table in another format than CSV; `driftline convert` and `driftline reco` read it");
   } else if (isHdf5(path)) {
     const Hdf5Reader file(path);
     if (file.hasAttribute("format") && file.textAttribute("format") == tracksFormat) {

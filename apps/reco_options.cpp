@@ -54,7 +54,8 @@ void RecoOptions::declareIn(Command& command) {
       {"--list", &stream.list, "FILE", "Further inputs, one a line"},
       {"--frame", &stream.frame, "N", "Of an archive, only this frame, from 0", {}, 0, 1e15},
       {"-o,--output", &tracks, "TRACKS.h5",
-       "Write the tracks: to a file, a folder/, or a pattern with {name} or {number}"},
+       "Write the tracks: to a file, a folder/, or a pattern with {name} or {number}. The ending .root, .parquet or "
+       ".csv gives flat tables"},
       {"--archive", &archive, "OUT.dlz", "Write an archive of the clusters, likewise; one file takes all the frames"},
       {"--detector", &detector, "NAME|FILE",
        "A built-in detector or a TOML file, in place of the frame's own; a table needs it"},

@@ -234,7 +234,7 @@ PYBIND11_MODULE(_core, module) {  // NOLINT: the macro's own names and casts
   });
   module.def("extrapolate", [](const py::tuple& parts, Triple point, Triple axis, std::optional<double> radius,
                                Triple reference, int towards) {
-    const Surface surface{point, axis, radius, reference};
+    const SurfaceRequest surface{point, axis, radius, reference};
     return transformParts(
         parts, [&](const Datasets& tracks) { return extrapolate(tracks, surface, static_cast<Towards>(towards)); });
   });

@@ -20,7 +20,7 @@ Vector3 finiteVector(const Triple& values, const std::string& what) {
   return vector;
 }
 
-OrientedSurface orient(const Surface& surface, const TrackingFrame& frame) {
+OrientedSurface orient(const SurfaceRequest& surface, const TrackingFrame& frame) {
   const std::string axisName = surface.radius ? "axis" : "normal";
   Vector3 axis = finiteVector(surface.axis, axisName);
   if (length(axis) == 0) throw UsageError("the surface's " + axisName + " must not be zero");
@@ -139,7 +139,7 @@ std::optional<Meeting> findMeeting(const EndStates& inner, const EndStates& oute
 
 }  // namespace
 
-Datasets extrapolate(const Datasets& tracks, const Surface& surface, Towards towards) {
+Datasets extrapolate(const Datasets& tracks, const SurfaceRequest& surface, Towards towards) {
   const MemoryReader file(tracks, "the tracks");
   const u64 count = file.length("/tracks/alpha");
   const EndStates inner(file, "/tracks/", count);

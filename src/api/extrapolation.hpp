@@ -9,7 +9,7 @@
 namespace driftline {
 
 /// In the global frame.
-struct Surface {
+struct SurfaceRequest {
   Triple point;
   Triple axis;                   ///< a plane's normal, or a cylinder's axis
   std::optional<double> radius;  ///< a cylinder has one
@@ -17,6 +17,6 @@ struct Surface {
 };
 
 /// `tracks` is the content of a tracks file. docs/python.md lists the columns of the result.
-Datasets extrapolate(const Datasets& tracks, const Surface& surface, Towards towards);
+Datasets extrapolate(const Datasets& tracks, const SurfaceRequest& surface, Towards towards);
 
 }  // namespace driftline

@@ -191,7 +191,8 @@ bool headsNumbers(const Candidate& candidate) {
   splitCsv(candidate.body.substr(0, maxHeaderBytes), candidate.separator, 0, [&](u64 /*line*/, CsvFields fields) {
     if (hasNumber || ++rows > 2) return;
     hasNumber = std::ranges::any_of(fields, isNumber);
-    const bool mayBeUnits = std::ranges::any_of(fields, [](const std::string& text) { return text.find("cm") <= 1; });
+    const bool mayBeUnits =
+        std::ranges::any_of(fields, [](const std::string& text) { return text == "-" || text.find("cm") <= 1; });
     fits = fits && fields.size() == candidate.headings.size() && (hasNumber || mayBeUnits);
   });
   return fits && (hasNumber || rows == 0);

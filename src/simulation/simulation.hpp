@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "event/frame.hpp"
-#include "io/hdf5_file.hpp"
 #include "simulation/simulation_settings.hpp"
 #include "simulation/truth.hpp"
 #include "support/files.hpp"
@@ -25,6 +24,5 @@ SimulatedFrame simulate(const Detector& detector, const SimulationSettings& sett
 
 /// A frame file with /truth. The caller commits the output.
 void writeSimulatedFrame(OutputFile& output, const SimulatedFrame& simulated);
-void writeSimulatedFrame(Hdf5Writer& file, const SimulatedFrame& simulated);
 
 }  // namespace driftline

@@ -122,6 +122,10 @@ class Stream {
     outcome.tracksPath = outputs_.tracks.pathFor(job.source, outcome.number);
     outcome.archivePath = outputs_.archive.pathFor(job.source, outcome.number);
     outcome.statsPath = outputs_.stats.pathFor(job.source, outcome.number);
+    if (plan_.settings.memory.limitMib > 0 && isForeignOutput(outcome.tracksPath)) {
+      throw UsageError(outcome.tracksPath +
+                       ": Python writes this format, beyond any memory limit; write HDF5 and convert it");
+    }
     FrameFiles files{outputIfNamed(outcome.tracksPath), joined_ ? nullptr : outputIfNamed(outcome.archivePath),
                      outputIfNamed(outcome.statsPath)};
 

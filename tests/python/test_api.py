@@ -85,6 +85,7 @@ def test_a_value_that_does_not_fit_is_refused(change, message):
         ({"readout": "free"}, "triggered or continuous"),
         ({"settings": {"fit": {"nominal_momentun": 1}}}, "fit.nominal_momentum"),
         ({"calibration": {"deadpads": "x.csv"}}, "dead_pads"),
+        ({"memory_limit": 1000}, "must be from 1M"),
         ({"threads": 0}, "threads is 0"),
         ({"backend": "abacus"}, "unknown back end"),
         ({"archive": "out.dlz"}, "True or False"),

@@ -143,6 +143,8 @@ def test_the_program_reads_and_writes_through_python(program, cli):
     subprocess.run([program, "pack", "digits.npz", *STAR, "-o", "d.dlz"], check=True)
     subprocess.run([program, "decompress", "d.dlz", "-o", "d.csv"], check=True)
     assert pd.read_csv("d.csv").to_dict("list") == {name.lower(): values for name, values in digits.items()}
+    for files in (("digits.npz", "-o", "t.h5"), ("d.csv", "-o", "t.csv")):
+        assert "memory limit" in cli("reco", *files, *STAR, "--memory-limit", "1G", status=2).stderr
     np.savez("bad.npz", **digits | {"Row": [2, 99]})
     assert "bad.npz, row 1: 'row' is 99" in cli("pack", "bad.npz", *STAR, "-o", "e.dlz", status=1).stderr
 
