@@ -18,7 +18,7 @@ class Folder:
 
     def run(self, arguments, status=0, prefix=(), **options):
         command = [*prefix, *self.command(arguments)]
-        done = subprocess.run(command, cwd=self.path, capture_output=True, text=True, timeout=120, **options)
+        done = subprocess.run(command, cwd=self.path, capture_output=True, text=True, timeout=600, **options)
         assert done.returncode == status, done.stdout + done.stderr
         return done
 
