@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "chain/hints.hpp"
 #include "command.hpp"
 #include "event_info.hpp"
 #include "match_options.hpp"
@@ -39,6 +40,7 @@ void printTracks(const FrameOutcome& outcome) {
   // Where the candidates were lost is the first thing to know about an empty result.
   for (const auto& [name, count] : outcome.job.result.counts)
     printLine("", fmt::format("{} {}", name, withThousands(count)));
+  printLine("hint", whyNoTracks(outcome.job.result.counts));
 }
 
 void printArchive(const FrameOutcome& outcome) {

@@ -7,6 +7,7 @@
 #include "stages/grid/grid.hpp"
 #include "stages/match/match.hpp"
 #include "stages/merge/merge.hpp"
+#include "stages/pads/pads.hpp"
 #include "stages/report/report.hpp"
 #include "stages/sweep/sweep.hpp"
 #include "stages/timing/timing.hpp"
@@ -22,16 +23,23 @@ FittedTracks runTracking(Queue& queue, const Frame& frame, const OrderedClusters
   const DeviceConditions conditions(queue, frame);
   const GriddedHits hits = gridHits(queue, conditions, ordered);
   hideFloods(queue, frame.detector, ordered, hits, settings.flood, result.floods);
+  markHitsAtDeadPads(queue, conditions, ordered, hits);
   clock.lap("grid");
 
-  Candidates candidates = findSegments(queue, conditions, hits, settings.track, nominalMomentum, result.counts);
+  Candidates candidates = findSegments(
+      queue, {conditions, ordered, hits, settings.track, settings.fit.errors, nominalMomentum}, result.counts);
   clock.lap("track");
 
   guessTimes(queue, conditions, ordered, settings.timing, nominalMomentum, candidates);
-  fitCandidates(queue, conditions, ordered, hits.marks, settings.fit, FitTurn::segments, candidates, result.counts);
+  const bool byRows = searchesByRows(conditions.tables(), settings.track);
+  FitSettings segmentFit = settings.fit;
+  // A segment from space may have two hits on a row, which could both be swapped for the same one.
+  segmentFit.swapHits = segmentFit.swapHits && byRows;
+  fitCandidates(queue, conditions, ordered, hits.marks, segmentFit, FitTurn::segments, candidates, result.counts);
   clock.lap("segment_fit");
 
-  candidates = mergeSegments(queue, conditions, ordered, candidates, settings.merge, result.counts);
+  candidates = mergeSegments(queue, conditions, ordered, candidates, settings.merge,
+                             byRows ? std::nullopt : std::optional(settings.track.misalignment), result.counts);
   clock.lap("merge");
 
   guessTimes(queue, conditions, ordered, settings.timing, nominalMomentum, candidates);
@@ -85,7 +93,9 @@ FittedTracks findTracks(Queue& queue, const Frame& frame, const OrderedClusters&
                         WantedOutputs wanted, StageClock& clock, Reconstruction& result) {
   const bool needed = wanted.tracks || !wanted.archive || settings.compress.trackModel ||
                       settings.compress.reject != rejectNone || !settings.match.sources.empty();
-  return needed ? runTracking(queue, frame, ordered, settings, wanted, clock, result) : noTracks(queue, result);
+  if (!needed) return noTracks(queue, result);
+  const std::optional<OrderedClusters> corrected = withGains(queue, frame, ordered);
+  return runTracking(queue, frame, corrected ? *corrected : ordered, settings, wanted, clock, result);
 }
 
 ArchiveSummary archiveClusters(Queue& queue, const Frame& frame, const OrderedClusters& ordered,

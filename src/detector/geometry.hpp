@@ -30,6 +30,13 @@ struct alignas(Lanes<F>::recordAlignment) RowLinks {
   F padsLow, padsHigh;               ///< u where the pads end
 };
 
+/// No pad lies outside it.
+struct PadPlaneBounds {
+  f32 lowX, highX, lowY, highY;
+
+  DL_FN f32 diagonal() const { return sqrt(square(highX - lowX) + square(highY - lowY)); }
+};
+
 struct Geometry {
   Span<const RowPlace<f32>> places;
   Span<const RowLinks<f32>> links;

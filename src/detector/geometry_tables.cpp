@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <complex>
 
+#include "detector/coordinates.hpp"
 #include "detector/tracking_frame.hpp"
 #include "portable/partition_point.hpp"
 
@@ -12,8 +14,6 @@ namespace {
 
 /// Tracks are followed over dead space up to this wide between modules; cm.
 constexpr f32 widestGap = 15;
-/// Bounds the work on one track where modules are stacked.
-constexpr u32 mostRowsOnTrack = 512;
 
 RowPlace<f32> placeOf(const Module& module, const PadRow& row) {
   const double sign = module.drift.z > 0 ? 1 : -1;
@@ -187,6 +187,50 @@ u32 longestPath(const GeometryTables& tables) {
   return longest;
 }
 
+double lengthOfRow(const PadRow& row) { return row.pads * row.padWidth + 2 * std::abs(row.centre); }
+
+PadPlaneBounds boundsOf(const Detector& detector) {
+  PadPlaneBounds bounds{1e9F, -1e9F, 1e9F, -1e9F};
+  for (const Module& module : detector.modules) {
+    const u32 steps = module.shape == RowShape::arc ? 32 : 1;
+    for (const PadRow& row :
+         {module.rows.front(), std::ranges::max(module.rows, {}, lengthOfRow), module.rows.back()}) {
+      const auto margin = static_cast<f32>(row.height + row.padWidth);
+      for (u32 step = 0; step <= steps; ++step) {
+        const Vector3 point = onPadPlane(module, row, (row.pads - 1.0) * step / steps);
+        const auto x = static_cast<f32>(point.x);
+        const auto y = static_cast<f32>(point.y);
+        bounds = {min(bounds.lowX, x - margin), max(bounds.highX, x + margin), min(bounds.lowY, y - margin),
+                  max(bounds.highY, y + margin)};
+      }
+    }
+  }
+  return bounds;
+}
+
+void classifyLayout(const Detector& detector, GeometryTables& tables) {
+  double leastOutwards = 1;
+  // These vanish for five or more sectors that lie evenly round the axis. With fewer, rows meet at angles that the
+  // search by rows cannot take.
+  std::array<std::complex<double>, 4> harmonics{};
+  for (const Module& module : detector.modules) {
+    const PadRow& row = module.rows.front();
+    const Vector3 start = onPadPlane(module, row, (row.pads - 1) / 2.0);
+    const std::complex<double> normal(module.acrossRows.x, module.acrossRows.y);
+    const double outwards = start.x * normal.real() + start.y * normal.imag();
+    leastOutwards = std::min(leastOutwards, outwards / (std::hypot(start.x, start.y) + 1e-9));
+    std::complex<double> power = 1;
+    for (std::complex<double>& harmonic : harmonics) harmonic += power *= normal;
+  }
+  const auto isSmall = [&](std::complex<double> sum) {
+    return std::abs(sum) < 0.2 * static_cast<double>(detector.modules.size());
+  };
+  const auto hasManyRows = [](const Module& module) { return module.rows.size() >= 8; };
+  tables.facesOutwards = leastOutwards > 0.5;
+  tables.isBarrel = leastOutwards > 0.99 && std::ranges::all_of(harmonics, isSmall) &&
+                    std::ranges::all_of(detector.modules, hasManyRows);
+}
+
 }  // namespace
 
 std::vector<u32> firstRows(const Detector& detector) {
@@ -216,6 +260,8 @@ GeometryTables tabulate(const Detector& inGlobalFrame) {
   ModuleJoiner joiner(tables);
   for (u32 module = 0; module < detector.modules.size(); ++module) joiner.join(module);
   tables.rowsOnTrack = longestPath(tables);
+  tables.bounds = boundsOf(detector);
+  classifyLayout(detector, tables);
   return tables;
 }
 

@@ -7,6 +7,9 @@
 
 namespace driftline {
 
+/// Bounds the work on one track where modules are stacked.
+constexpr u32 mostRowsOnTrack = 512;
+
 /// The tables behind Geometry, in host memory, and what stages need to size their work.
 struct GeometryTables {
   std::vector<RowPlace<f32>> places;
@@ -16,7 +19,10 @@ struct GeometryTables {
   f32 innerDepth = 0;
   f32 outerDepth = 0;
   f32 reach = 0;  ///< no pad lies further from the z axis
+  PadPlaneBounds bounds{};
   bool hasArcs = false;
+  bool facesOutwards = false;  ///< every module's rows count away from the z axis
+  bool isBarrel = false;       ///< and the modules are sectors that lie evenly round it
 };
 
 /// Each module's first row in the table of all rows, and one more.

@@ -61,6 +61,9 @@ struct HitGrid {
 constexpr u32 markShared = 0x40;  ///< by two tracks
 constexpr u32 markTaken = 0x80;   ///< by a track
 
+/// The `u` of a hit that no search may find. It is also marked as taken.
+constexpr f32 hiddenU = 1e9F;
+
 struct HitMarks {
   Span<u32> words;
 

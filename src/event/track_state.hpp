@@ -29,7 +29,7 @@ struct TrackEstimate {
   f32 chi2;
   u32 fittedHits;
   f32 chargePerCm;    ///< typical of its clusters; 0 until fitted, or if they have no charge
-  f32 excessScatter;  ///< variance of its clusters about it beyond what their errors explain, in units of theirs
+  f32 excessScatter;  ///< the fit divides each hit's chi2 by 1 plus this, to weigh or drop it
   u32 status;
   u32 leg;
   u32 previousLeg;  ///< or noIndex

@@ -3,6 +3,7 @@
 
 #include "event/cluster.hpp"
 #include "event/conditions.hpp"
+#include "physics/error_tuning.hpp"
 #include "physics/kalman.hpp"
 
 namespace driftline {
@@ -58,6 +59,14 @@ DL_FN Measured<F> seenFromTrack(const CentreVariances<F>& variance, const Passag
   const F sine2 = square(passage.sine);
   return {variance.along * cosine2 + variance.across * sine2,
           variance.drift + square(passage.tanLambda) * (variance.across * cosine2 + variance.along * sine2)};
+}
+
+/// For searches, which leave room for the default floors anyway, and never take errors as smaller than the file says.
+template <class F>
+DL_FN Measured<F> widened(const Measured<F>& variance, const ErrorTuning& tuning) {
+  const auto above = [](f32 floor) DL_LAMBDA { return max(square(floor) - square(defaultErrorFloor), 0.F); };
+  return {variance.d * square(max(tuning.scalePad, 1.F)) + above(tuning.floorPad),
+          variance.z * square(max(tuning.scaleDrift, 1.F)) + above(tuning.floorDrift)};
 }
 
 /// Adds what the cluster finder's flags say: overlaps that it had to split, or too few cells for a centre.

@@ -80,6 +80,14 @@ DL_FN void scaleErrors(TrackState<F>& state, F factor) {
   state.tt *= factor;
 }
 
+/// Widens the errors for a step into a module that may be shifted by about `shift`, and turned as if by that much in
+/// 30 cm.
+DL_FN void allowMisalignment(TrackState<f32>& state, f32 shift) {
+  state.dd += square(shift);
+  state.zz += square(shift) * (1.F + square(state.tanLambda));
+  state.phiPhi += square(shift / 30.F);
+}
+
 /// False once rounding or wild input has spoilt a state.
 DL_FN bool isSound(const TrackState<f32>& state) {
   const f32 sum = state.x + state.y + state.z + state.directionX + state.directionY + state.tanLambda + state.qOverPt +

@@ -20,9 +20,11 @@ struct Fitter {
   IndexOf<F> timeZero;
   F scatteringPerCm, lossPerCm;
   F chargePerCm;
+  F leniency;           ///< the factor on the chi2 by which a hit is weighed or dropped
   F crowding;           ///< the share of recent hits that overlap with others
   F sum;                ///< outwards of the logarithms of charge, inwards of chi2
   IndexOf<F> keptFrom;  ///< inwards: the place of the last hit kept
+  F unused[3];          ///< a record is a multiple of four numbers
 };
 
 /// What the two passes share.
@@ -44,6 +46,7 @@ struct FitPass {
     fitter.scatteringPerCm = scatteringPerCm(medium, inverseP2, reader.settings.mass);
     fitter.lossPerCm = medium.density * momentumLossPerGram(inverseP2, reader.settings.mass);
     fitter.chargePerCm = estimate.chargePerCm;
+    fitter.leniency = 1.F / (1.F + estimate.excessScatter);
     // Errors this wide carry next to nothing of the earlier fit into this one.
     resetErrors(fitter.track, 2.F, 0.15F, 5.F + abs(state.qOverPt));
     if (!reader.conditions.distortion.nodes.empty()) reader.read<f32>(lists.hits[first], fitter.timeZero, fitter.shift);
@@ -111,7 +114,7 @@ struct FitOutwards {
     const Measurement<F> hit = pass.reach(fitter, track, 1.F);
     pass.predictions.store<F>(live, fitter.at, {hit.residual, {track.dd, track.zz}});
     const Measured<F> weight = residualWeights(track, hit.variance);
-    const F trust = 1.F / pass.inflation(chi2Of(hit.residual, weight));
+    const F trust = 1.F / pass.inflation(chi2Of(hit.residual, weight) * fitter.leniency);
     update(track, hit.residual, {weight.d * trust, weight.z * trust});
     fitter.sum += logarithm(hit.chargePerCm + 1e-3F);
 
@@ -166,7 +169,7 @@ struct FitInwards {
     const Prediction<F> both =
         interpolated<F>({hit.residual, {track.dd, track.zz}}, pass.predictions.load<F>(fitter.at));
     const Measured<F> bothWeight = inverses<F>({both.variance.d + hit.variance.d, both.variance.z + hit.variance.z});
-    const F chi2 = chi2Of(both.residual, bothWeight);
+    const F chi2 = chi2Of(both.residual, bothWeight) * fitter.leniency;
 
     const IndexOf<F> weight = asUnsigned(toInt(clamp(hit.ionisationWeight * weightsPerCm, F(0.F), F(greatestWeight))));
     const IndexOf<F> own = gather(pass.lists.hits, fitter.at);

@@ -28,7 +28,7 @@ DL_FN RowSighting filterHit(const FitPass& pass, Fitter<f32>& fitter, f32 timeAr
   const Measurement<f32> hit = pass.reach(fitter, track, timeArrow);
   const RowSighting seen{{hit.residual, {track.dd, track.zz}}, hit.passage, track.phiPhi};
   const Measured<f32> weight = residualWeights(track, hit.variance);
-  const f32 trust = 1.F / pass.inflation(chi2Of(hit.residual, weight));
+  const f32 trust = 1.F / pass.inflation(chi2Of(hit.residual, weight) * fitter.leniency);
   update(track, hit.residual, {weight.d * trust, weight.z * trust});
   hitVariance = hit.variance;
   return seen;

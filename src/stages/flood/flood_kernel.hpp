@@ -7,8 +7,6 @@ namespace driftline {
 
 /// A taken hit seeds nothing, and one that lies far beyond its row's end is on no road. Counts each flood's clusters.
 struct HideFloodedHits {
-  static constexpr f32 farAway = 1e9F;
-
   Span<const u32> time;
   Span<const u32> rowStart;
   Span<Flood> floods;
@@ -22,7 +20,7 @@ struct HideFloodedHits {
         partitionPoint(rowStart[flood.row], end, [&](u32 hit) DL_LAMBDA { return time[hit] < flood.firstTime; });
     u32 hit = first;
     for (; hit < end && time[hit] <= flood.lastTime; ++hit) {
-      u[hit] = farAway;
+      u[hit] = hiddenU;
       marks[hit] |= markTaken;
     }
     floods[item].clusters = hit - first;

@@ -1,7 +1,7 @@
 // Whether two segments are one track.
 #pragma once
 
-#include "physics/propagation.hpp"
+#include "physics/kalman.hpp"
 #include "physics/timing.hpp"
 
 namespace driftline {
@@ -78,21 +78,40 @@ DL_FN f32 overshootOf(const Geometry& geometry, const TrackEnd& end, u32 timeZer
 struct Join {
   f32 chi2;      ///< huge if they cannot be one
   u32 timeZero;  ///< of both together
+  f32 step2;     ///< the square of the distance by which they miss each other
 };
 
 struct Joiner {
   Conditions conditions;
   f32 maxGap;
+  u32 inSpace;  ///< the segments were found in space, so that depth says nothing of their order
+  f32 misalignment;
+
+  /// Whether `second` begins and ends further on than `first`.
+  DL_FN bool inOrder(const TrackEstimate& first, const TrackEnds& firstEnds, const TrackEstimate& second,
+                     const TrackEnds& secondEnds) const {
+    if (inSpace != 0) {
+      return offsetOf(first.outer, second.outer.x, second.outer.y).ahead > 0.F &&
+             offsetOf(second.inner, first.inner.x, first.inner.y).ahead < 0.F;
+    }
+    const auto depth = [&](const TrackEnd& end) DL_LAMBDA { return conditions.geometry.places[end.row].depth; };
+    return depth(secondEnds.inner) > depth(firstEnds.inner) && depth(secondEnds.outer) > depth(firstEnds.outer);
+  }
+
+  /// Allows for a chamber that is not yet calibrated. A drift velocity that is off parts the two volumes.
+  DL_FN void loosen(TrackState<f32>& a, f32 excessOfA, TrackState<f32>& b, f32 excessOfB, bool changesVolume) const {
+    scaleErrors(a, 1.F + excessOfA);
+    scaleErrors(b, 1.F + excessOfB);
+    allowMisalignment(a, misalignment);
+    if (changesVolume) a.zz += square(0.015F * conditions.geometry.driftLength);
+  }
 
   /// `second` goes on outwards from `first`.
   DL_FN Join join(const TrackEstimate& first, const TrackEnds& firstEnds, const TrackEstimate& second,
                   const TrackEnds& secondEnds) const {
     const Geometry& geometry = conditions.geometry;
-    const Join refused{1e30F, 0};
-    const auto depth = [&](const TrackEnd& end) DL_LAMBDA { return geometry.places[end.row].depth; };
-    if (depth(secondEnds.inner) <= depth(firstEnds.inner) || depth(secondEnds.outer) <= depth(firstEnds.outer)) {
-      return refused;
-    }
+    const Join refused{1e30F, 0, 0.F};
+    if (!inOrder(first, firstEnds, second, secondEnds)) return refused;
     if (!conditions.inOneEvent(firstEnds.outer.time, secondEnds.inner.time)) return refused;
     TrackState<f32> a = first.outer;
     TrackState<f32> b = second.inner;
@@ -106,7 +125,9 @@ struct Joiner {
     const Mismatch mismatch = mismatchOf(a, b);
     const f32 side = firstEnds.outer.driftSign;
     const bool freeInZ = side != secondEnds.inner.driftSign && conditions.continuous != 0;
-    Join joined{chi2InPlane(mismatch, a, b) + chi2InDrift(mismatch, a, b, !freeInZ), first.timeZero};
+    if (inSpace != 0) loosen(a, first.excessScatter, b, second.excessScatter, side != secondEnds.inner.driftSign);
+    Join joined{chi2InPlane(mismatch, a, b) + chi2InDrift(mismatch, a, b, !freeInZ), first.timeZero,
+                square(mismatch.d) + (freeInZ ? 0.F : square(mismatch.z))};
     if (freeInZ) {
       // Another timeZero moves the two sides apart, so exactly one makes them meet. They must meet at the cathode.
       const f32 later = 0.5F * side * mismatch.z;

@@ -26,17 +26,20 @@ std::vector<Setting> describe(MergeSettings& s) {
   return {
       {"merge.max_chi2", &s.maxChi2, 0, 1e4, "", "how far two segments of one track may disagree"},
       {"merge.max_gap_share", &s.maxGapShare, 0.01, 1, "",
-       "longest gap between them, as a share of the depth of all rows"},
+       "longest gap between them, as a share of a barrel's depth of rows, or of another pad plane's diagonal"},
       {"merge.max_leg_chi2", &s.maxLegChi2, 0, 1e4, "", "how far two legs of a curling particle may disagree"},
   };
 }
 
 Candidates mergeSegments(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
-                         const Candidates& segments, const MergeSettings& settings, Counts& counts) {
+                         const Candidates& segments, const MergeSettings& settings, std::optional<f32> misalignment,
+                         Counts& counts) {
   const GeometryTables& tables = conditions.tables();
   const Geometry& geometry = conditions.view().geometry;
   const u32 count = segments.lists.size();
-  const Joiner joiner{conditions.view(), settings.maxGapShare * max(tables.outerDepth - tables.innerDepth, 1.F)};
+  const u32 inSpace = misalignment ? 1 : 0;
+  const f32 size = misalignment ? tables.bounds.diagonal() : tables.outerDepth - tables.innerDepth;
+  const Joiner joiner{conditions.view(), settings.maxGapShare * max(size, 1.F), inSpace, misalignment.value_or(0)};
 
   const Columns columns = columnsOf(tables.reach, 0.6F * joiner.maxGap);
 
@@ -65,7 +68,7 @@ Candidates mergeSegments(Queue& queue, const DeviceConditions& conditions, const
   queue.run(count, AcceptJoins{bestOutwards, bestInwards, next, isFirst});
 
   const auto firsts = compact(queue, isFirst.view());
-  const Chains chains{geometry, ordered.clusters, segments.lists.view(), firsts, next};
+  const Chains chains{geometry, ordered.clusters, segments.lists.view(), firsts, next, inSpace};
   Candidates merged;
   merged.lists.offset = queue.allocate<u32>(firsts.size() + 1);
   queue.run(firsts.size() + 1, CountChainHits{chains, merged.lists.offset});

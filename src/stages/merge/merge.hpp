@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "event/device_conditions.hpp"
@@ -13,8 +14,10 @@ namespace driftline {
 std::vector<Setting> describe(MergeSettings& settings);
 
 /// Joins fitted segments within a module, across modules and across the cathode. The result needs fitting again.
+/// Segments that were found in space come with the `misalignment` that was allowed for there.
 Candidates mergeSegments(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,
-                         const Candidates& segments, const MergeSettings& settings, Counts& counts);
+                         const Candidates& segments, const MergeSettings& settings, std::optional<f32> misalignment,
+                         Counts& counts);
 
 /// Numbers the legs of each particle that curls back, and gives them one time.
 void linkLegs(Queue& queue, const DeviceConditions& conditions, const OrderedClusters& ordered,

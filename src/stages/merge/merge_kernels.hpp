@@ -42,8 +42,9 @@ struct SketchInnerEnds {
 
   DL_FN void operator()(u32 place) const {
     const TrackState<f32>& inner = estimates[segments[place]].inner;
+    const f32 tanLambdaError = sqrt(inner.tt * (1.F + estimates[segments[place]].excessScatter));
     sketches[place] = {inner.x,         inner.y,        inner.directionX, inner.directionY,
-                       inner.tanLambda, sqrt(inner.tt), segments[place]};
+                       inner.tanLambda, tanLambdaError, segments[place]};
   }
 };
 
@@ -70,12 +71,18 @@ struct OfferJoins {
     const TrackEnd end = ends[segment].outer;
     const TrackState<f32> state = estimates[segment].outer;
     const f32 ahead = 0.25F * joiner.maxGap;
-    const f32 tanLambdaError = sqrt(state.tt) + 0.003F;
+    const f32 tanLambdaError = sqrt(state.tt * (1.F + estimates[segment].excessScatter)) + 0.003F;
     const Stretch stretch{state.tanLambda, 3.F * tanLambdaError, -0.5F * joiner.maxGap, joiner.maxGap};
     const bool isOutermost = joiner.conditions.geometry.places[end.row].depth >= outerDepth;
+    const u32 volumes = joiner.inSpace != 0 ? 2 : isOutermost ? 0 : stretch.volumesFrom(end);
     u64 best = ~u64{0};
-    for (u32 across = 0; across < (isOutermost ? 0 : stretch.volumesFrom(end)); ++across) {
-      const TimeWindow window = stretch.window(joiner.conditions, end, estimates[segment].timeZero, across != 0);
+    for (u32 across = 0; across < volumes; ++across) {
+      TimeWindow window = stretch.window(joiner.conditions, end, estimates[segment].timeZero, across != 0);
+      if (joiner.inSpace != 0) {
+        // The next module's pads may lie anywhere along the drift.
+        const i32 oneDrift = ticksOf(joiner.conditions.geometry, joiner.conditions.geometry.driftLength);
+        window = {shiftedTime(end.time, -oneDrift), shiftedTime(end.time, oneDrift)};
+      }
       index.forEachNear(
           across != 0 ? -end.driftSign : end.driftSign, state.x + ahead * state.directionX,
           state.y + ahead * state.directionY, 0.6F * joiner.maxGap, window.earliest, window.latest,
@@ -104,15 +111,28 @@ struct AcceptJoins {
   }
 };
 
-/// The segments of each track. Depth rises strictly along them, so no chain is a ring and no cluster comes twice.
+/// The segments of each track. Each lies beyond the one before, and no cluster comes twice.
 struct Chains {
   Geometry geometry;
   Span<const Cluster> clusters;
   HitListsView lists;
   Span<const u32> firsts;
   Span<const u32> next;
+  u32 inSpace;
 
-  /// Calls `visit(segment, hits)`, leaving out hits on rows that the previous segment has passed.
+  /// How many of the hits of the segment after `last` to leave out: up to the last that the track already has.
+  DL_FN u32 repeatedHits(u32 track, u32 last) const {
+    const Span<const u32> hits = lists.of(next[last]);
+    u32 repeated = 0;
+    for (u32 segment = firsts[track]; segment != next[last]; segment = next[segment]) {
+      for (u32 earlier = lists.offset[segment]; earlier < lists.offset[segment + 1]; ++earlier) {
+        for (u32 at = repeated; at < hits.size(); ++at) repeated = hits[at] == lists.hits[earlier] ? at + 1 : repeated;
+      }
+    }
+    return repeated;
+  }
+
+  /// Calls `visit(segment, hits)`, leaving out hits that the previous segment has passed.
   template <class Visit>
   DL_FN void forEachSegment(u32 track, Visit visit) const {
     const auto depthOf = [&](u32 hit) DL_LAMBDA { return geometry.places[clusters[hit].row].depth; };
@@ -122,7 +142,9 @@ struct Chains {
       if (next[segment] == noIndex) return;
       const f32 reached = depthOf(lists.last(segment));
       const Span<const u32> hits = lists.of(next[segment]);
-      skipped = partitionPoint(0, hits.size(), [&](u32 at) DL_LAMBDA { return depthOf(hits[at]) <= reached; });
+      skipped = inSpace != 0
+                    ? repeatedHits(track, segment)
+                    : partitionPoint(0, hits.size(), [&](u32 at) DL_LAMBDA { return depthOf(hits[at]) <= reached; });
     }
   }
 };
@@ -157,6 +179,9 @@ struct JoinHits {
 };
 
 struct JoinEstimates {
+  /// The fit keeps the hits on both sides of a step this high; cm.
+  static constexpr f32 harmlessStep = 0.1F;
+
   Joiner joiner;
   Span<const u32> firsts, next;
   Span<const TrackEstimate> estimates;
@@ -171,8 +196,15 @@ struct JoinEstimates {
     for (; next[segment] != noIndex; segment = next[segment]) {
       const u32 following = next[segment];
       whole.status |= statusJoined;
-      if (ends[following].inner.driftSign == ends[segment].outer.driftSign) continue;
-      timeZero = joiner.join(estimates[segment], ends[segment], estimates[following], ends[following]).timeZero;
+      const bool changesVolume = ends[following].inner.driftSign != ends[segment].outer.driftSign;
+      if (!changesVolume && joiner.inSpace == 0) continue;
+      const Join join = joiner.join(estimates[segment], ends[segment], estimates[following], ends[following]);
+      if (joiner.inSpace != 0) {
+        whole.excessScatter =
+            max(max(whole.excessScatter, estimates[following].excessScatter), join.step2 / square(harmlessStep) - 1.F);
+      }
+      if (!changesVolume) continue;
+      timeZero = join.timeZero;
       whole.crossesCathode = 1;
       whole.timeError = min(whole.timeError, 0.5F * joiner.conditions.medium.binLength);
     }
@@ -180,6 +212,7 @@ struct JoinEstimates {
     retime(joiner.conditions.geometry, whole, ends[first], timeZero);
     retime(joiner.conditions.geometry, last, ends[segment], timeZero);
     whole.outer = last.outer;
+    if (ends[first].inner.driftSign != ends[segment].outer.driftSign) whole.crossesCathode = 1;
     joined[track] = whole;
   }
 };

@@ -12,6 +12,16 @@ struct Trail {
 };
 
 template <class F>
+DL_FN void addProcessNoise(const Medium& medium, const TrackSettings& settings, f32 nominalMomentum,
+                           TrackState<F>& track, F length) {
+  const F path = abs(length) * sqrt(1.F + square(track.tanLambda));
+  const F scattering = scatteringPerCm(medium, inverseMomentum2(track, nominalMomentum), pionMass);
+  addScattering(track, length, square(settings.processNoise) * scattering * path);
+  // The mass is unknown, and so the energy loss; nor is z known well enough to look up a field map.
+  track.qq += square(settings.processNoise * 6e-4F * track.qOverPt) * path;
+}
+
+template <class F>
 struct Follower {
   TrackState<F> track;
   TrackState<F> best;  ///< where the score peaked; what came after is dropped
@@ -33,6 +43,7 @@ struct FollowSeeds {
   HitGrid grid;
   Span<const u8> marks;
   TrackSettings settings;
+  ErrorTuning tuning;
   f32 nominalMomentum;
   u32 slotsPerSeed;
   Span<Seed> seeds;  ///< left at the trail's inner end
@@ -102,15 +113,6 @@ struct FollowSeeds {
   }
 
   template <class F>
-  DL_FN void addProcessNoise(TrackState<F>& track, F length) const {
-    const F path = abs(length) * sqrt(1.F + square(track.tanLambda));
-    const F scattering = scatteringPerCm(conditions.medium, inverseMomentum2(track, nominalMomentum), pionMass);
-    addScattering(track, length, square(settings.processNoise) * scattering * path);
-    // The mass is unknown, and so the energy loss; nor is z known well enough to look up a field map.
-    track.qq += square(settings.processNoise * 6e-4F * track.qOverPt) * path;
-  }
-
-  template <class F>
   DL_FN MaskOf<F> step(Follower<F>& follower, MaskOf<F> live) const {
     const MaskOf<F> goesOn = crossRow(follower, live);
     const MaskOf<F> turns = live && !goesOn && follower.inwards == 0U;
@@ -142,7 +144,7 @@ struct FollowSeeds {
     live = live && crossing.cosine2 > square(settings.minCosine);
     const F length = select(live, crossing.length, F(0.F));
     advance(track, length, bend);
-    addProcessNoise(track, length);
+    addProcessNoise(conditions.medium, settings, nominalMomentum, track, length);
 
     const RowBearing<F> bearing = bearingOf(row, track.x, track.y);
     const Passage<F> passage = passageOf(track, bearing.normalX, bearing.normalY);
@@ -159,8 +161,8 @@ struct FollowSeeds {
     widestErrors.along += select(insidePads < 1.5F * edgeWidth, 2.F * errors.cloud, F(0.F));
     const F progress = select(inwards, -row.depth, row.depth);
     const MaskOf<F> isNewRow = progress > follower.reached + 0.01F * row.height;
-    const Found<F> found =
-        search(follower, live && !leaves && isNewRow, u, passage, seenFromTrack(widestErrors, passage));
+    const Found<F> found = search(follower, live && !leaves && isNewRow, u, passage,
+                                  widened(seenFromTrack(widestErrors, passage), tuning));
 
     const IndexOf<F> next = select(leaves, select(u < links.borderLow, links.besideLow, links.besideHigh),
                                    select(inwards, links.inward, links.outward));
@@ -184,7 +186,7 @@ struct FollowSeeds {
     const IndexOf<F> hitTime = gather(grid.time, found.hit);
     const Measured<F> residual{du * passage.cosine + bearing.beyond * passage.sine,
                                driftOf(geometry, hitTime, follower.time) - track.z - track.tanLambda * ahead};
-    const Measured<F> weight = residualWeights(track, seenFromTrack(errors, passage));
+    const Measured<F> weight = residualWeights(track, widened(seenFromTrack(errors, passage), tuning));
     const F chi2 = chi2Of(residual, weight);
     const MaskOf<F> accepted = found.any && chi2 < settings.maxHitChi2 && conditions.inOneEvent(hitTime, follower.time);
     // Residuals have long tails, so a distant hit pulls less than its errors would let it.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "stages/track/claim_kernels.hpp"
+#include "stages/track/scatter_kernel.hpp"
 
 // clang-format off
 #define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
@@ -10,6 +11,13 @@
   ITEM(MarkChainStarts) \
   ITEM(FitSeeds) \
   WALK(FollowSeeds) \
+  ITEM(PlaceInSpace) \
+  ITEM(GatherSpaceHits) \
+  ITEM(MarkFreePlaces) \
+  ITEM(FindTriplets) \
+  ITEM(MarkSeedTriplets) \
+  ITEM(TraceSeeds) \
+  ITEM(MeasureScatter) \
   BLOCK(ClaimHits) \
   BLOCK(JudgeTrails) \
   ITEM(CountWinnersHits) \

@@ -56,7 +56,7 @@ std::vector<SeedLayer> layersEverywhere(const GeometryTables& tables, bool spars
 std::vector<Round> planRounds(const GeometryTables& tables, const TrackSettings& settings) {
   const auto hitsFor = [&](f32 rowShare) {
     const f32 hits = max(rowShare, settings.minRowShare) * static_cast<f32>(tables.rowsOnTrack);
-    return max(6U, static_cast<u32>(std::lround(hits)));
+    return max(fewestHits, static_cast<u32>(std::lround(hits)));
   };
   std::vector<Round> rounds;
   rounds.reserve(bands.size() + 2);

@@ -24,6 +24,7 @@ struct LinkHits {
   Conditions conditions;
   FreeHits hits;
   f32 maxSlopeAlongRow, maxSlopeAlongDrift, maxChi2;
+  ErrorTuning tuning;
   Span<HitLinks> links;
 
   template <class F>
@@ -42,10 +43,11 @@ struct LinkHits {
     // The error of the hit above about the line through the other two, and how it grows with that line's slopes.
     const auto errors = centreVariances(conditions.medium, row, Passage<f32>{1.F, 0.F, 0.F},
                                         typicalDriftShare * geometry.driftLength, 1.F);
+    const Measured<f32> flat = widened<f32>({errors.along, errors.drift}, tuning);
     const f32 lever = 2.F * (1.F + onwards + square(onwards));
     const f32 ticksPerCm = 1.F / geometry.cmPerTick;
-    const f32 varianceU = lever * errors.along + square(0.005F * toAbove * (toAbove + toBelow));
-    const f32 varianceTime = lever * 1.5F * errors.drift * square(ticksPerCm);
+    const f32 varianceU = lever * flat.d + square(0.005F * toAbove * (toAbove + toBelow));
+    const f32 varianceTime = lever * 1.5F * flat.z * square(ticksPerCm);
     const f32 perStep2 = lever * 2.F * errors.across / square(toBelow);
     const f32 slopeCost = 1.F / square(toBelow);
 
@@ -121,6 +123,7 @@ struct FitSeeds {
   FreeHits hits;
   Span<const HitLinks> links;
   Span<const u32> starts;
+  ErrorTuning tuning;
   Span<Seed> seeds;
 
   DL_FN void operator()(u32 item) const {
@@ -153,7 +156,7 @@ struct FitSeeds {
       const auto errors = centreVariances(conditions.medium, geometry.places[rowOf(hit)], passage,
                                           typicalDriftShare * geometry.driftLength, 2.F);
       update(state, {offsetOf(state, point.x, point.y).left, driftOf(geometry, hits.grid.time[hit], time) - state.z},
-             residualWeights(state, seenFromTrack(errors, passage)));
+             residualWeights(state, widened(seenFromTrack(errors, passage), tuning)));
       if (next == noIndex || count == mostHits) break;
       // The chain's last hit brings its own partner, which has not chosen it in return.
       const bool mutual = count == 1 || chainedAbove(links, hit) == next;

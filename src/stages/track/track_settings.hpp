@@ -4,7 +4,12 @@
 
 namespace driftline {
 
+/// No segment has fewer.
+constexpr u32 fewestHits = 6;
+
 struct TrackSettings {
+  bool searchSpace = false;
+  f32 misalignment = 0.15F;
   f32 maxSlopeAlongRow = 2.5F;
   f32 maxSlopeAlongDrift = 4.F;
   f32 maxLinkChi2 = 12.F;

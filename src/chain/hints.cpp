@@ -1,0 +1,22 @@
+#include "chain/hints.hpp"
+
+namespace driftline {
+
+std::string whyNoTracks(const Counts& counts) {
+  if (countOf(counts, "segments") > 0) {
+    return "segments were found, but none kept fit.min_hits clusters in the fit. Check that setting and --bz; if "
+           "clusters scatter more than the detector file says, raise fit.error_scale_pad and fit.error_scale_drift";
+  }
+  if (countOf(counts, "untracked_clusters") > 0)
+    return "rows were flooded, and left untracked; see flood.clusters_per_cell";
+  const std::string check =
+      "Look at an event with `driftline display`, and check the channel map, the detector file and the units of pad "
+      "and time";
+  if (countOf(counts, "seeds") > 0) {
+    return "clusters line up, but too few: a track needs 6, on rows that mostly follow each other. " + check +
+           ", and --bz. If clusters scatter by millimetres, raise fit.error_floor_pad and fit.error_floor_drift";
+  }
+  return "no clusters line up on neighbouring rows. " + check;
+}
+
+}  // namespace driftline

@@ -1,0 +1,66 @@
+#include "stages/track/contest.hpp"
+
+#include "compute/algorithms.hpp"
+
+namespace driftline {
+namespace {
+
+Candidates concatenate(Queue& queue, const std::vector<Candidates>& parts) {
+  u32 lists = 0;
+  u32 hits = 0;
+  for (const Candidates& part : parts) {
+    lists += part.lists.size();
+    hits += part.lists.hits.size();
+  }
+  Candidates all{.lists = {.offset = queue.allocateFilled<u32>(lists + 1, 0), .hits = queue.allocate<u32>(hits)},
+                 .estimates = queue.allocate<TrackEstimate>(lists)};
+  lists = hits = 0;
+  for (const Candidates& part : parts) {
+    const u32 count = part.lists.size();
+    queue.run(count + 1, AppendOffsets{part.lists.offset, hits, all.lists.offset.span().slice(lists, count + 1)});
+    queue.copy(part.lists.hits.view(), all.lists.hits.span().slice(hits, part.lists.hits.size()));
+    queue.copy(part.estimates.view(), all.estimates.span().slice(lists, count));
+    lists += count;
+    hits += part.lists.hits.size();
+  }
+  return all;
+}
+
+}  // namespace
+
+Contest::Contest(Queue& queue, const Conditions& conditions, const GriddedHits& hits, f32 minOwnShare)
+    : queue_(queue),
+      conditions_(conditions),
+      marks_(hits.marks),
+      minOwnShare_(minOwnShare),
+      claims_(queue.allocate<u32>(hits.time.size())),
+      fates_(queue.allocateFilled<u32>(fateCount, 0)) {}
+
+void Contest::judge(const Trails& trails, Span<const Seed> seeds) {
+  const u32 count = seeds.size();
+  const auto wins = queue_.allocate<u8>(count);
+  queue_.fill(claims_, 0);
+  queue_.run(count, ClaimHits{trails, claims_});
+  queue_.run(count, JudgeTrails{trails, claims_, marks_.bytes(), minOwnShare_, wins, fates_});
+
+  const auto winners = compact(queue_, wins.view());
+  Candidates kept;
+  kept.lists.offset = queue_.allocate<u32>(winners.size() + 1);
+  queue_.run(winners.size() + 1, CountWinnersHits{trails, winners, kept.lists.offset});
+  kept.lists.hits = queue_.allocate<u32>(exclusiveScan(queue_, kept.lists.offset.span()));
+  kept.estimates = queue_.allocate<TrackEstimate>(winners.size());
+  queue_.run(winners.size(), KeepWinners{conditions_, trails, seeds, winners, kept.lists.offset, kept.lists.hits,
+                                         kept.estimates, marks_});
+  found_.push_back(std::move(kept));
+}
+
+Candidates Contest::segments(Counts& counts) {
+  const std::vector<u32> fates = queue_.download(fates_);
+  addCount(counts, "seeds", u64{fates[fateTooShort]} + fates[fateOutbid] + fates[fateKept]);
+  addCount(counts, "seeds_with_too_few_hits", fates[fateTooShort]);
+  addCount(counts, "seeds_whose_hits_went_to_others", fates[fateOutbid]);
+  addCount(counts, "segments", fates[fateKept]);
+  return concatenate(queue_, found_);
+}
+
+}  // namespace driftline

@@ -1,0 +1,89 @@
+#include "stages/track/row_search.hpp"
+
+#include "compute/algorithms.hpp"
+#include "event/padded_column.hpp"
+#include "portable/groups.hpp"
+#include "stages/track/contest.hpp"
+#include "stages/track/rounds.hpp"
+
+namespace driftline {
+namespace {
+
+/// Cells of the free grid are this power of two longer, as they hold fewer hits.
+constexpr u32 freeCellWidening = 2;
+
+/// What the rounds share.
+class RowSearch {
+ public:
+  RowSearch(Queue& queue, const SearchInput& input)
+      : queue_(queue),
+        input_(input),
+        conditions_(input.conditions.view()),
+        grid_(input.hits.grid),
+        marks_(input.hits.marks) {}
+
+  void run(const Round& round, Contest& contest) {
+    const Buffer<Seed> seeds = findSeeds(round);
+    for (u32 first = 0; first < seeds.size(); first += Contest::mostSeeds) {
+      follow(seeds.span().slice(first, min(Contest::mostSeeds, seeds.size() - first)), round.minHits, contest);
+    }
+  }
+
+ private:
+  Buffer<Seed> findSeeds(const Round& round) {
+    const auto layers = queue_.share(round.layers);
+    const FreeCells cells{grid_, marks_.bytes(), layers, groupsOf(grid_.cellsPerRow, 1U << freeCellWidening),
+                          freeCellWidening};
+    const u32 cellCount = layers.size() * cells.cellsPerLayer;
+    const auto cellStart = queue_.allocate<u32>(cellCount + 1);
+    queue_.run(cellCount + 1, CountFreeHits{.cells = cells, .counts = cellStart});
+    const u32 count = exclusiveScan(queue_, cellStart.span());
+    const auto u = allocatePadded<f32>(queue_, count);
+    const auto time = allocatePadded<u32>(queue_, count);
+    const auto layer = queue_.allocate<u16>(count);
+    queue_.run(cellCount, CopyFreeHits{cells, cellStart, u, time, layer});
+    const FreeHits hits{
+        .grid = {u, time, cellStart, cells.cellsPerLayer, grid_.firstTime, grid_.cellShift + freeCellWidening},
+        .layer = layer,
+        .layers = layers};
+
+    const auto links = queue_.allocate<HitLinks>(count);
+    queue_.run(count, LinkHits{conditions_, hits, round.maxSlopeAlongRow, round.maxSlopeAlongDrift,
+                               input_.settings.maxLinkChi2, input_.tuning, links});
+    const auto isStart = queue_.allocate<u8>(count);
+    queue_.run(count, MarkChainStarts{.links = links, .minLinks = round.minLinks, .starts = isStart});
+    const auto starts = compact(queue_, isStart.view());
+    auto seeds = queue_.allocate<Seed>(starts.size());
+    queue_.run(starts.size(), FitSeeds{conditions_, hits, links, starts, input_.tuning, seeds});
+    return seeds;
+  }
+
+  void follow(Span<Seed> seeds, u32 minHits, Contest& contest) {
+    const u32 count = seeds.size();
+    const u32 slotsPerSeed = input_.conditions.tables().rowsOnTrack;
+    const auto trails = queue_.allocate<Trail>(count);
+    const auto slots = queue_.allocate<u32>(std::size_t{count} * slotsPerSeed);
+    queue_.run(count, FollowSeeds{conditions_, grid_, marks_.bytes(), input_.settings, input_.tuning,
+                                  input_.nominalMomentum, slotsPerSeed, seeds, trails, slots});
+    contest.judge({trails, slots, slotsPerSeed, minHits}, seeds);
+  }
+
+  Queue& queue_;
+  const SearchInput& input_;
+  const Conditions& conditions_;
+  HitGrid grid_;
+  HitMarks marks_;
+};
+
+}  // namespace
+
+Candidates searchRows(Queue& queue, const SearchInput& input, Counts& counts) {
+  Contest contest(queue, input.conditions.view(), input.hits, input.settings.minOwnShare);
+  if (!input.hits.time.empty()) {
+    RowSearch search(queue, input);
+    for (const Round& round : planRounds(input.conditions.tables(), input.settings)) search.run(round, contest);
+  }
+  return contest.segments(counts);
+}
+
+}  // namespace driftline

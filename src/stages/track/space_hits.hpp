@@ -1,0 +1,195 @@
+// Hits as points in space, for the search that assumes nothing of how modules lie.
+#pragma once
+
+#include "event/hit_grid.hpp"
+#include "physics/cluster_errors.hpp"
+
+namespace driftline {
+
+/// A hit's height along the drift is its `level`, in ticks, wrapping. With a trigger, it rises as z falls, in both
+/// drift volumes. Without, it rises with the time, and each way of drifting is a group of its own.
+struct alignas(16) SpaceHit {
+  f32 x, y;
+  u32 level;
+  u32 hit;
+  f32 normalX, normalY;  ///< of its row
+  u32 group;             ///< only hits of one group make a segment: the event's trigger, or the way of drifting
+  u16 row;
+  u16 drift;  ///< in 1 / driftSteps of the drift length
+};
+
+constexpr f32 driftSteps = 65535.F;
+
+/// Where a row lies in its module.
+struct RowSetting {
+  u32 module;
+  f32 rowsBefore, rowsAfter;
+  f32 pitch;  ///< to the further of the rows next to it
+  f32 sense;  ///< +1 if tracks are taken to run along its normal, -1 if against
+};
+
+struct SpaceBox {
+  f32 lowX, highX, lowY, highY;
+  u32 level;
+  i32 below, above;  ///< ticks from `level`
+};
+
+/// Hits sorted by slab of levels, and by x within one. Slabs are numbered modulo their count, so that a long and sparse
+/// frame needs no more of them than it has hits.
+struct SpaceIndex {
+  /// These bound the work in a spark.
+  static constexpr u32 mostSlabs = 64;
+  static constexpr u32 mostHitsInSlab = 1024;
+  static constexpr u32 columnBits = 16;
+
+  Span<const SpaceHit> hits;
+  Span<const u32> slabStart;
+  Span<const RowSetting> rows;
+  PadPlaneBounds bounds;
+  f32 columnsPerCm;
+  u32 slabShift, slabMask;
+
+  DL_FN u32 slabAt(u32 level) const { return level >> slabShift & slabMask; }
+  DL_FN u32 columnAt(f32 x) const { return asUnsigned(toInt(clamp((x - bounds.lowX) * columnsPerCm, 0.F, 65535.F))); }
+
+  /// Calls `visit(place)` for the hits of a group in the box, in no order that may be relied on.
+  template <class Visit>
+  DL_FN void forEachIn(const SpaceBox& box, u32 group, Visit visit) const {
+    const u32 lowest = box.level + asUnsigned(box.below);
+    const u32 span = asUnsigned(box.above - box.below);
+    const u32 slabs = min((((lowest & ((1U << slabShift) - 1)) + span) >> slabShift) + 1, mostSlabs);
+    const u32 lowColumn = columnAt(box.lowX);
+    const f32 pastX = box.highX + 2.F / columnsPerCm;
+    for (u32 step = 0; step < slabs; ++step) {
+      const u32 slab = (slabAt(lowest) + step) & slabMask;
+      const u32 end = slabStart[slab + 1];
+      const u32 first =
+          partitionPoint(slabStart[slab], end, [&](u32 at) DL_LAMBDA { return columnAt(hits[at].x) < lowColumn; });
+      for (u32 at = first; at < min(end, first + mostHitsInSlab) && hits[at].x < pastX; ++at) {
+        const SpaceHit& hit = hits[at];
+        if (hit.y >= box.lowY && hit.y <= box.highY && hit.level - lowest <= span && hit.group == group &&
+            hit.x >= box.lowX && hit.x <= box.highX) {
+          visit(at);
+        }
+      }
+    }
+  }
+};
+
+/// Hits that are taken before the search begins go to a slab after the last.
+struct PlaceInSpace {
+  Conditions conditions;
+  Span<const Cluster> clusters;
+  Span<const Point> points;
+  Span<const f32> u;
+  Span<const u8> marks;
+  SpaceIndex index;
+  Span<SpaceHit> placed;
+  Span<u64> keys;
+  Span<u32> order;
+  Span<u32> slabSizes;
+
+  DL_FN SpaceHit place(u32 hit) const {
+    const Geometry& geometry = conditions.geometry;
+    const Cluster cluster = clusters[hit];
+    const RowPlace<f32> row = geometry.places[cluster.row];
+    const RowPoint<f32> onRow = pointOnRow(geometry, row, u[hit]);
+    SpaceHit result{onRow.x, onRow.y, 0, hit, onRow.normalX, onRow.normalY, 0, cluster.row, 0};
+    if (!points.empty()) {
+      result.x = points[hit].x;
+      result.y = points[hit].y;
+    }
+    f32 driftShare = typicalDriftShare;
+    if (conditions.continuous != 0) {
+      result.group = row.driftSign > 0 ? 0 : 1;
+      result.level = cluster.time - asUnsigned(ticksOf(geometry, row.driftSign * row.anodeZ));
+    } else {
+      result.group = conditions.triggerAt(cluster.time);
+      const f32 drift = driftOf(geometry, cluster.time, result.group);
+      f32 z = row.anodeZ - row.driftSign * drift;
+      if (!points.empty()) {
+        z = points[hit].z;
+      } else if (!conditions.distortion.nodes.empty()) {
+        const Cartesian<f32> shift = conditions.distortion.at<f32>({result.x, result.y, z}, row.driftSign);
+        result.x -= shift.x;
+        result.y -= shift.y;
+        z -= shift.z;
+      }
+      result.level = result.group - asUnsigned(ticksOf(geometry, z));
+      driftShare = clamp(drift / geometry.driftLength, 0.F, 1.F);
+    }
+    result.drift = static_cast<u16>(toInt(driftShare * driftSteps));
+    return result;
+  }
+
+  DL_FN void operator()(u32 hit) const {
+    const bool isHidden = marks[hit] >= markTaken;
+    SpaceHit own{0.F, 0.F, 0, hit, 0.F, 0.F, 0, 0, 0};
+    if (!isHidden) own = place(hit);
+    const u32 slab = isHidden ? index.slabMask + 1 : index.slabAt(own.level);
+    placed[hit] = own;
+    keys[hit] = u64{slab} << SpaceIndex::columnBits | index.columnAt(own.x);
+    order[hit] = hit;
+    addGlobal(&slabSizes[slab], 1U);
+  }
+};
+
+struct GatherSpaceHits {
+  Span<const SpaceHit> placed;
+  Span<const u32> order;
+  Span<SpaceHit> sorted;
+  Span<u32> placeOfHit;
+
+  DL_FN void operator()(u32 place) const {
+    sorted[place] = placed[order[place]];
+    placeOfHit[order[place]] = place;
+  }
+};
+
+/// What the kernels of the search share. In their states, z is the level above some hit's, in cm.
+struct Space {
+  Conditions conditions;
+  SpaceIndex index;
+  Span<const u8> marks;
+  Span<const f32> u;
+  ErrorTuning tuning;
+
+  DL_FN f32 heightOf(const SpaceHit& hit, u32 origin) const { return driftOf(conditions.geometry, hit.level, origin); }
+
+  DL_FN CentreVariances<f32> centreErrorsOf(const SpaceHit& hit, const Passage<f32>& passage) const {
+    const RowPlace<f32> row = conditions.geometry.places[hit.row];
+    const f32 drift = toFloat(i32{hit.drift}) * (conditions.geometry.driftLength * (1.F / driftSteps));
+    CentreVariances<f32> errors = centreVariances(conditions.medium, row, passage, drift, 1.1F);
+    addFlagErrors(errors, conditions.medium, row, u32{marks[hit.hit]});
+    const RowLinks<f32>& links = conditions.geometry.links[hit.row];
+    const f32 fromEnd = min(u[hit.hit] - links.padsLow, links.padsHigh - u[hit.hit]);
+    if (fromEnd < 1.5F * abs(row.padStep)) {
+      errors.along += 3.F * square(edgeBias(errors, fromEnd / abs(row.padStep) - 0.5F));
+    }
+    return errors;
+  }
+
+  /// A hit as a track sees it.
+  struct Sighting {
+    Measured<f32> residual, variance;
+    Passage<f32> passage;
+  };
+
+  /// Carries the track to its closest approach to the hit, and returns the length of that step.
+  DL_FN f32 approach(TrackState<f32>& track, const SpaceHit& hit) const {
+    const f32 bend = bendPerTesla * conditions.field.bz;
+    const f32 length = lengthToNearby(track, hit.x, hit.y, bend);
+    advance(track, length, bend);
+    return length;
+  }
+
+  DL_FN Sighting sight(const TrackState<f32>& track, const SpaceHit& hit, u32 origin) const {
+    const Passage<f32> passage = passageOf(track, hit.normalX, hit.normalY);
+    const Offset<f32> offset = offsetOf(track, hit.x, hit.y);
+    return {{offset.left, heightOf(hit, origin) - track.z - track.tanLambda * offset.ahead},
+            widened(seenFromTrack(centreErrorsOf(hit, passage), passage), tuning),
+            passage};
+  }
+};
+
+}  // namespace driftline

@@ -1,0 +1,145 @@
+#include "stages/track/space_search.hpp"
+
+#include <array>
+
+#include "compute/algorithms.hpp"
+#include "stages/track/contest.hpp"
+#include "stages/track/scatter_kernel.hpp"
+
+namespace driftline {
+namespace {
+
+struct SpaceRound {
+  f32 reachInRows;  ///< of a triplet
+  bool alongRows;
+  u32 minLinks;
+  bool bestOnly;
+  u32 minHits;
+};
+
+/// Clear and long tracks go first, so that the wide searches see few hits.
+constexpr std::array spaceRounds{SpaceRound{1.8F, false, 2, true, 12}, SpaceRound{3.F, false, 1, true, 8},
+                                 SpaceRound{6.F, true, 0, true, fewestHits},
+                                 SpaceRound{6.F, false, 0, false, fewestHits}};
+
+/// Tracks run along their rows' normals if those all point away from the z axis; else, the way that the first
+/// module's do.
+std::vector<RowSetting> rowSettingsOf(const GeometryTables& tables) {
+  const std::vector<RowPlace<f32>>& places = tables.places;
+  std::vector<RowSetting> rows;
+  for (u32 module = 0; module + 1 < tables.firstRow.size(); ++module) {
+    const u32 first = tables.firstRow[module];
+    const u32 last = tables.firstRow[module + 1] - 1;
+    const f32 agreement = places[first].normalX * places[0].normalX + places[first].normalY * places[0].normalY;
+    const f32 sense = tables.facesOutwards || agreement > -0.5F ? 1.F : -1.F;
+    for (u32 row = first; row <= last; ++row) {
+      const f32 pitch = max(places[min(row + 1, last)].depth - places[row].depth,
+                            places[row].depth - places[max(row, first + 1) - 1].depth);
+      rows.push_back(
+          {module, static_cast<f32>(row - first), static_cast<f32>(last - row), max(pitch, places[row].height), sense});
+    }
+  }
+  return rows;
+}
+
+class SpaceSearch {
+ public:
+  SpaceSearch(Queue& queue, const SearchInput& input)
+      : queue_(queue),
+        input_(input),
+        tables_(input.conditions.tables()),
+        count_(input.ordered.clusters.size()),
+        rows_(queue.upload(rowSettingsOf(tables_))),
+        sorted_(queue.allocate<SpaceHit>(count_)),
+        placeOfHit_(queue.allocate<u32>(count_)),
+        contest_(queue, input.conditions.view(), input.hits, input.settings.minOwnShare) {
+    f32 lowestRow = tables_.places[0].height;
+    for (const RowPlace<f32>& row : tables_.places) lowestRow = min(lowestRow, row.height);
+    // Room for a track that curls, or leaves several clusters on a row.
+    slotsPerSeed_ = static_cast<u32>(clamp(1.5F * tables_.bounds.diagonal() / lowestRow, 32.F, f32{mostRowsOnTrack}));
+    trace_ = {{input.conditions.view(), buildIndex(), input.hits.marks.bytes(), input.hits.grid.u, input.tuning},
+              input.settings,
+              input.nominalMomentum};
+  }
+
+  Candidates run(Counts& counts) {
+    for (const SpaceRound& round : spaceRounds) {
+      const auto triplets = queue_.allocate<Triplet>(count_);
+      const Buffer<u32> seedHits = findSeeds(round, triplets);
+      for (u32 first = 0; first < seedHits.size(); first += Contest::mostSeeds) {
+        trace(seedHits.span().slice(first, min(Contest::mostSeeds, seedHits.size() - first)), triplets, round.minHits);
+      }
+    }
+    Candidates segments = contest_.segments(counts);
+    queue_.run(segments.lists.size(), MeasureScatter{trace_, placeOfHit_, segments.lists.view(), segments.estimates});
+    return segments;
+  }
+
+ private:
+  SpaceIndex buildIndex() {
+    const Conditions& conditions = input_.conditions.view();
+    const i32 slabTicks = ticksOf(conditions.geometry, 4.F * tables_.places[0].height);
+    const u32 slabShift = clamp(bitWidth(asUnsigned(slabTicks)), 4U, 24U);
+    // At least as many slabs as one search can span, lest it meet a hit twice.
+    const u32 slabBits = clamp(bitWidth(count_), bitWidth(SpaceIndex::mostSlabs), min(32 - slabShift, 22U));
+    slabStart_ = queue_.allocateFilled<u32>((1U << slabBits) + 1, 0);
+    const SpaceIndex index{.hits = sorted_,
+                           .slabStart = slabStart_,
+                           .rows = rows_,
+                           .bounds = tables_.bounds,
+                           .columnsPerCm = 65535.F / (tables_.bounds.highX - tables_.bounds.lowX),
+                           .slabShift = slabShift,
+                           .slabMask = (1U << slabBits) - 1};
+    const auto placed = queue_.allocate<SpaceHit>(count_);
+    const auto keys = queue_.allocate<u64>(count_);
+    const auto order = queue_.allocate<u32>(count_);
+    queue_.run(count_, PlaceInSpace{conditions, input_.ordered.clusters, input_.ordered.points, input_.hits.grid.u,
+                                    input_.hits.marks.bytes(), index, placed, keys, order, slabStart_});
+    exclusiveScan(queue_, slabStart_.span(), {});
+    sortByKey(queue_, keys.span(), order.span(), SpaceIndex::columnBits + slabBits + 1);
+    queue_.run(count_, GatherSpaceHits{placed, order, sorted_, placeOfHit_});
+    return index;
+  }
+
+  Buffer<u32> findSeeds(const SpaceRound& round, Span<Triplet> triplets) {
+    const auto flags = queue_.allocate<u8>(count_);
+    queue_.run(count_, MarkFreePlaces{sorted_, trace_.space.marks, flags, triplets});
+    const auto freePlaces = compact(queue_, flags.view());
+    queue_.run(freePlaces.size(),
+               FindTriplets{trace_.space, freePlaces, round.reachInRows, round.alongRows ? 1U : 0U, triplets});
+    queue_.fill(flags, 0);
+    queue_.run(freePlaces.size(),
+               MarkSeedTriplets{sorted_, freePlaces, triplets, round.minLinks, round.bestOnly ? 1U : 0U, flags});
+    return compact(queue_, flags.view());
+  }
+
+  void trace(Span<const u32> seedHits, Span<const Triplet> triplets, u32 minHits) {
+    const u32 count = seedHits.size();
+    const auto seeds = queue_.allocate<Seed>(count);
+    const auto trails = queue_.allocate<Trail>(count);
+    const auto slots = queue_.allocate<u32>(std::size_t{count} * slotsPerSeed_);
+    queue_.run(count,
+               TraceSeeds{trace_, seedHits, placeOfHit_, triplets, input_.ordered.clusters, tables_.places[0].normalX,
+                          tables_.places[0].normalY, slotsPerSeed_, seeds, trails, slots});
+    contest_.judge({trails, slots, slotsPerSeed_, minHits}, seeds);
+  }
+
+  Queue& queue_;
+  const SearchInput& input_;
+  const GeometryTables& tables_;
+  u32 count_;
+  u32 slotsPerSeed_ = 0;
+  Buffer<RowSetting> rows_;
+  Buffer<SpaceHit> sorted_;
+  Buffer<u32> placeOfHit_, slabStart_;
+  Contest contest_;
+  TraceInput trace_{};
+};
+
+}  // namespace
+
+Candidates searchSpace(Queue& queue, const SearchInput& input, Counts& counts) {
+  return SpaceSearch(queue, input).run(counts);
+}
+
+}  // namespace driftline

@@ -1,0 +1,345 @@
+// Kalman track following through space, from hit to hit, whatever their rows and modules.
+#pragma once
+
+#include "stages/track/follow_kernel.hpp"
+#include "stages/track/triplet_kernels.hpp"
+
+namespace driftline {
+
+struct TraceInput {
+  Space space;
+  TrackSettings settings;
+  f32 nominalMomentum;
+};
+
+/// What all passes from one seed share.
+struct SeedScene {
+  u32 origin;    ///< the level from which heights count
+  f32 density;   ///< of other hits, per cubic cm
+  f32 maxScale;  ///< with wider cuts, following would mostly meet those
+};
+
+/// One pass along a track. The filter keeps the errors that the detector file implies, and learns on the way by what
+/// factor this track's chi2 exceeds them: its `scale`, by which every cut is then widened.
+class Tracer {
+ public:
+  /// Where the score peaked; what came after is dropped.
+  struct Peak {
+    TrackState<f32> track;
+    u32 place;  ///< of the last hit
+    u32 hitCount;
+    f32 score;
+    f32 scale;
+  };
+
+  /// `from` has its state at its hit, which becomes the first.
+  DL_FN Tracer(const TraceInput& input, const Peak& from, const SeedScene& scene, Span<u32> slots)
+      : input_(input),
+        space_(input.space),
+        origin_(scene.origin),
+        density_(scene.density),
+        maxScale_(scene.maxScale),
+        slots_(slots) {
+    track_ = from.track;
+    place_ = from.place;
+    scaleSum_ = scaleWeight_ * from.scale;
+    slots_[0] = last().hit;
+    peak_ = {track_, place_, 1, score_, from.scale};
+  }
+
+  /// Takes a hit without judging it.
+  DL_FN void force(u32 place) {
+    Step step{};
+    tryHit(track_, 0.F, place, step);
+    step.chi2 = 2.F * scale();
+    take(step, true);
+  }
+
+  DL_FN Peak run() {
+    Step step{};
+    while (count_ < slots_.size() && score_ > peak_.score - input_.settings.patience && abs(turned_) < mostTurn &&
+           findNext(step) && !holds(space_.index.hits[step.place].hit)) {
+      take(step, false);
+    }
+    return peak_;
+  }
+
+ private:
+  /// Less than a whole turn, on which a flat spiral would meet itself.
+  static constexpr f32 mostTurn = 5.F;
+  static constexpr u32 mostWindows = 48;
+
+  /// The track at a hit that it has not yet taken in.
+  struct Step {
+    TrackState<f32> track;
+    Space::Sighting sighting;
+    u32 place;
+    f32 length;  ///< from the last hit
+    f32 chi2;
+  };
+
+  DL_FN const SpaceHit& last() const { return space_.index.hits[place_]; }
+  DL_FN f32 bend() const { return bendPerTesla * space_.conditions.field.bz; }
+  DL_FN f32 scale() const { return clamp(scaleSum_ / scaleWeight_, 1.3F, maxScale_); }
+
+  DL_FN bool holds(u32 hit) const {
+    bool found = false;
+    for (u32 at = 0; at < count_; ++at) found = found || slots_[at] == hit;
+    return found;
+  }
+
+  DL_FN void addNoise(TrackState<f32>& track, f32 length) const {
+    addProcessNoise(space_.conditions.medium, input_.settings, input_.nominalMomentum, track, length);
+  }
+
+  /// `probe` is the track, `travelled` beyond the last hit.
+  DL_FN void tryHit(const TrackState<f32>& probe, f32 travelled, u32 place, Step& step) const {
+    const SpaceHit& hit = space_.index.hits[place];
+    step.track = probe;
+    step.place = place;
+    const f32 length = space_.approach(step.track, hit);
+    addNoise(step.track, length);
+    step.length = travelled + length;
+    if (space_.index.rows[hit.row].module != space_.index.rows[last().row].module) {
+      allowMisalignment(step.track, input_.settings.misalignment);
+    }
+    step.sighting = space_.sight(step.track, hit, origin_);
+    step.chi2 = chi2Of(step.sighting.residual, residualWeights(step.track, step.sighting.variance));
+  }
+
+  /// The best hit between `probe` and `window` further on: the nearest that fits, unless it fits much worse than the
+  /// next. `unit` is about the length from one row to the next.
+  DL_FN bool searchWindow(const TrackState<f32>& probe, f32 travelled, f32 window, f32 unit, Step& best) const {
+    const f32 cut = input_.settings.maxHitChi2 * scale();
+    const f32 curvature = bend() * probe.qOverPt;
+    const f32 widest = input_.settings.maxRoad + 0.02F * travelled;
+    const f32 others = square(input_.settings.misalignment) + square(0.15F * unit);
+    const f32 spreadD = probe.dd + window * (2.F * probe.dPhi + window * probe.phiPhi);
+    const f32 spreadZ = probe.zz + window * (2.F * probe.zt + window * probe.tt);
+    const f32 road = min(sqrt(cut * (spreadD + others)), widest);
+    const f32 roadZ = min(sqrt(cut * (spreadZ + others)), widest) + 0.5F * unit * abs(probe.tanLambda);
+    const f32 margin = road + 0.5F * abs(curvature) * square(window);
+    const f32 toX = probe.x + window * probe.directionX;
+    const f32 toY = probe.y + window * probe.directionY;
+    const f32 climb = window * probe.tanLambda;
+    const Geometry& geometry = space_.conditions.geometry;
+    const SpaceBox box{min(probe.x, toX) - margin,
+                       max(probe.x, toX) + margin,
+                       min(probe.y, toY) - margin,
+                       max(probe.y, toY) + margin,
+                       origin_,
+                       ticksOf(geometry, probe.z + min(climb, 0.F) - roadZ),
+                       ticksOf(geometry, probe.z + max(climb, 0.F) + roadZ)};
+    // A track leaves one cluster on a row, unless it runs nearly along it.
+    const u32 spentRow = abs(passageOf(track_, last().normalX, last().normalY).cosine) > 0.35F ? last().row : noIndex;
+    const f32 nearest = travelled > 0.F ? -0.1F * unit : 0.05F * unit;
+    u64 lowest = ~u64{0};
+    space_.index.forEachIn(box, last().group, [&](u32 place) DL_LAMBDA {
+      const SpaceHit& hit = space_.index.hits[place];
+      const Offset<f32> offset = offsetOf(probe, hit.x, hit.y);
+      if (offset.ahead < nearest || offset.ahead > window || hit.row == spentRow ||
+          abs(offset.left - 0.5F * curvature * square(offset.ahead)) > road ||
+          abs(space_.heightOf(hit, origin_) - probe.z - probe.tanLambda * offset.ahead) > roadZ) {
+        return;
+      }
+      const f32 delay = 12.F * (offset.ahead - nearest) / unit;
+      if (bitsOf(delay) > lowest >> 32U) return;
+      Step step{};
+      tryHit(probe, travelled, place, step);
+      const u64 rank = u64{bitsOf(step.chi2 / scale() + delay)} << 32U | hit.hit;
+      if (!(step.chi2 < cut && step.chi2 >= 0.F) || rank > lowest) return;
+      lowest = rank;
+      best = step;
+    });
+    return lowest != ~u64{0};
+  }
+
+  /// Looks on over gaps until the track has left the pad plane, or is too uncertain.
+  DL_FN bool findNext(Step& step) const {
+    const f32 pitch = space_.index.rows[last().row].pitch;
+    const f32 secant = 1.F / max(abs(passageOf(track_, last().normalX, last().normalY).cosine), 0.3F);
+    const f32 longest = 0.5F / (abs(bend() * track_.qOverPt) + 1e-6F);
+    const PadPlaneBounds& bounds = space_.index.bounds;
+    TrackState<f32> probe = track_;
+    f32 travelled = 0.F;
+    f32 window = min(1.6F * pitch * secant, longest);
+    for (u32 windows = 0; windows < mostWindows; ++windows) {
+      if (searchWindow(probe, travelled, window, pitch * min(secant, 1.5F), step)) return true;
+      advance(probe, window, bend());
+      addNoise(probe, window);
+      travelled += window;
+      const bool inside =
+          probe.x > bounds.lowX && probe.x < bounds.highX && probe.y > bounds.lowY && probe.y < bounds.highY;
+      if (!inside || !(probe.dd < square(input_.settings.maxRoad)) || travelled > 4.F * longest) break;
+      window = min(min(1.5F * window, 12.F * pitch), longest);
+    }
+    return false;
+  }
+
+  /// The rows of a hit's module that a line from it would still cross, within `length`.
+  DL_FN f32 rowsLeftFrom(const SpaceHit& hit, f32 cosine, f32 sine, f32 length) const {
+    const RowSetting& row = space_.index.rows[hit.row];
+    const RowLinks<f32>& links = space_.conditions.geometry.links[hit.row];
+    const f32 u = space_.u[hit.hit];
+    const f32 toSide = (sine > 0.F ? links.padsHigh - u : u - links.padsLow) / (abs(sine) + 0.03F);
+    const f32 rows = min(toSide, length) * abs(cosine) / row.pitch - 0.5F;
+    return toFloat(toInt(clamp(rows, 0.F, cosine > 0.F ? row.rowsAfter : row.rowsBefore)));
+  }
+
+  DL_FN f32 emptyRowsBefore(const Step& step) const {
+    const SpaceHit& hit = space_.index.hits[step.place];
+    if (space_.index.rows[hit.row].module == space_.index.rows[last().row].module) {
+      return toFloat(max(abs(i32{hit.row} - i32{last().row}) - 1, 0));
+    }
+    const Passage<f32> leaving = passageOf(track_, last().normalX, last().normalY);
+    return rowsLeftFrom(last(), leaving.cosine, leaving.sine, step.length) +
+           rowsLeftFrom(hit, -step.sighting.passage.cosine, -step.sighting.passage.sine, step.length);
+  }
+
+  /// At most 1. In a crowd it follows the logarithm of the odds that the hit is the track's and no chance one.
+  DL_FN f32 gainOf(const Step& step, const Measured<f32>& weight, f32 chi2) const {
+    const f32 chanceHits = density_ * abs(step.length) * 2.F * halfTurn * scale() / sqrt(weight.d * weight.z);
+    const f32 logOdds = -logarithm(chanceHits + 1e-9F) - 0.5F * chi2;
+    return min(0.25F * (logOdds - 1.F), 1.F - 0.05F * chi2 - 0.06F * logarithm(scale()));
+  }
+
+  /// A seed's own hits fix the track, and so cannot be judged by it.
+  DL_FN void take(const Step& step, bool ofSeed) {
+    const u32 hit = space_.index.hits[step.place].hit;
+    const Measured<f32> weight = residualWeights(step.track, step.sighting.variance);
+    const f32 chi2 = step.chi2 / scale();
+    // The limit lets a few hits beyond a dead stretch win it back.
+    score_ -= min(0.6F * emptyRowsBefore(step), 2.5F);
+    score_ += space_.marks[hit] >= markTaken ? -0.1F : ofSeed ? 0.8F : gainOf(step, weight, chi2);
+    scaleSum_ += 0.5F * min(chi2, 8.F) * scale();
+    scaleWeight_ += 1.F;
+
+    track_ = step.track;
+    const f32 trust = 5.F / max(chi2, 5.F);
+    update(track_, step.sighting.residual, {weight.d * trust, weight.z * trust});
+    turned_ += bend() * track_.qOverPt * step.length;
+    place_ = step.place;
+    slots_[count_++] = hit;
+    if (score_ > peak_.score) peak_ = {track_, place_, count_, score_, scale()};
+  }
+
+  const TraceInput& input_;
+  const Space& space_;
+  u32 origin_;
+  f32 density_, maxScale_;
+  Span<u32> slots_;
+  TrackState<f32> track_{};  ///< at the last hit
+  Peak peak_{};
+  u32 place_ = 0, count_ = 1;
+  f32 score_ = 1.F, turned_ = 0.F;
+  f32 scaleWeight_ = 3.F, scaleSum_ = 0.F;
+};
+
+/// Scouts from a triplet to one end of its track, turns round, and collects the hits to the other end. If the scouting
+/// was short, the track was not well known at that first end, and it is followed once more.
+struct TraceSeeds {
+  /// The factor on chi2 that is allowed for until a track has shown its own.
+  static constexpr f32 firstScale = 9.F;
+  static constexpr u32 wellKnownHits = 10;
+
+  TraceInput input;
+  Span<const u32> seedHits;
+  Span<const u32> placeOfHit;
+  Span<const Triplet> triplets;
+  Span<const Cluster> clusters;
+  f32 forwardX, forwardY;  ///< the way that tracks are taken to run where their rows do not say
+  u32 slotsPerSeed;
+  Span<Seed> seeds;
+  Span<Trail> trails;
+  Span<u32> slots;
+
+  DL_FN SeedScene sceneOf(const SpaceHit& hit) const {
+    constexpr f32 ownHits = 12.F;  // that the track itself may have in the box
+    const f32 pitch = input.space.index.rows[hit.row].pitch;
+    const f32 reach = 5.F * pitch;
+    const i32 ticks = ticksOf(input.space.conditions.geometry, reach);
+    f32 count = 0.F;
+    input.space.index.forEachIn({hit.x - reach, hit.x + reach, hit.y - reach, hit.y + reach, hit.level, -ticks, ticks},
+                                hit.group, [&](u32 /*place*/) DL_LAMBDA { count += 1.F; });
+    const f32 density = max(count - ownHits, 0.3F) / (8.F * reach * reach * reach);
+    const CentreVariances<f32> errors = input.space.centreErrorsOf(hit, {1.F, 0.F, 0.F});
+    const f32 chanceHits = density * pitch * 2.F * halfTurn * sqrt(errors.along * errors.drift);
+    return {hit.level, density, clamp(0.01F / (chanceHits + 1e-9F), 2.F, 100.F)};
+  }
+
+  DL_FN Tracer::Peak scout(u32 middle, const SeedScene& scene, Span<u32> own) const {
+    const u32 origin = scene.origin;
+    const Triplet triplet = triplets[middle];
+    const SpaceHit from = input.space.index.hits[triplet.before];
+    const SpaceHit to = input.space.index.hits[triplet.after];
+    const f32 perLength = 1.F / sqrt(square(to.x - from.x) + square(to.y - from.y));
+    TrackState<f32> track{};
+    track.x = from.x;
+    track.y = from.y;
+    track.z = input.space.heightOf(from, origin);
+    track.directionX = (to.x - from.x) * perLength;
+    track.directionY = (to.y - from.y) * perLength;
+    track.tanLambda = input.space.heightOf(to, from.level) * perLength;
+    resetErrors(track, 1.F, 0.3F, 10.F);
+    const Measured<f32> variance = input.space.sight(track, from, origin).variance;
+    track.dd = variance.d;
+    track.zz = variance.z;
+    Tracer tracer(input, {track, triplet.before, 0, 0.F, min(firstScale, 0.3F * scene.maxScale)}, scene, own);
+    tracer.force(middle);
+    tracer.force(triplet.after);
+    return tracer.run();
+  }
+
+  static DL_FN Tracer::Peak turnedRound(Tracer::Peak peak) {
+    peak.track = reversed(peak.track);
+    scaleErrors(peak.track, 4.F);  // the same hits are about to be counted again
+    return peak;
+  }
+
+  /// Positive if the track runs the way that it is to be reported in.
+  DL_FN f32 senseOf(const Tracer::Peak& end) const {
+    const SpaceHit hit = input.space.index.hits[end.place];
+    return input.space.index.rows[hit.row].sense * passageOf(end.track, hit.normalX, hit.normalY).cosine +
+           0.25F * (end.track.directionX * forwardX + end.track.directionY * forwardY);
+  }
+
+  DL_FN Seed seedAt(const Tracer::Peak& inner, u32 origin) const {
+    const Conditions& conditions = input.space.conditions;
+    const SpaceHit hit = input.space.index.hits[inner.place];
+    const f32 driftPerLevel = conditions.continuous != 0 ? 1.F : conditions.geometry.places[hit.row].driftSign;
+    Seed seed{inner.track, hit.row, clusters[hit.hit].time};
+    seed.state.z = driftPerLevel * (inner.track.z - input.space.heightOf(hit, origin));
+    seed.state.tanLambda *= driftPerLevel;
+    return seed;
+  }
+
+  DL_FN void operator()(u32 item) const {
+    const Span<u32> own = slots.slice(item * slotsPerSeed, slotsPerSeed);
+    const u32 middle = placeOfHit[seedHits[item]];
+    const SeedScene scene = sceneOf(input.space.index.hits[middle]);
+    Tracer::Peak end = scout(middle, scene, own);
+    Tracer::Peak start = end;
+    const u32 passes = end.hitCount < wellKnownHits ? 2 : 1;
+    for (u32 pass = 0; pass < passes && end.hitCount > 2 + pass; ++pass) {
+      start = turnedRound(end);
+      end = Tracer(input, start, scene, own).run();
+    }
+    // Trails list their hits from the outer end inwards.
+    if (senseOf(start) + senseOf(end) > 0.F) {
+      for (u32 at = 0; at < end.hitCount / 2; ++at) {
+        const u32 hit = own[at];
+        own[at] = own[end.hitCount - 1 - at];
+        own[end.hitCount - 1 - at] = hit;
+      }
+    } else {
+      start = turnedRound(end);
+    }
+    seeds[item] = seedAt(start, scene.origin);
+    // A crowd offers many lines to try, so the best of them must stand out further.
+    const f32 pitch = input.space.index.rows[input.space.index.hits[middle].row].pitch;
+    const f32 crowding = clamp(logarithm(1000.F * scene.density * pitch * pitch * pitch), 0.F, 2.5F);
+    trails[item] = {isSound(start.track) ? end.hitCount : 0, end.score - crowding};
+  }
+};
+
+}  // namespace driftline

@@ -1,0 +1,141 @@
+// Seeds in space. Each free hit picks the straightest and shortest pair among its nearest neighbours, whatever their
+// modules. Of a chain of such triplets, the best one seeds.
+#pragma once
+
+#include "stages/track/space_hits.hpp"
+
+namespace driftline {
+
+/// Places in the index; `before` is noIndex where a hit has none.
+struct Triplet {
+  u32 before, after;
+  f32 cost;
+};
+
+struct MarkFreePlaces {
+  Span<const SpaceHit> hits;
+  Span<const u8> marks;
+  Span<u8> isFree;
+  Span<Triplet> triplets;
+
+  DL_FN void operator()(u32 place) const {
+    isFree[place] = marks[hits[place].hit] < markTaken ? 1 : 0;
+    triplets[place] = {noIndex, noIndex, 0.F};
+  }
+};
+
+struct FindTriplets {
+  static constexpr u32 mostNeighbours = 8;
+  /// Distances along the drift count for less, since hits lie a row apart however steeply a track dips.
+  static constexpr f32 heightWeight = 0.5F;
+
+  Space space;
+  Span<const u32> freePlaces;
+  f32 reachInRows;
+  u32 alongRows;  ///< whether partners may lie on the hit's own row
+  Span<Triplet> triplets;
+
+  struct Neighbour {
+    u64 rank;  ///< the distance above the hit's number
+    u32 place;
+    f32 x, y, z;  ///< from the middle hit
+  };
+
+  struct Nearest {
+    Neighbour all[mostNeighbours];
+    u32 count;
+
+    DL_FN void offer(const Neighbour& one) {
+      if (count == mostNeighbours && one.rank > all[count - 1].rank) return;
+      u32 at = min(count, mostNeighbours - 1);
+      count = at + 1;
+      for (; at > 0 && all[at - 1].rank > one.rank; --at) all[at] = all[at - 1];
+      all[at] = one;
+    }
+  };
+
+  DL_FN void findNeighbours(const SpaceHit& own, f32 pitch, Nearest& nearest) const {
+    const f32 reach = reachInRows * pitch;
+    const i32 ticks = ticksOf(space.conditions.geometry, reach / heightWeight);
+    const SpaceBox box{own.x - reach, own.x + reach, own.y - reach, own.y + reach, own.level, -ticks, ticks};
+    nearest.count = 0;
+    space.index.forEachIn(box, own.group, [&](u32 place) DL_LAMBDA {
+      const SpaceHit& other = space.index.hits[place];
+      if ((other.row == own.row && alongRows == 0) || space.marks[other.hit] >= markTaken) return;
+      const f32 inPlane2 = square(other.x - own.x) + square(other.y - own.y);
+      const f32 z = space.heightOf(other, own.level);
+      if (inPlane2 < square(0.2F * pitch)) return;
+      nearest.offer({u64{bitsOf(inPlane2 + square(heightWeight * z))} << 32U | other.hit, place, other.x - own.x,
+                     other.y - own.y, z});
+    });
+  }
+
+  DL_FN void operator()(u32 item) const {
+    const SpaceHit own = space.index.hits[freePlaces[item]];
+    const f32 pitch = space.index.rows[own.row].pitch;
+    Nearest nearest;  // NOLINT(cppcoreguidelines-pro-type-member-init): only the first `count` are read
+    findNeighbours(own, pitch, nearest);
+    const CentreVariances<f32> errors = space.centreErrorsOf(own, {1.F, 0.F, 0.F});
+    const Measured<f32> flat = widened<f32>({errors.along, errors.drift}, space.tuning);
+
+    Triplet best{noIndex, noIndex, 1e30F};
+    for (u32 i = 0; i < nearest.count; ++i) {
+      for (u32 j = 0; j < i; ++j) {
+        const Neighbour a = nearest.all[i];
+        const Neighbour b = nearest.all[j];
+        const f32 inPlane = a.x * b.x + a.y * b.y;
+        if (inPlane >= 0.F) continue;
+        const f32 toA = sqrt(square(a.x) + square(a.y));
+        const f32 toB = sqrt(square(b.x) + square(b.y));
+        if (inPlane > -0.6F * toA * toB) continue;
+        // How far the middle hit lies from the line through the other two.
+        const f32 perLength = 1.F / (toA + toB);
+        const f32 aside = (a.x * b.y - a.y * b.x) * perLength;
+        const f32 above = (a.z * toB + b.z * toA) * perLength;
+        const f32 sine = ((b.y - a.y) * own.normalX - (b.x - a.x) * own.normalY) * perLength;
+        const f32 dip = (b.z - a.z) * perLength;
+        const f32 chi2 = square(aside) / (flat.d + errors.across * square(sine)) +
+                         square(above) / (flat.z + errors.across * square(dip));
+        // Long and steep pairs are the more likely to line up by chance.
+        const f32 cost = 0.4F * chi2 + 3.F * (toA + toB) / pitch + 0.5F * square(dip);
+        if (chi2 < 200.F && cost < best.cost) best = {a.place, b.place, cost};
+      }
+    }
+    triplets[freePlaces[item]] = best;
+  }
+};
+
+struct MarkSeedTriplets {
+  static constexpr u32 mostSteps = 24;
+
+  Span<const SpaceHit> hits;
+  Span<const u32> freePlaces;
+  Span<const Triplet> triplets;
+  u32 minLinks;  ///< mutual ones in its chain
+  u32 bestOnly;
+  Span<u8> seeds;  ///< by hit, so that the order of seeds owes nothing to the slabs
+
+  DL_FN void operator()(u32 item) const {
+    const u32 place = freePlaces[item];
+    const Triplet own = triplets[place];
+    if (own.before == noIndex) return;
+    u32 links = 0;
+    for (u32 way = 0; way < 2; ++way) {
+      u32 from = place;
+      u32 at = way == 0 ? own.before : own.after;
+      for (u32 step = 0; step < mostSteps; ++step) {
+        const Triplet next = triplets[at];
+        if (next.before != from && next.after != from) break;
+        const bool better = next.cost < own.cost || (next.cost == own.cost && hits[at].hit < hits[place].hit);
+        if (better && bestOnly != 0) return;
+        ++links;
+        const u32 onwards = next.before == from ? next.after : next.before;
+        from = at;
+        at = onwards;
+      }
+    }
+    if (links >= minLinks) seeds[hits[place].hit] = 1;
+  }
+};
+
+}  // namespace driftline

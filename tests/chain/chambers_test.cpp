@@ -1,0 +1,155 @@
+// Tracks without a vertex, in chambers that are not barrels.
+#include "chain/chambers.hpp"
+
+#include <gtest/gtest.h>
+
+#include "chain/comparison.hpp"
+#include "chain/hints.hpp"
+#include "detector/geometry_tables.hpp"
+#include "io/placement_datasets.hpp"
+#include "support/backends.hpp"
+#include "support/errors.hpp"
+
+namespace driftline {
+namespace {
+
+/// Simulates in `real`, and reconstructs as if it were `believed`.
+ChamberScore scoreOfMuons(const Detector& real, const Detector& believed, SimulationSettings settings) {
+  ChamberScore score;
+  settings.secondaries = false;
+  for (settings.seed = 1; settings.seed <= 20; ++settings.seed) {
+    SimulatedFrame simulated = simulate(real, settings, muonsThrough(real, 10, settings.seed));
+    simulated.frame.detector = believed;
+    score.add(Reconstructed(std::move(simulated)));
+  }
+  return score;
+}
+
+void expectWholeTracks(const ChamberScore& score, double coverage) {
+  EXPECT_GT(score.findable, 70U);
+  EXPECT_GT(score.efficiency(), 0.96);
+  EXPECT_GT(score.coverage(), coverage);
+  EXPECT_LT(score.splitShare(), 0.04);
+  EXPECT_LT(score.fakeShare(), 0.02);
+}
+
+class Chamber : public testing::TestWithParam<std::string> {};
+INSTANTIATE_TEST_SUITE_P(, Chamber, testing::ValuesIn(chamberNames()), [](const auto& one) { return one.param; });
+
+TEST_P(Chamber, GivesOneTrackForEachMuon) {
+  const Detector detector = chamber(GetParam());
+  for (const double bz : {0., 1.}) {
+    SCOPED_TRACE(bz);
+    expectWholeTracks(scoreOfMuons(detector, detector, {.bz = bz}), 0.96);
+  }
+}
+
+TEST_P(Chamber, NeedsNoTrigger) {
+  const Detector detector = chamber(GetParam());
+  expectWholeTracks(scoreOfMuons(detector, detector, {.readout = Readout::continuous, .lengthUs = 20}), 0.93);
+}
+
+TEST_P(Chamber, NeedsNoCalibration) {
+  const Detector believed = chamber(GetParam());
+  Detector real = believed;
+  real.driftVelocity *= 1.04;
+  double sign = 1;
+  for (Module& module : real.modules) {
+    align(module, {sign * Vector3{0.1, -0.15, 0.1}, 0.003 * sign}, trackingFrame(real).z);
+    sign = -sign;
+  }
+  expectWholeTracks(scoreOfMuons(real, believed, {}), 0.93);
+}
+
+TEST_P(Chamber, MayScatterFourTimesAsMuchAsItsFileSays) {
+  const Detector real = chamber(GetParam());
+  Detector believed = real;
+  believed.gas.diffusionT /= 4;
+  believed.gas.diffusionL /= 4;
+  expectWholeTracks(scoreOfMuons(real, believed, {}), 0.93);
+}
+
+TEST(Chambers, OnlyBarrelsAreSearchedByRows) {
+  for (const std::string_view name : builtInDetectorNames()) EXPECT_TRUE(tabulate(loadDetector(name)).isBarrel) << name;
+  for (const std::string& name : chamberNames()) EXPECT_FALSE(tabulate(chamber(name)).isBarrel) << name;
+}
+
+TEST(Chambers, ACosmicCanCrossABarrelAsOneTrack) {
+  const SimulatedFrame frame =
+      simulate(loadDetector("sphenix"), quietSettings(), {{pdg::muon, {5, 90, 30}, {0.5, -20, 4}}});
+  Settings settings;
+  EXPECT_EQ(Reconstructed(frame, settings).result.tracks.size(), 2U);
+  settings.track.searchSpace = true;
+  const Reconstructed run(frame, settings);
+  ASSERT_EQ(run.result.tracks.size(), 1U);
+  EXPECT_GT(run.hitsOf(0).size(), 90U);
+}
+
+TEST(Chambers, ATrackMayRunNearlyAlongTheRows) {
+  const Reconstructed run(simulate(exampleBox(), quietSettings(), {{pdg::muon, {3, -12, -25}, {0, 0.15, 1}}}));
+  ASSERT_EQ(run.result.tracks.size(), 1U);
+  EXPECT_GT(10 * run.hitsOf(0).size(), 8 * run.simulated.frame.clusters.size());
+}
+
+TEST(Chambers, AnyDriftAxisGivesTheSameTrackWithItsCharge) {
+  for (const Vector3 axis : {Vector3{0, 0, -1}, Vector3{1, 0, 0}, Vector3{0, -1, 0}, unit({1, 2, -1.5})}) {
+    Detector detector = chamber("arcs");
+    const Vector3 first = unit(cross(axis, {1, 1, 1}));
+    const TrackingFrame turn{first, cross(axis, first), axis};
+    for (Module& module : detector.modules) {
+      module = {turn.toGlobal(module.origin), turn.toGlobal(module.acrossRows), axis, module.shape, module.rows};
+    }
+    SimulationSettings settings = quietSettings();
+    settings.bz = 1;
+    const Particle muon{-pdg::muon, turn.toGlobal({-20, 8, 3}), turn.toGlobal({0.5, 0.05, 0.2})};
+    const Reconstructed run(simulate(detector, settings, {muon}));
+    ASSERT_EQ(run.result.tracks.size(), 1U);
+    const TrueState entry = run.simulated.truth.particles[0].entry.value();
+    const GlobalPlacements placed = placementsOf(detector, run.result.tracks);
+    EXPECT_LT(length(Vector3{placed.position[0], placed.position[1], placed.position[2]} - entry.position), 0.8);
+    EXPECT_LT(length(Vector3{placed.direction[0], placed.direction[1], placed.direction[2]} - unit(entry.momentum)),
+              0.02);
+    EXPECT_NEAR(run.result.tracks[0].inner.qOverPt, 2, 0.4);
+  }
+}
+
+TEST(Chambers, MapsRoundZNeedDriftAlongZ) {
+  SimulatedFrame simulated{{.detector = exampleBox(), .timeBins = 200}, {}};
+  simulated.frame.fieldMap = FieldMap{{0, 1, 2}, {0, 1, 2}, {0, 0, 0, 0}, {1, 1, 1, 1}};
+  expectToContain(errorOf([&] { Reconstructed{simulated}; }), "need a detector that drifts along z");
+}
+
+TEST(Chambers, AnEmptyResultComesWithAHint) {
+  const Detector box = exampleBox();
+  const SimulatedFrame whole = simulate(box, quietSettings(), {{pdg::muon, {3, -20, 5}, {0, 1, 0.1}}});
+  const auto hintFor = [](const SimulatedFrame& frame, const Settings& settings = {}) {
+    const Reconstructed run(frame, settings);
+    EXPECT_TRUE(run.result.tracks.empty());
+    return whyNoTracks(run.result.counts);
+  };
+  SimulatedFrame oneRow = whole;
+  std::ranges::fill(oneRow.frame.clusters.row, 0);
+  expectToContain(hintFor(oneRow), "no clusters line up");
+  SimulationSettings fourRows = quietSettings();
+  fourRows.deadRows = {{4, 13, 1}, {0, 13, 3}};
+  expectToContain(hintFor(simulate(box, fourRows, {whole.truth.particles[0].birth})), "too few");
+  Settings strict;
+  strict.fit.minHits = 40;
+  expectToContain(hintFor(whole, strict), "fit.min_hits");
+}
+
+using ChamberBytes = OnEveryBackend;
+DL_ON_EVERY_BACKEND(ChamberBytes);
+
+TEST_P(ChamberBytes, AreThoseOfTheScalarBackEnd) {
+  const Detector detector = chamber("cathode");
+  Frame frame = simulate(detector, {.bz = 1, .noise = 100}, muonsThrough(detector, 60, 1)).frame;
+  frame.deadPads = {{0, 3, 40}, {0, 3, 41}, {1, 7, 50}};
+  frame.calibration.gain.assign(std::size_t{4} * 14 * 96, 1.3F);
+  const ChainComparison comparison = compareChains(queue(), *openQueue("cpu-scalar", 1), frame);
+  EXPECT_EQ(comparison.difference, "");
+  EXPECT_GE(comparison.tracks, 40U);
+}
+
+}  // namespace
+}  // namespace driftline
