@@ -8,10 +8,11 @@ from .gauge import Solution, solve_sparsely
 from .hits import Hits
 from .job import Job
 from .placement import SHIFTS, Placement
-from .track_fit import TrackFit, affordable, clean_hits
+from .track_fit import TrackFit, clean_hits
 
 PARAMETERS = (*SHIFTS, "rotation")
 _FEWEST_TRACKS = 30
+_MOST_HITS = 400_000
 _MOST_RECONSTRUCTIONS = 4
 # Once no module moves by more than this many cm, another reconstruction would find the same tracks.
 _SETTLED = 0.01
@@ -63,7 +64,7 @@ def _crossing_hits(job: Job) -> Hits:
     track, _ = _tracks_in_modules(job, hits)
     hits = hits.where(np.bincount(track, minlength=hits.tracks)[hits.track] >= 2)
     job.need(hits.tracks, _FEWEST_TRACKS, "tracks that cross from one module to another")
-    return affordable(hits)
+    return hits.thinned(_MOST_HITS)
 
 
 def _fit(job: Job, hits: Hits, placement: Placement, start: Array, units: Array) -> Solution:

@@ -15,6 +15,7 @@ from .tracklets import Tracklets
 _FALSE_ALARMS = 0.01
 # A live pad is assumed to fire at most this reliably, which leaves room for tracks that were extrapolated wrongly.
 _BEST_EFFICIENCY = 0.92
+_BEST_IF_SILENT = 0.985  # a live pad without any sample must also have missed the fringes of all other tracks
 _DEAD_BELOW = 0.25  # of the module's efficiency
 _HOT_ABOVE = 5.0  # times the samples expected
 _SAMPLES_IN_A_PULSE = 8
@@ -25,8 +26,8 @@ def calibrate_dead_pads(job: Job) -> None:
     count = _count_tracks if job.options.kind == "tracks" else _count_even_light
     chances, fired, samples = np.sum([count(job, run) for run in job.runs], axis=0)
     module = chamber.sector[chamber.row_of_pad]
-    efficiency = np.minimum(np.bincount(module, fired) / np.maximum(np.bincount(module, chances), 1), _BEST_EFFICIENCY)
-    expected = efficiency[module]
+    efficiency = np.bincount(module, fired) / np.maximum(np.bincount(module, chances), 1)
+    expected = np.minimum(efficiency[module], np.where(samples > 0, _BEST_EFFICIENCY, _BEST_IF_SILENT))
     limit = _FALSE_ALARMS / max(int(np.count_nonzero(chances)), 1)
     judged = (1 - expected) ** chances < limit
     if judged.sum() < max(0.05 * np.count_nonzero(chances), 1):

@@ -7,17 +7,22 @@ from scipy import linalg, sparse
 
 from .._errors import UsageError
 from .._table import Array
+from .fits import robust_sigma
 from .hits import Hits
 from .job import Job
 from .placement import SHIFTS, DistortionMap, Placement
-from .track_fit import TrackFit, affordable, clean_hits
+from .track_fit import TrackFit, clean_hits
 
 _FEWEST_TRACKS = 200
 _MOST_NODES = 4_000  # in each drift volume
 _MOST_SHAPES = 200  # for each component in each drift volume
 _CORRELATION_LENGTH = 0.5  # of the grid's extent
-_AMPLITUDES = np.geomspace(0.003, 5, 50)  # cm
-_MOST_RECONSTRUCTIONS = 3
+_SMALLEST_AMPLITUDE = 0.003  # cm
+# Faults of the track model, such as energy loss, would be explained by huge maps that hardly show in residuals. So the
+# amplitude is at most this many times the residuals' width, and a map of as many amplitudes is refused.
+_MOST_WIDTHS = 3
+_MOST_HITS = 120_000
+_MOST_RECONSTRUCTIONS = 2
 _SETTLED = 0.03  # cm
 
 
@@ -27,7 +32,7 @@ def calibrate_distortions(job: Job) -> None:
     placement.distortions = start
     shapes = _smooth_shapes(start)
     for _ in range(_MOST_RECONSTRUCTIONS):
-        hits = affordable(clean_hits(job.hits(), job.chamber, job.folder.dead_pads(job.chamber)))
+        hits = clean_hits(job.hits(), job.chamber, job.folder.dead_pads(job.chamber)).thinned(_MOST_HITS)
         job.need(hits.tracks, _FEWEST_TRACKS, "tracks")
         before = placement.points(hits)
         errors, widths = _fit(job, hits, placement, start, shapes)
@@ -91,9 +96,11 @@ def _fit(job: Job, hits: Hits, placement: Placement, start: DistortionMap, shape
     # The parameters are by component, side and node.
     basis = sparse.csr_array(sparse.block_diag([shapes] * 3 * sides))
     fit = TrackFit(hits, chamber, in_field=job.in_field, triggered=job.triggered)
-    for _ in range(3):
+    largest = 0.0
+    for _ in range(2):
         current = placement.distortions or start
         fit.fit(placement.points(hits), passes=2)
+        largest = largest or max(_MOST_WIDTHS * max(map(robust_sigma, fit.residuals)), _SMALLEST_AMPLITUDE)
         corners, weights = start.corners(fit.crossings @ chamber.axes, placement.sides(hits))
         columns = np.hstack([corners + component * sides * nodes for component in range(3)])
         moves = np.concatenate([-weights[:, :, None] * axis for axis in chamber.axes.T], axis=1, dtype=np.float32)
@@ -102,20 +109,25 @@ def _fit(job: Job, hits: Hits, placement: Placement, start: DistortionMap, shape
         blocks = [slice(first, first + nodes) for first in range(0, len(so_far), nodes)]
         half = np.hstack([equations.matrix[:, block] @ shapes for block in blocks])
         matrix = np.vstack([shapes.T @ half[block] for block in blocks])
-        coefficients, root_covariance = _most_likely(matrix, basis.T @ (equations.vector + equations.matrix @ so_far))
+        vector = basis.T @ (equations.vector + equations.matrix @ so_far)
+        coefficients, root_covariance = _most_likely(matrix, vector, largest)
         change = (basis @ coefficients).reshape(3, *start.values.shape[:-1])
         placement.distortions = DistortionMap(start.axes, start.values + np.moveaxis(change, 0, -1))
+    size = float(np.sqrt(np.mean(np.einsum("nk,cnk->nc", weights, change.reshape(3, -1)[:, corners]) ** 2)))
+    if size > _MOST_WIDTHS * largest:
+        job.refuse(f"the map would move hits by {size:.1f} cm, far more than their residuals can vouch for")
     fit.fit(placement.points(hits))
     errors = np.concatenate([np.linalg.norm(shapes @ part, axis=1) for part in np.split(root_covariance, 3 * sides)])
-    return errors.reshape(3, -1), [1.4826 * float(np.median(np.abs(each))) for each in fit.residuals]
+    return errors.reshape(3, -1), [robust_sigma(each) for each in fit.residuals]
 
 
-def _most_likely(matrix: Array, vector: Array) -> tuple[Array, Array]:
+def _most_likely(matrix: Array, vector: Array, largest: float) -> tuple[Array, Array]:
     """The coefficients and a square root of their covariance, for the amplitude that makes the data most likely."""
     information, modes = linalg.eigh(matrix)
     information, evidence = np.maximum(information, 0), modes.T @ vector
-    variances = 1 / (information + _AMPLITUDES[:, None] ** -2)
-    likelihoods = (evidence**2 * variances + np.log(variances / _AMPLITUDES[:, None] ** 2)).sum(axis=1)
+    amplitudes = np.geomspace(_SMALLEST_AMPLITUDE, largest, 30)
+    variances = 1 / (information + amplitudes[:, None] ** -2)
+    likelihoods = (evidence**2 * variances + np.log(variances / amplitudes[:, None] ** 2)).sum(axis=1)
     variance = variances[np.argmax(likelihoods)]
     return modes @ (variance * evidence), modes * np.sqrt(variance)
 

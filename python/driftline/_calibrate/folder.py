@@ -121,4 +121,4 @@ def _rounded(column: str, values: Array) -> Array:
     if values.dtype.kind != "f":
         return values
     digits = 2 if column.endswith("error") else 7
-    return np.array([float(f"{value:.{digits}g}") for value in values.tolist()]) + 0.0
+    return np.array([float(f"{value:.{digits}g}") + 0.0 for value in values.tolist()])

@@ -11,16 +11,11 @@ from .fits import GroupedFit, group_means, huber_weights, sparse_rows
 from .hits import Hits
 
 _FEWEST_HITS = 8
-_MOST_HITS = 400_000
 _SMALLEST_VARIANCE = 0.001**2  # cm^2
 
 
 def clean_hits(hits: Hits, chamber: Chamber, dead: Array) -> Hits:
     return hits.where(hits.whole(chamber, dead)).on_tracks_of(_FEWEST_HITS)
-
-
-def affordable(hits: Hits) -> Hits:
-    return hits.thinned(_MOST_HITS)
 
 
 @dataclass(frozen=True)
