@@ -12,6 +12,7 @@
 #include "io/archive_file.hpp"
 #include "io/foreign_formats.hpp"
 #include "io/frame_file.hpp"
+#include "io/limited_input.hpp"
 #include "io/restored_pieces.hpp"
 #include "memory_option.hpp"
 #include "support/files.hpp"
@@ -68,6 +69,7 @@ std::pair<RestoredCounts, double> restoreInPieces(Queue& queue, const ArchiveFil
 
 void runDecompress(const DecompressOptions& options) {
   const u32 limitMib = memoryLimitOf(options.memoryLimit);
+  refuseForeignOutput(options.output, limitMib);
   if (limitMib != 0 && options.repeat > 1) throw UsageError("--repeat does not go with --memory-limit");
   refuseOverlap({options.input}, {options.output, options.stats});
   OutputFile output(options.output);

@@ -5,6 +5,7 @@
 
 #include "chain/stretches/memory_plan.hpp"
 #include "io/column_input.hpp"
+#include "io/foreign_formats.hpp"
 
 namespace driftline {
 namespace {
@@ -20,6 +21,10 @@ u64 textBytesOf(const std::string& path) {
   return std::max<u64>(size, unpacked);
 }
 
+[[noreturn]] void failForForeignFile(const std::string& path) {
+  throw UsageError(path + ": Python converts this format whole, beyond any memory limit; use `driftline convert`");
+}
+
 }  // namespace
 
 bool isFrameFile(const std::string& path) {
@@ -30,12 +35,18 @@ bool isFrameFile(const std::string& path) {
 std::unique_ptr<FramePieces> openUnderLimit(const std::string& path, const FrameOverrides& overrides,
                                             bool withLayerHits, u32 limitMib) {
   if (!isFrameFile(path)) {
+    std::error_code ignored;
+    if (!std::filesystem::is_fifo(path, ignored) && isForeignInput(path)) failForForeignFile(path);
     namingInput(path, [&] { requireRoomForTable(textBytesOf(path), limitMib); });
     return nullptr;
   }
   auto pieces = std::make_unique<FramePieces>(path, overrides, withLayerHits);
   pieces->listEvents();
   return pieces;
+}
+
+void refuseForeignOutput(const std::string& path, u32 limitMib) {
+  if (limitMib != 0 && isForeignOutput(path)) failForForeignFile(path);
 }
 
 void namingInput(const std::string& name, const std::function<void()>& work) {

@@ -14,6 +14,9 @@ bool isFrameFile(const std::string& path);
 std::unique_ptr<FramePieces> openUnderLimit(const std::string& path, const FrameOverrides& overrides,
                                             bool withLayerHits, u32 limitMib);
 
+/// Throws UsageError under a limit for Parquet, ROOT and the like, as openUnderLimit does for inputs.
+void refuseForeignOutput(const std::string& path, u32 limitMib);
+
 /// Puts the input's name before a failure of `work` that does not begin with it.
 void namingInput(const std::string& name, const std::function<void()>& work);
 

@@ -1,11 +1,8 @@
 #include "stream/limited_job.hpp"
 
-#include <filesystem>
-
 #include "chain/stretches/memory_plan.hpp"
 #include "chain/stretches/stretches.hpp"
 #include "io/archive_file.hpp"
-#include "io/foreign_formats.hpp"
 #include "io/limited_input.hpp"
 #include "io/tracks_pieces.hpp"
 #include "support/settings_text.hpp"
@@ -44,10 +41,6 @@ std::unique_ptr<FramePieces> openIfTooLarge(const RecoPlan& plan, CalibrationCac
   const u32 limitMib = plan.settings.memory.limitMib;
   const std::string& path = job.source.path;
   if (limitMib == 0) return nullptr;
-  if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored) && isForeignInput(path)) {
-    throw UsageError(path +
-                     ": Python reads this format, beyond any memory limit; `driftline convert` makes a frame of it");
-  }
   if (isArchiveFile(path)) {
     ArchiveFile(path).read([&](Bytes file) {
       const u64 number = job.source.archiveFrame.value_or(0);

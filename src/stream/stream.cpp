@@ -9,6 +9,7 @@
 #include <set>
 
 #include "io/foreign_formats.hpp"
+#include "io/limited_input.hpp"
 #include "stream/joined_archive.hpp"
 #include "stream/limited_job.hpp"
 #include "stream/queue_pool.hpp"
@@ -122,10 +123,7 @@ class Stream {
     outcome.tracksPath = outputs_.tracks.pathFor(job.source, outcome.number);
     outcome.archivePath = outputs_.archive.pathFor(job.source, outcome.number);
     outcome.statsPath = outputs_.stats.pathFor(job.source, outcome.number);
-    if (plan_.settings.memory.limitMib > 0 && isForeignOutput(outcome.tracksPath)) {
-      throw UsageError(outcome.tracksPath +
-                       ": Python writes this format, beyond any memory limit; write HDF5 and convert it");
-    }
+    refuseForeignOutput(outcome.tracksPath, plan_.settings.memory.limitMib);
     FrameFiles files{outputIfNamed(outcome.tracksPath), joined_ ? nullptr : outputIfNamed(outcome.archivePath),
                      outputIfNamed(outcome.statsPath)};
 

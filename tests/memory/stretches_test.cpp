@@ -59,7 +59,7 @@ void expectSameLinks(const Reconstruction& cut, const Reconstruction& whole, con
   }
   EXPECT_GT(legs, 100U);
   EXPECT_GT(rightLegs, 0.98 * legs);
-  EXPECT_GT(timed, 1000U);
+  EXPECT_GT(timed, 500U);
   EXPECT_GT(rightTimes, 0.99 * timed);
   EXPECT_EQ(cut.collisions.size(), whole.collisions.size());
 

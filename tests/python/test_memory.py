@@ -102,6 +102,7 @@ def test_a_frame_that_cannot_be_cut_fails_alone(run):
     run(f"reco next.h5 -o alone.h5 --archive alone.dlz {options}")
     assert (run.folder / "alone.dlz").read_bytes() == (run.folder / "out/all.dlz").read_bytes()
     assert (run.folder / "alone.h5").read_bytes() == (run.folder / "out/next.tracks.h5").read_bytes()
+    assert "beyond any memory limit" in run(f"reco next.h5 -o x.parquet {options}", status=2).stderr
     assert "such as 2G" in run("reco next.h5 -o x.h5 --memory-limit plenty", status=2).stderr
 
 

@@ -15,9 +15,13 @@ u32 fewestNoisySamples(const Detector& detector) {
 }
 
 std::vector<u8> rowsSparedFromMasking(const Detector& detector, const std::vector<Flood>& floods) {
-  if (floods.empty() || 2 * floodedModules(detector, floods).size() > detector.modules.size()) return {};
-  std::vector<u8> spared(firstRows(detector).back());
-  for (const Flood& flood : floods) spared[flood.row] = 1;
+  if (floods.empty()) return {};
+  const std::vector<u32> modules = floodedModules(detector, floods);
+  if (2 * modules.size() > detector.modules.size()) return {};
+  const std::vector<u32> firstRow = firstRows(detector);
+  std::vector<u8> spared(firstRow.back());
+  for (const u32 module : modules)
+    std::fill(spared.begin() + firstRow[module], spared.begin() + firstRow[module + 1], 1);
   return spared;
 }
 

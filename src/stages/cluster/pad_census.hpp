@@ -20,8 +20,8 @@ struct PadCensus {
 /// A tight spiral keeps a pad busy too, but for less than one drift.
 u32 fewestNoisySamples(const Detector& detector);
 
-/// For each row, whether it is flooded, and its pads are therefore busy without being noisy. Empty if none is, or if
-/// most modules are: that is how samples on a pedestal look.
+/// For each row, whether its module has a flood, so that its pads are busy without being noisy. Empty if none has, or
+/// if most have: that is how samples on a pedestal look.
 std::vector<u8> rowsSparedFromMasking(const Detector& detector, const std::vector<Flood>& floods);
 
 /// The frame's dead pads and its noisy ones, as findClusters would mask them in the whole frame.
