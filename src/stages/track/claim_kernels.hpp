@@ -45,7 +45,9 @@ struct ClaimHits {
 constexpr u32 fateTooShort = 0;
 constexpr u32 fateOutbid = 1;
 constexpr u32 fateKept = 2;
-constexpr u32 fateCount = 3;
+/// Each fate is counted in this many places, a cache line apart, lest all threads fight over one.
+constexpr u32 fateTallies = 61;
+constexpr u32 wordsPerTally = 16;
 
 struct JudgeTrails {
   Trails trails;
@@ -72,7 +74,7 @@ struct JudgeTrails {
           toFloat(asSigned(own)) >= minOwnShare * toFloat(asSigned(hits.size())) && own + own / 4 >= trails.minHits;
       wins[item] = enough ? 1 : 0;
       const u32 failure = hits.empty() ? fateTooShort : fateOutbid;
-      addGlobal(&fates[enough ? fateKept : failure], 1U);
+      addGlobal(&fates[item / 256 % fateTallies * wordsPerTally + (enough ? fateKept : failure)], 1U);
     });
   }
 };

@@ -34,7 +34,7 @@ Contest::Contest(Queue& queue, const Conditions& conditions, const GriddedHits& 
       marks_(hits.marks),
       minOwnShare_(minOwnShare),
       claims_(queue.allocate<u32>(hits.time.size())),
-      fates_(queue.allocateFilled<u32>(fateCount, 0)) {}
+      fates_(queue.allocateFilled<u32>(std::size_t{fateTallies} * wordsPerTally, 0)) {}
 
 void Contest::judge(const Trails& trails, Span<const Seed> seeds) {
   const u32 count = seeds.size();
@@ -55,7 +55,8 @@ void Contest::judge(const Trails& trails, Span<const Seed> seeds) {
 }
 
 Candidates Contest::segments(Counts& counts) {
-  const std::vector<u32> fates = queue_.download(fates_);
+  std::vector<u32> fates = queue_.download(fates_);
+  for (std::size_t word = wordsPerTally; word < fates.size(); ++word) fates[word % wordsPerTally] += fates[word];
   addCount(counts, "seeds", u64{fates[fateTooShort]} + fates[fateOutbid] + fates[fateKept]);
   addCount(counts, "seeds_with_too_few_hits", fates[fateTooShort]);
   addCount(counts, "seeds_whose_hits_went_to_others", fates[fateOutbid]);
