@@ -22,7 +22,9 @@ SimulatedFrame longFrame(double multiplicity = 0.02, bool digits = false) {
   settings.lengthUs = 600;
   settings.noise = 0.1;
   settings.digits = digits;
-  return simulate(loadDetector("alice"), settings);
+  Detector detector = loadDetector("alice");
+  if (digits) detector.electronics.thresholdAdc = 5;  // or most digits would be noise
+  return simulate(detector, settings);
 }
 
 /// For each track of `whole`, the one of `cut` with just the same hits, or noIndex.
@@ -205,11 +207,10 @@ TEST(Stretches, FindTheClustersThatTheWholeFrameOfDigitsGives) {
 
 TEST(Stretches, TakeWholeEvents) {
   for (const bool digits : {false, true}) {
-    SimulationSettings simulation = presetSettings("pp");
-    simulation.readout = Readout::triggered;
-    simulation.events = 12;
+    SimulationSettings simulation = presetSettings("beam");
+    simulation.events = digits ? 200 : 2000;
     simulation.digits = digits;
-    Frame frame = simulate(loadDetector("alice"), simulation).frame;
+    Frame frame = simulate(loadDetector(DRIFTLINE_SOURCE_DIR "/examples/box.toml"), simulation).frame;
     if (digits) frame.clusters = {};
     const Reconstruction whole = reconstructed(frame, {});
     const Reconstruction cut = reconstructed(frame, limitedTo(0.4, frame));

@@ -50,8 +50,8 @@ def assert_same_datasets(first, second, but=()):
 
 def test_the_limit_holds_and_every_command_takes_the_stretches_for_one_frame(run):
     call = "reco long.h5 --backend cpu --match --write-clusters"
-    assert run(f"{call} -o whole.h5 --archive whole.dlz --stats whole.json").mib > 130
-    assert run(f"{call} -o cut.h5 --archive cut.dlz --stats cut.json --memory-limit 130M").mib <= 130
+    unlimited = run(f"{call} -o whole.h5 --archive whole.dlz --stats whole.json").mib
+    assert run(f"{call} -o cut.h5 --archive cut.dlz --stats cut.json --memory-limit 100M").mib < min(100, unlimited)
     stats, whole_stats = (json.loads((run.folder / name).read_text()) for name in ("cut.json", "whole.json"))
     (cut, attributes), (whole, whole_attributes) = datasets(run.folder / "cut.h5"), datasets(run.folder / "whole.h5")
     assert stats["stretches"] >= 3
@@ -67,13 +67,13 @@ def test_the_limit_holds_and_every_command_takes_the_stretches_for_one_frame(run
 
     run("decompress whole.dlz -o expected.h5 --backend cpu")
     run("decompress cut.dlz -o restored.h5 --backend cpu")
-    assert run("decompress cut.dlz -o pieces.h5 --backend cpu --memory-limit 130M").mib <= 130
+    assert run("decompress cut.dlz -o pieces.h5 --backend cpu --memory-limit 100M").mib <= 100
     for name in ("restored.h5", "pieces.h5"):
         assert_same_datasets(run.folder / name, run.folder / "expected.h5")
     restored, _ = datasets(run.folder / "restored.h5")
     for name in (f"clusters/{column}" for column in CLUSTER_ORDER):
         np.testing.assert_array_equal(restored[name][cut["tracks/archive_hits"]], cut[name][cut["tracks/hits"]])
-    assert "needs" in run("decompress whole.dlz -o x.h5 --backend cpu --memory-limit 130M", status=1).stderr
+    assert "needs" in run("decompress whole.dlz -o x.h5 --backend cpu --memory-limit 100M", status=1).stderr
 
     clusters = f"{stats['clusters']:,}"
     assert f"1 frame with {clusters} clusters" in run("verify cut.dlz --backend cpu").stdout
@@ -90,14 +90,16 @@ def test_the_limit_holds_and_every_command_takes_the_stretches_for_one_frame(run
 
 
 def test_a_frame_that_cannot_be_cut_fails_alone(run):
-    run("simulate --preset pbpb-central --multiplicity 0.5 -o big.h5")
-    run("simulate --preset pp --length-us 500 --rate-khz 100 --seed 2 -o next.h5")
+    for name in ("big.h5", "next.h5"):
+        shutil.copy(run.folder / "long.h5", run.folder / name)
+    with h5py.File(run.folder / "big.h5", "a") as file:
+        file.attrs["readout"] = "triggered"
     (run.folder / "out").mkdir()
-    options = "--backend cpu --memory-limit 110M"
-    message = run(f"reco big.h5 -o x.h5 {options}", status=1).stderr
-    assert re.search(r"big.h5: a triggered frame .* needs \d+ MiB, but the memory limit is 110 MiB", message)
+    options = "--backend cpu --memory-limit 100M"
+    message = run(f"reco big.h5 --archive x.dlz {options}", status=1).stderr
+    assert re.search(r"big.h5: a triggered frame .* needs \d+ MiB, but the memory limit is 100 MiB", message)
     done = run(f"reco big.h5 next.h5 -o out/ --archive out/all.dlz {options}", status=1)
-    assert done.mib <= 110
+    assert done.mib <= 100
     assert sorted(os.listdir(run.folder / "out")) == ["all.dlz", "next.tracks.h5"]
     run(f"reco next.h5 -o alone.h5 --archive alone.dlz {options}")
     assert (run.folder / "alone.dlz").read_bytes() == (run.folder / "out/all.dlz").read_bytes()
@@ -106,9 +108,15 @@ def test_a_frame_that_cannot_be_cut_fails_alone(run):
     assert "such as 2G" in run("reco next.h5 -o x.h5 --memory-limit plenty", status=2).stderr
 
 
-@pytest.mark.parametrize("kind", ["--length-us 300 --rate-khz 100", "--events 40"])
-def test_digits_are_packed_and_reconstructed_in_stretches(run, kind):
-    run(f"simulate --preset pp {kind} --digits -o digits.h5")
+@pytest.mark.parametrize("kind", ["--preset cosmics --length-us 2000 --rate-khz 150", "--preset beam --events 300"])
+def test_digits_are_packed_and_reconstructed_in_stretches(run, root, kind):
+    def barely(call):
+        """Adds a limit with room for little more than the program."""
+        least = int(re.search(r"needs (\d+) MiB", run(f"{call} --memory-limit 1M", status=1).stderr)[1])
+        assert run(f"{call} --memory-limit {least + 3}M").mib <= least + 3
+
+    shutil.copy(root / "examples/box.toml", run.folder)
+    run(f"simulate --detector box.toml {kind} --digits -o digits.h5")
     with h5py.File(run.folder / "digits.h5", "a") as file:
         order = np.random.default_rng(1).permutation(len(file["digits/adc"]))
         for name in list(file["digits"]):
@@ -116,14 +124,14 @@ def test_digits_are_packed_and_reconstructed_in_stretches(run, kind):
             file["digits"].create_dataset(name, data=values.astype("i8"), compression="gzip", compression_opts=1)
         file.pop("events", None)
     run("pack digits.h5 -o whole.dlz --backend cpu")
-    assert run("pack digits.h5 -o cut.dlz --backend cpu --memory-limit 170M --verify").mib <= 170
+    barely("pack digits.h5 -o cut.dlz --backend cpu --verify")
     assert "stretches" in run("info cut.dlz").stdout
     run("decompress whole.dlz -o expected.h5 --backend cpu")
-    assert run("decompress cut.dlz -o restored.h5 --backend cpu --memory-limit 170M").mib <= 170
+    barely("decompress cut.dlz -o restored.h5 --backend cpu")
     assert_same_datasets(run.folder / "restored.h5", run.folder / "expected.h5")
 
     run("reco digits.h5 --from digits -o whole.h5 --backend cpu --residuals")
-    assert run("reco digits.h5 --from digits -o cut.h5 --backend cpu --residuals --memory-limit 170M").mib <= 170
+    barely("reco digits.h5 --from digits -o cut.h5 --backend cpu --residuals")
     counts = [name for name in datasets(run.folder / "whole.h5")[0] if name.startswith("counts/")]
     assert_same_datasets(run.folder / "cut.h5", run.folder / "whole.h5", but=["settings", *counts])
 
@@ -131,10 +139,10 @@ def test_digits_are_packed_and_reconstructed_in_stretches(run, kind):
 def test_a_fault_deep_in_the_file_is_found_and_leaves_nothing(run):
     shutil.copy(run.folder / "long.h5", run.folder / "bad.h5")
     with h5py.File(run.folder / "bad.h5", "a") as file:
-        file["clusters/row"][900_000] = 200
-    message = run("reco bad.h5 -o x.h5 --archive x.dlz --backend cpu --memory-limit 130M", status=1).stderr
+        file["clusters/row"][500_000] = 200
+    message = run("reco bad.h5 -o x.h5 --archive x.dlz --backend cpu --memory-limit 100M", status=1).stderr
     index, first = re.search(r"^driftline: bad.h5: /clusters/row\[(\d+)\] is 200.*from row (\d+)", message).groups()
-    assert int(index) + int(first) == 900_000
+    assert int(index) + int(first) == 500_000
 
 
 def test_a_flood_is_flagged_everywhere(run):
