@@ -15,20 +15,17 @@ _MOST_RECONSTRUCTIONS = 4
 # Squared pulls count up to this, which leaves a Gaussian's mean at the second number.
 _CLIP, _CLIPPED_MEAN = 9.0, 0.995
 _SMALLEST_SCALE, _SMALLEST_FLOOR = 0.1, 0.0001  # the floor in cm
-_MOST_LOST = 0.01  # the share of the hits that smaller errors may cost without a warning
 _FITTED_HIT = 0  # the `kind` of a residual
 
 
 def calibrate_cluster_errors(job: Job) -> None:
     first_widths: dict[str, float] = {}
-    hits_on_tracks = []
     for _ in range(_MOST_RECONSTRUCTIONS):
         results = [run.reconstructed(residuals=True) for run in job.runs]
         if not all("residuals/du" in result for result in results):
             job.refuse(
                 "a tracks file needs residuals for this step; give the input of `reco`, or add --residuals there"
             )
-        hits_on_tracks.append(sum(len(result["tracks/hits"]) for result in results))
         values: dict[str, tuple[float, float]] = {}
         widths = {}
         for view in _VIEWS:
@@ -43,8 +40,6 @@ def calibrate_cluster_errors(job: Job) -> None:
         first_widths = first_widths or widths
         if not job.can_reconstruct or all(abs(width - 1) < 0.03 for width in widths.values()):
             break
-    if (lost := 1 - hits_on_tracks[-1] / hits_on_tracks[0]) > _MOST_LOST:
-        job.warn(f"with these errors, tracks hold {lost:.1%} fewer clusters; raise the table's values if that matters")
     job.say("hits", f"{len(track):,}")
     for view, width in first_widths.items():
         scale, floor = values[f"fit.error_scale_{view}"], values[f"fit.error_floor_{view}"]

@@ -19,8 +19,8 @@ _MOST_SHAPES = 200  # for each component in each drift volume
 _CORRELATION_LENGTH = 0.5  # of the grid's extent
 _SMALLEST_AMPLITUDE = 0.003  # cm
 # Faults of the track model, such as energy loss, would be explained by huge maps that hardly show in residuals. So the
-# amplitude is at most this many times the residuals' width, and a map of as many amplitudes is refused.
-_MOST_WIDTHS = 3
+# amplitude is at most this many times the residuals' width, and a map well beyond that is refused.
+_MOST_WIDTHS, _MOST_AMPLITUDES = 3, 1.5
 _MOST_HITS = 120_000
 _MOST_RECONSTRUCTIONS = 2
 _SETTLED = 0.03  # cm
@@ -114,7 +114,7 @@ def _fit(job: Job, hits: Hits, placement: Placement, start: DistortionMap, shape
         change = (basis @ coefficients).reshape(3, *start.values.shape[:-1])
         placement.distortions = DistortionMap(start.axes, start.values + np.moveaxis(change, 0, -1))
     size = float(np.sqrt(np.mean(np.einsum("nk,cnk->nc", weights, change.reshape(3, -1)[:, corners]) ** 2)))
-    if size > _MOST_WIDTHS * largest:
+    if size > _MOST_AMPLITUDES * largest:
         job.refuse(f"the map would move hits by {size:.1f} cm, far more than their residuals can vouch for")
     fit.fit(placement.points(hits))
     errors = np.concatenate([np.linalg.norm(shapes @ part, axis=1) for part in np.split(root_covariance, 3 * sides)])
