@@ -83,9 +83,9 @@ void runPack(const PackOptions& options) {
   const auto stats = options.stats.empty() ? nullptr : std::make_unique<OutputFile>(options.stats);
   const std::unique_ptr<Queue> queue = openQueue(options.backend.backend, options.backend.threads);
   const auto pieces = openIfTooLargeToPack(options.input, overrides, settings);
-  const auto [digits, bytes, fastest] = pieces
-                                            ? packInPieces(*queue, *pieces, options, settings, output)
-                                            : packWhole(*queue, readInput(options.input, overrides), options, output);
+  const Input input = pieces ? Input{} : readInput(options.input, overrides);
+  const auto [digits, bytes, fastest] =
+      pieces ? packInPieces(*queue, *pieces, options, settings, output) : packWhole(*queue, input, options, output);
   if (stats) {
     stats->write(fmt::format(
         "{{\n  \"backend\": \"{}\",\n  \"digits\": {},\n  \"archive_bytes\": {},\n  \"peak_device_bytes\": {},\n"
@@ -97,7 +97,8 @@ void runPack(const PackOptions& options) {
   if (stats) stats->commit();
   if (options.quiet) return;
   printLine("input", fmt::format("{}: {}", options.input, counted(digits, "digit")));
-  printEvents(input.frame.timestamp, input.frame.events);
+  const Frame& frame = pieces ? pieces->header() : input.frame;
+  printEvents(frame.timestamp, frame.events);
   printLine("back end", fmt::format("{} ({})", queue->info().backend, queue->info().name));
   std::string size = counted(bytes, "byte");
   if (digits > 0)
