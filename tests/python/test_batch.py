@@ -259,6 +259,26 @@ def test_an_archive_gives_outputs_for_each_of_its_frames(batch, plain, program):
     assert "all-000002.dlz is missing" in batch("--dry-run", inputs=["all.dlz"])
 
 
+def test_an_archive_of_another_run_is_never_replaced(batch):
+    batch(inputs=FRAMES[:1])
+    before = contents("out")
+    batch("--manifest", "same.jsonl", inputs=FRAMES[:1])
+    shutil.copy(FRAMES[1], FRAMES[0])
+    assert "this manifest does not know" in batch("--manifest", "other.jsonl", inputs=FRAMES[:1], status=1)
+    assert contents("out") == before
+
+
+def test_an_archive_with_a_damaged_frame_keeps_all_its_older_outputs(batch, program):
+    subprocess.run([program, "reco", *FRAMES[:2], "--archive", "two.dlz", "-q"], check=True)
+    batch(inputs=["two.dlz"])
+    before = contents("out")
+    damaged = bytearray(Path("two.dlz").read_bytes())
+    damaged[len(damaged) * 3 // 4] ^= 1
+    Path("two.dlz").write_bytes(damaged)
+    batch("--residuals", inputs=["two.dlz"], status=1)
+    assert contents("out") == before
+
+
 def test_inputs_of_one_name_never_share_outputs(batch, plain):
     twins = ["a/x.h5", "b/x.h5"]
     for frame, twin in zip(FRAMES, twins, strict=False):

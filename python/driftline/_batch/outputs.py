@@ -50,6 +50,7 @@ class OutputFolders:
         self._folders = folders
         self._inputs = {os.path.realpath(path) for path in inputs}
         self._owners: dict[str, str] = {}
+        self._succeeded: set[str] = set()
 
     def refuse_overlap(self, names: Iterable[str]) -> list[str]:
         """Returns the outputs' paths, but for those of an archive's further frames, which `publish` checks."""
@@ -62,10 +63,15 @@ class OutputFolders:
         return paths
 
     def note_owners(self, records: Iterable[Record]) -> None:
-        self._owners |= {state.path: record.name for record in records for state in record.all_outputs()}
+        for record in records:
+            self._owners |= {state.path: record.name for state in record.all_outputs()}
+            if record.error is None:
+                self._succeeded.add(record.name)
 
     def publish(self, record: Record) -> Record:
         """Moves a record's outputs from the scratch folders to their names."""
+        if record.error is not None and record.name in self._succeeded:
+            return replace(record, outputs={})  # or the folder would mix the frames of two runs
         targets = {
             state.path: str((self._folders[kind] / record.name).with_name(Path(state.path).name.partition("_")[2]))
             for kind, states in record.outputs.items()
@@ -78,8 +84,8 @@ class OutputFolders:
             return FileState(target, state.checksum, stamp(target))
 
         try:
-            for target in targets.values():
-                self._require_free(target, record.name)
+            for state in record.all_outputs():
+                self._require_free(targets[state.path], record.name, state.checksum)
             record = record.with_outputs(move)
         except (Error, OSError) as error:
             cause = f"{error.filename2}: cannot be written: {error.strerror}" if isinstance(error, OSError) else error
@@ -87,10 +93,14 @@ class OutputFolders:
         self.note_owners([record])
         return record
 
-    def _require_free(self, target: str, name: str) -> None:
+    def _require_free(self, target: str, name: str, checksum: str) -> None:
         if not os.path.exists(target):
             return
         if os.path.realpath(target) in self._inputs or self._owners.get(target, name) != name:
             raise Error(f"its output {target} is an input, or belongs to another one")
         if not os.path.isfile(target) or not os.access(target, os.W_OK):
             raise Error(f"{target}: cannot be written: it is protected, or is not a file")
+        # An archive may be the only copy of its frame.
+        is_archive = target.endswith(OUTPUT_KINDS["archive"].ending)
+        if is_archive and target not in self._owners and FileState.of(target).checksum != checksum:
+            raise Error(f"{target} is an archive that this manifest does not know; move it, or choose another folder")

@@ -139,7 +139,7 @@ class Run:
         skipped = len(plan.inputs) - totals["done"] - len(self._failed)
         print_line("inputs", f"{totals['done']:,} done, {skipped:,} up to date, {len(self._failed):,} failed")
         if totals["untracked"]:
-            print_line("untracked", f"{totals['untracked']:,} of the frames, in part; their clusters are all kept")
+            print_line("untracked", f"{totals['untracked']:,} of the frames, in part")
         if totals["done"]:
             print_line("clusters", f"{totals['clusters']:,}")
             if self._args.tracks:
