@@ -23,7 +23,7 @@ Events eventsNamedIn(std::span<const u64> numbers) {
   Events events;
   std::ranges::unique_copy(numbers, std::back_inserter(events.number));
   std::ranges::sort(events.number);
-  events.number.erase(std::ranges::unique(events.number).begin(), events.number.end());
+  events.number.erase(std::unique(events.number.begin(), events.number.end()), events.number.end());
   events.number.shrink_to_fit();
   return events;
 }
