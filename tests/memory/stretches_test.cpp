@@ -189,7 +189,7 @@ TEST(Stretches, FindTheClustersThatTheWholeFrameOfDigitsGives) {
   const Reconstruction whole = reconstructed(frame, {});
   ASSERT_EQ(countOf(whole.counts, "noisy_pads"), 1U);
 
-  const Reconstruction cut = reconstructed(frame, limitedTo(0.08, frame));
+  const Reconstruction cut = reconstructed(frame, limitedTo(0.13, frame));
   EXPECT_GE(cut.totals.stretches, 2U);
   EXPECT_TRUE(haveEqualBytes(cut.foundClusters, whole.foundClusters));
   for (const char* name : {"noisy_pads", "pads_with_digits", "digits_repeated"}) {
