@@ -202,6 +202,17 @@ py::list readColumns(const std::string& path, const std::vector<std::string>& re
   return columns;
 }
 
+/// The HDF5 library can loop for ever on a damaged string, which our reader detects first.
+void checkTexts(const std::string& path) {
+  const Hdf5Reader file(path);
+  for (const char* name : {"format", "readout", "release", "sources"}) {
+    if (file.hasAttribute(name)) file.textAttribute(name);
+  }
+  for (const char* name : {"/detector", "/settings"}) {
+    if (file.has(name)) file.text(name);
+  }
+}
+
 void raiseOurs(const char* type, const Error& error) {
   PyErr_SetObject(py::module_::import("driftline._errors").attr(type).ptr(), textOf(error.what()).ptr());
 }
@@ -243,6 +254,7 @@ PYBIND11_MODULE(_core, module) {  // NOLINT: the macro's own names and casts
   module.def("pack", runOnQueue<packJob>);
   module.def("decompress", decompress);
   module.def("measure_archive", measure);
+  module.def("check_texts", checkTexts);
   module.def("read_columns", readColumns);
   module.def("read_intervals", readIntervals);
   module.def("read_path_list", readPaths);

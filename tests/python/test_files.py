@@ -129,6 +129,15 @@ def test_a_damaged_file_is_named_and_harms_no_output(name, small_result, tmp_pat
     assert sorted(os.listdir()) == ["out.csv", name] and (tmp_path / "out.csv").read_text() == "older"
 
 
+def test_a_damaged_string_is_refused_before_h5py_reads_it(small_frame, tmp_path):
+    driftline.write("f.h5", small_frame)
+    content = bytearray((tmp_path / "f.h5").read_bytes())
+    content[content.index(b"GCOL") + 25] ^= 0x7F  # the size of the heap's first string
+    (tmp_path / "f.h5").write_bytes(content)
+    with pytest.raises(driftline.Error, match="f.h5: the attribute '.*' is damaged"):
+        driftline.read("f.h5")
+
+
 def test_an_output_that_names_an_input_is_refused(small_frame, cli):
     driftline.write("run.clusters.csv", small_frame, table="clusters")
     with pytest.raises(driftline.UsageError, match="same file"):

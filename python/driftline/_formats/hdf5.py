@@ -1,7 +1,9 @@
 """HDF5: our frames and tracks files, and plain files in which each group or compound dataset is a table."""
 
+import importlib
+import os
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import IO, Any
 
@@ -58,7 +60,12 @@ def is_own(path: str) -> bool:
     """Also true of a damaged file, so that it gets the same error as from the program."""
     try:
         with h5py.File(path, "r", locking="best-effort") as file:
-            return str(_plain(file.attrs.get("format"))) in (FRAME_FORMAT, TRACKS_FORMAT)
+            if "format" not in file.attrs:
+                return False
+            if "version" in file.attrs:
+                with suppress(ModuleNotFoundError):  # converting works without the module
+                    importlib.import_module("driftline._core").check_texts(os.fsencode(path))
+            return str(_plain(file.attrs["format"])) in (FRAME_FORMAT, TRACKS_FORMAT)
     except OSError:
         return True
 
