@@ -27,8 +27,7 @@ def followed(root, tmp_path_factory):
             continue
         command = {"sh": ["bash", "-ec", commands + block], "python": [sys.executable, "-c", block]}[language]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
-        complaints = [line for line in done.stderr.splitlines() if "--event chooses" not in line]
-        assert (done.returncode, complaints) == (0, []), block + done.stdout + done.stderr
+        assert (done.returncode, done.stderr) == (0, ""), block + done.stdout + done.stderr
         printed += done.stdout
     return folder, printed
 

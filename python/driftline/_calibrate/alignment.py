@@ -121,7 +121,7 @@ def _describe(job: Job, hits: Hits, poses: Array, errors: Array, solution: Solut
         ]
         job.say(f"module {module}", ", ".join(parts))
     if not moved.any():
-        job.say("modules", "none has moved significantly")
+        job.say("modules", "none has moved significantly, as far as these tracks determine them")
     if np.isinf(errors).any():
         job.warn(f"these tracks do not determine {_listed(np.isinf(errors))}; the table gives inf as their errors")
     if solution.rivals.any():

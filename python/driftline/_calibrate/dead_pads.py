@@ -39,7 +39,7 @@ def calibrate_dead_pads(job: Job) -> None:
     add_dead_pads(job, dead, _hot(job, fired, samples), {"chances": chances, "fired": fired, "samples": samples})
     job.say("judged", f"{judged.sum():,} of {chamber.pads:,} pads")
     if idle := np.count_nonzero(~judged & ~known & (fired == 0)):
-        job.warn(f"{idle:,} pads did not fire, but had too few chances to be called dead")
+        job.warn(f"pads that did not fire, but had too few chances to be called dead: {idle:,}")
 
 
 def add_dead_pads(job: Job, dead: Array, hot: Array, evidence: Mapping[str, Array]) -> None:

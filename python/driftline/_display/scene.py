@@ -74,7 +74,7 @@ class Scene:
                 missing = f"{first} to {last}" if last > first else first
                 raise Error(f"has no event {missing}; its events run from {numbers[0]} to {numbers[-1]}")
             wanted |= within
-        return numbers[wanted][:_MOST_EVENTS], len(numbers)
+        return numbers[wanted][:_MOST_EVENTS], int(wanted.sum())
 
     def _in_events(self, table: Table) -> tuple[Array, Array]:
         """The rows of the chosen events, and each one's place among those."""
