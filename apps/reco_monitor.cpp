@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <csignal>
 
 #include "reco_counters.hpp"
 #include "reco_report.hpp"
@@ -13,7 +14,11 @@ namespace driftline {
 
 RecoMonitor::RecoMonitor(const RecoOptions& options, u64 frames)
     : options_(options), frames_(frames), progress_(options.stream.quiet) {
-  if (!options.stream.counters.empty()) counters_.emplace(options.stream.counters);
+  if (!options.stream.counters.empty()) {
+    counters_.emplace(options.stream.counters);
+    // A reader that goes away must not end the stream.
+    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  }
   if (frames_ > 1) showProgress();
 }
 
@@ -94,7 +99,7 @@ void RecoMonitor::finish(const StreamResult& result) {
   if (frames_ > 1 && !options_.stream.quiet) printStreamSummary(result);
   if (frames_ > 1 && totals_.failed > 0) {
     const std::string lacking =
-        result.joinedBytes > 0 ? fmt::format("; {} holds only the others", options_.archive) : "";
+        result.joinedBytes > 0 ? fmt::format("; {} holds only the others", result.joinedPath) : "";
     throw Error(fmt::format("{} of {} failed{}", withThousands(totals_.failed), counted(frames_, "frame"), lacking));
   }
   if (failure_) std::rethrow_exception(failure_);
@@ -115,8 +120,10 @@ void RecoMonitor::printStreamSummary(const StreamResult& result) const {
   if (!options_.tracks.empty())
     printLine("tracks", fmt::format("{}: {}", options_.tracks, withThousands(totals_.tracks)));
   if (!options_.archive.empty()) {
-    const u64 bytes = result.joinedBytes > 0 ? result.joinedBytes : totals_.archiveBytes;
-    printLine("archive", archiveLine(options_.archive, bytes, totals_.clusters, options_.verify));
+    const bool isJoined = result.joinedBytes > 0;
+    printLine("archive",
+              archiveLine(isJoined ? result.joinedPath : options_.archive,
+                          isJoined ? result.joinedBytes : totals_.archiveBytes, totals_.clusters, options_.verify));
   }
   const double elapsed = seconds();
   printLine("time",

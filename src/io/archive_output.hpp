@@ -23,6 +23,8 @@ class ArchiveOutput {
   /// `archive` holds an archive of one frame.
   void add(const ScratchFile& archive);
 
+  void setAside(std::string_view mark) { file_.setAside(mark); }
+
   /// Returns the file's size.
   u64 commit();
 

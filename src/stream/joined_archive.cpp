@@ -45,7 +45,9 @@ bool JoinedArchive::isBroken() {
 
 u64 JoinedArchive::commit() {
   if (isBroken()) throw Error(failure_);
-  return output_.frames() == 0 ? 0 : output_.commit();
+  if (output_.frames() == 0) return 0;
+  if (output_.frames() < turn_) output_.setAside("incomplete");
+  return output_.commit();
 }
 
 }  // namespace driftline

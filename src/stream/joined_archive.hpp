@@ -24,8 +24,10 @@ class JoinedArchive {
   /// Whether a write has failed, so that the archive is lost.
   bool isBroken();
 
-  /// Throws the failure that broke it. Writes no file if it has no frame. Returns its size.
+  /// Throws the failure that broke it. If a frame was left out, it takes another name, so that it neither
+  /// passes for whole nor replaces an older file; if all were, it takes none. Returns its size.
   u64 commit();
+  const std::string& path() const { return output_.path(); }
 
  private:
   u64 addInTurn(u64 number, const std::function<void()>& write);

@@ -72,7 +72,9 @@ class Stream {
       throw;
     }
     for (std::future<void>& carrier : carriers) carrier.get();
-    return {layout_.framesInFlight, joined_ ? joined_->commit() : 0};
+    if (!joined_) return {.framesInFlight = layout_.framesInFlight};
+    const u64 bytes = joined_->commit();
+    return {layout_.framesInFlight, bytes, joined_->path()};
   }
 
  private:

@@ -47,7 +47,8 @@ class StreamObserver {
 
 struct StreamResult {
   u32 framesInFlight = 1;
-  u64 joinedBytes = 0;  ///< the size of the one archive of all frames, if there is one
+  u64 joinedBytes = 0;     ///< the size of the one archive of all frames, if there is one
+  std::string joinedPath;  ///< not the name that was asked for, if it lacks a frame
 };
 
 /// A frame that fails leaves no output and stops no other. Throws if there is no device, or if a joined archive cannot

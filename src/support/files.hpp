@@ -54,6 +54,10 @@ class OutputFile {
   /// Some file systems say only now that the disk is full: of several outputs, flush all before committing any.
   void flush();
 
+  /// Changes the name that it will take from NAME.EXT to NAME.MARK.EXT, or NAME.MARK-2.EXT and so on if that exists. A
+  /// device or pipe keeps its name.
+  void setAside(std::string_view mark);
+
   /// Flushes the draft and gives it its name.
   void commit();
 

@@ -114,6 +114,20 @@ void OutputFile::flush() {
   if (!target_.empty() && fsync(descriptor_) != 0) failToWrite(path_);
 }
 
+void OutputFile::setAside(std::string_view mark) {
+  if (target_.empty()) return;
+  // The draft lies beside the link's target, and cannot leave that file system.
+  std::error_code ignored;
+  const fs::path wanted = fs::is_symlink(path_, ignored) ? target_ : path_;
+  for (u32 attempt = 1;; ++attempt) {
+    const std::string number = attempt == 1 ? "" : fmt::format("-{}", attempt);
+    path_ = wanted.parent_path() /
+            fmt::format("{}.{}{}{}", wanted.stem().string(), mark, number, wanted.extension().string());
+    if (!fs::exists(fs::symlink_status(path_, ignored))) break;
+  }
+  target_ = withLinksFollowed(path_);
+}
+
 void OutputFile::commit() {
   flush();
   if (target_.empty()) {

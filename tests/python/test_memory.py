@@ -100,9 +100,9 @@ def test_a_frame_that_cannot_be_cut_fails_alone(run):
     assert re.search(r"big.h5: a triggered frame .* needs \d+ MiB, but the memory limit is 100 MiB", message)
     done = run(f"reco big.h5 next.h5 -o out/ --archive out/all.dlz {options}", status=1)
     assert done.mib <= 100
-    assert sorted(os.listdir(run.folder / "out")) == ["all.dlz", "next.tracks.h5"]
+    assert sorted(os.listdir(run.folder / "out")) == ["all.incomplete.dlz", "next.tracks.h5"]
     run(f"reco next.h5 -o alone.h5 --archive alone.dlz {options}")
-    assert (run.folder / "alone.dlz").read_bytes() == (run.folder / "out/all.dlz").read_bytes()
+    assert (run.folder / "alone.dlz").read_bytes() == (run.folder / "out/all.incomplete.dlz").read_bytes()
     assert (run.folder / "alone.h5").read_bytes() == (run.folder / "out/next.tracks.h5").read_bytes()
     assert "beyond any memory limit" in run(f"reco next.h5 -o x.parquet {options}", status=2).stderr
     assert "such as 2G" in run("reco next.h5 -o x.h5 --memory-limit plenty", status=2).stderr

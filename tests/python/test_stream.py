@@ -92,12 +92,13 @@ def test_bad_frames_are_reported_and_the_rest_go_on(work):
     (work / "it's.dlz").write_bytes(damaged)
     inputs = "absent.h5 b.h5 cut.h5 it's.dlz c.h5"
     done = work.run(f"reco {inputs} -o out/ --archive all.dlz --counters c.jsonl --backend cpu --verify", status=1)
-    assert "3 of 5 frames failed; all.dlz holds only the others" in done.stderr
+    assert "3 of 5 frames failed; all.incomplete.dlz holds only the others" in done.stderr
+    assert not (work / "all.dlz").exists()
 
     assert sorted(os.listdir(work / "out")) == ["b.tracks.h5", "c.tracks.h5"]
     assert work.read("out/c.tracks.h5") == work.read("alone/c.tracks.h5")
     work.run("join alone/b.dlz alone/c.dlz -o joined.dlz")
-    assert work.read("all.dlz") == work.read("joined.dlz")
+    assert work.read("all.incomplete.dlz") == work.read("joined.dlz")
     lines = work.lines("c.jsonl")
     assert [line["status"] for line in lines] == ["failed", "ok", "failed", "failed", "ok"]
     assert lines[4]["archive_frame"] == 1
@@ -113,6 +114,24 @@ def test_bad_frames_are_reported_and_the_rest_go_on(work):
 
 def test_a_stream_of_only_bad_frames_keeps_the_older_archive(work):
     work.refuses("reco x.h5 y.h5 --archive alone/a.dlz", 1, "2 of 2 frames failed")
+
+
+def test_an_archive_that_lacks_a_frame_replaces_no_file(work):
+    (work / "alone/a.incomplete.dlz").write_text("from an earlier try")
+    before = work.content()
+    work.run("reco b.h5 absent.h5 --archive alone/a.dlz", status=1)
+    assert work.content() == before | {"alone/a.incomplete-2.dlz": work.read("alone/b.dlz")}
+
+
+def test_the_frames_outlive_the_reader_of_the_counters(work):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = work.command("reco b.h5 c.h5 -o out/ --archive out/ --counters /dev/stdout")
+    done = subprocess.run(command, cwd=work.path, stdout=writing, stderr=subprocess.PIPE, text=True)
+    os.close(writing)
+    assert done.returncode == 1
+    assert "Broken pipe; the frames go on without counters" in done.stderr
+    assert_as_alone(work, "out", "bc")
 
 
 def test_counters_describe_the_outputs(work):
