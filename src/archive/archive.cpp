@@ -149,7 +149,7 @@ void writeDigitRecord(Queue& queue, const Frame& frame, bool verify, std::vector
 ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
                             const FittedTracks& tracks, const CompressSettings& settings, std::string_view settingsText,
                             std::vector<u8>& file, const std::vector<Flood>& floods) {
-  CompressedClusters compressed = compressClusters(queue, frame, ordered, tracks, settings);
+  CompressedClusters compressed = compressClusters(queue, frame, ordered, tracks, settings, floods);
   const std::string calibration = describeCalibration(frame);
   assemble(queue, RecordKind::clusters,
            leadingPartsOf(ClusterRecord{

@@ -9,7 +9,6 @@
 
 #include "compute/algorithms.hpp"
 #include "detector/geometry_tables.hpp"
-#include "event/cluster.hpp"
 #include "event/crowding_kernels.hpp"
 #include "support/text.hpp"
 
@@ -73,6 +72,24 @@ std::vector<u32> floodedModules(const Detector& detector, const std::vector<Floo
     modules.insert(static_cast<u32>(std::ranges::upper_bound(firstRow, flood.row) - firstRow.begin() - 1));
   }
   return {modules.begin(), modules.end()};
+}
+
+std::vector<FloodedRange> rangesOfFloods(Queue& queue, Span<const Cluster> clusters, Span<const u32> rowStart,
+                                         const std::vector<Flood>& floods) {
+  if (floods.empty()) return {};
+  const std::vector<u32> starts = queue.download(rowStart);
+  std::vector<FloodedRange> ranges;
+  std::vector<Cluster> row;
+  u32 rowAtHand = noIndex;
+  for (const Flood& flood : floods) {
+    if (std::exchange(rowAtHand, flood.row) != flood.row) {
+      queue.download(clusters.slice(starts[flood.row], starts[flood.row + 1] - starts[flood.row]), row);
+    }
+    const auto first = std::ranges::lower_bound(row, flood.firstTime, {}, &Cluster::time);
+    const auto end = std::ranges::upper_bound(row, flood.lastTime, {}, &Cluster::time);
+    ranges.push_back({starts[flood.row] + static_cast<u32>(first - row.begin()), static_cast<u32>(end - first)});
+  }
+  return ranges;
 }
 
 u64 clustersIn(const std::vector<Flood>& floods) {

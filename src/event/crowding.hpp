@@ -6,6 +6,7 @@
 
 #include "compute/queue.hpp"
 #include "detector/detector.hpp"
+#include "event/cluster.hpp"
 #include "event/flood.hpp"
 #include "support/counts.hpp"
 
@@ -27,6 +28,14 @@ void mergeFloods(std::vector<Flood>& floods);
 
 /// The modules that have any of these floods, rising.
 std::vector<u32> floodedModules(const Detector& detector, const std::vector<Flood>& floods);
+
+struct FloodedRange {
+  u32 first, count;
+};
+
+/// Where each flood's clusters lie among these, which are in canonical order.
+std::vector<FloodedRange> rangesOfFloods(Queue& queue, Span<const Cluster> clusters, Span<const u32> rowStart,
+                                         const std::vector<Flood>& floods);
 
 u64 clustersIn(const std::vector<Flood>& floods);
 

@@ -122,6 +122,23 @@ TEST(Floods, AreCountedOnceAcrossSeams) {
   expectFlaggedAndWhole(frame, frame.clusters, result);
 }
 
+TEST(Floods, ThatOverfillTheMemoryLimitAreStillArchived) {
+  Frame frame = smallCollision();
+  const std::size_t healthy = frame.clusters.size();
+  addLattice(frame, 20, 2000, 200);
+  Settings settings;
+  settings.compress.reject = rejectStrategyB;
+  for (const Readout readout : {Readout::continuous, Readout::triggered}) {
+    frame.readout = readout;
+    const Reconstruction result = reconstructed(frame, limitedTo(0.5, frame, settings));
+    EXPECT_EQ(result.tracks.empty(), readout == Readout::triggered);
+    EXPECT_EQ(clustersIn(result.floods), frame.clusters.size() - (readout == Readout::triggered ? 0 : healthy));
+    const std::vector<u32> times = restoredFrom(result.archive).clusters.time;
+    EXPECT_EQ(std::ranges::count_if(times, [](u32 time) { return time >= 2000 * unitsPerTimeBin; }),
+              frame.clusters.size() - healthy);
+  }
+}
+
 TEST(Floods, SpareTheDensestCollisions) {
   SimulationSettings settings;
   settings.multiplicity = 0.25;

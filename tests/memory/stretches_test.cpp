@@ -237,7 +237,7 @@ TEST(Stretches, SayWhatTheyNeedAndLeaveTheQueueAsItWas) {
   settings = limitedTo(0.02, frame);
   const std::string message = failure(settings);
   std::smatch need;
-  ASSERT_TRUE(std::regex_search(message, need, std::regex("one drift.* needs (\\d+) MiB"))) << message;
+  ASSERT_TRUE(std::regex_search(message, need, std::regex("one drift.* needs at least (\\d+) MiB"))) << message;
   settings.memory.limitMib = static_cast<u32>(std::stoul(need[1]));
   EXPECT_EQ(failure(settings), "(no error)");
 

@@ -97,7 +97,7 @@ def test_a_frame_that_cannot_be_cut_fails_alone(run):
     (run.folder / "out").mkdir()
     options = "--backend cpu --memory-limit 100M"
     message = run(f"reco big.h5 --archive x.dlz {options}", status=1).stderr
-    assert re.search(r"big.h5: a triggered frame .* needs \d+ MiB, but the memory limit is 100 MiB", message)
+    assert re.search(r"big.h5: a triggered frame .* needs at least \d+ MiB, but the memory limit is 100 MiB", message)
     done = run(f"reco big.h5 next.h5 -o out/ --archive out/all.dlz {options}", status=1)
     assert done.mib <= 100
     assert sorted(os.listdir(run.folder / "out")) == ["all.incomplete.dlz", "next.tracks.h5"]
@@ -112,7 +112,7 @@ def test_a_frame_that_cannot_be_cut_fails_alone(run):
 def test_digits_are_packed_and_reconstructed_in_stretches(run, root, kind):
     def barely(call):
         """Adds a limit with room for little more than the program."""
-        least = int(re.search(r"needs (\d+) MiB", run(f"{call} --memory-limit 1M", status=1).stderr)[1])
+        least = int(re.search(r"needs at least (\d+) MiB", run(f"{call} --memory-limit 1M", status=1).stderr)[1])
         assert run(f"{call} --memory-limit {least + 3}M").mib <= least + 3
 
     shutil.copy(root / "examples/box.toml", run.folder)

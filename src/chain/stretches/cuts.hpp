@@ -13,6 +13,7 @@ namespace driftline {
 /// The *cores* of a frame's cuts divide all keys between them. A cut's *window* is its core with the overlaps.
 struct Cut {
   u64 windowFrom, coreFrom, coreTo, windowTo;
+  bool isTracked = true;  ///< if not, its window is just its core
 
   bool isFirst() const { return coreFrom == 0; }
   bool isLast() const { return coreTo == endlessKey; }
@@ -32,8 +33,9 @@ struct Overlap {
 using LoadBetween = std::function<u64(u64, u64)>;
 
 /// Makes each core as long as the plan allows, in whole cells of `counts`. If a window with the shortest core does not
-/// fit, it throws with the need of the busiest, which `busiest` names.
+/// fit, it throws with the need of the busiest, which `busiest` names; unless `hasFlood` between its ends, in which
+/// case that core is not tracked. `hasFlood` is asked about rising keys.
 std::vector<Cut> cutByCounts(const KeyCounts& counts, Overlap overlap, const LoadBetween& load, const MemoryPlan& plan,
-                             std::string_view busiest);
+                             std::string_view busiest, const std::function<bool(u64, u64)>& hasFlood = {});
 
 }  // namespace driftline

@@ -18,7 +18,6 @@ class FrameNumbers {
   }
 
   u32 size() const { return rowStart_.back(); }
-  const std::vector<u32>& rowStart() const { return rowStart_; }
 
   u32 numberOf(u32 place) {
     findRow(rowStart_, place);

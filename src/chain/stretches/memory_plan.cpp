@@ -33,7 +33,7 @@ constexpr double bytesPerTableByte = 6;
 constexpr u64 digitsPerClusterInCrowd = 4;
 
 [[noreturn]] void failForMemory(std::string_view what, double neededBytes, u64 limitMib) {
-  throw Error(fmt::format("{} needs {} MiB, but the memory limit is {} MiB", what,
+  throw Error(fmt::format("{} needs at least {} MiB, but the memory limit is {} MiB", what,
                           withThousands(static_cast<u64>(std::ceil(neededBytes / mebibyte))), withThousands(limitMib)));
 }
 

@@ -114,7 +114,9 @@ std::vector<Seams::Verdict> Seams::judge(const Cut& cut, FrameNumbers& numbers, 
     const TrackHistory history = historyOf(places, owners);
     verdicts[track].recent = history.twin;
     if (history.twin != noIndex) continue;
-    if (bin < static_cast<double>(cut.coreTo)) {
+    // The window's end may have cut it short, and only a link to an earlier leg can have brought it here.
+    const bool reachesEnd = verdicts[track].lastBin >= static_cast<double>(cut.coreTo) + binsOfDrift_ + timeOffset_;
+    if (bin < static_cast<double>(cut.coreTo) && !reachesEnd) {
       verdicts[track].isReported = cut.hasInCore(bin) || history.wasDeferred;
     } else {
       for (const u32 place : places) deferredHits_.push_back(numbers.numberOf(place));

@@ -7,13 +7,14 @@
 #include "chain/stretches/core_archiver.hpp"
 #include "chain/stretches/digit_stretches.hpp"
 #include "detector/geometry_tables.hpp"
+#include "detector/identifier_text.hpp"
 #include "event/crowding.hpp"
+#include "stages/flood/flood.hpp"
+#include "stages/grid/grid.hpp"
 #include "stages/order/order.hpp"
 
 namespace driftline {
 namespace {
-
-constexpr std::string_view wholeTriggeredFrame = "a triggered frame cannot be cut in time, and this one";
 
 /// A layer hit's time may be the start of its readout window.
 u64 binsOfLayerWindows(const Detector& detector) {
@@ -34,14 +35,13 @@ std::vector<Flood> floodsBetween(std::vector<Flood> floods, u64 from, u64 to) {
   return floods;
 }
 
-void recountFloods(Queue& queue, const OrderedClusters& ordered, const std::vector<u32>& rowStart,
-                   std::vector<Flood>& floods) {
-  for (Flood& flood : floods) {
-    const std::vector<Cluster> row = queue.download(
-        ordered.clusters.view().slice(rowStart[flood.row], rowStart[flood.row + 1] - rowStart[flood.row]));
-    flood.clusters = static_cast<u32>(std::ranges::upper_bound(row, flood.lastTime, {}, &Cluster::time) -
-                                      std::ranges::lower_bound(row, flood.firstTime, {}, &Cluster::time));
+/// Every row that has clusters in a core which is not tracked.
+std::vector<Flood> floodsOfWholeRows(const std::vector<u32>& clustersByRow, const Cut& cut) {
+  std::vector<Flood> floods;
+  for (u32 row = 0; row < clustersByRow.size(); ++row) {
+    if (clustersByRow[row] > 0) floods.push_back({row, 0, noIndex, 0, 0});
   }
+  return floodsBetween(std::move(floods), cut.windowFrom, cut.windowTo);
 }
 
 /// Counts of what is in the outputs must not include the overlaps, as those of candidates do.
@@ -99,8 +99,6 @@ class TimeStretches {
       frame_ = withoutDigits(header_, std::move(findings.masked));
       digitFloods_ = std::move(findings.floods);
     } else {
-      const FrameSize size = job_.source.size();
-      if (header_.readout == Readout::triggered) job_.plan.require(size.rows + size.layerHits, wholeTriggeredFrame);
       sortSourceRows(job_.source, job_.plan, clusters_, countRows);
       frame_ = header_;
     }
@@ -111,13 +109,54 @@ class TimeStretches {
 
   u64 layersFrom(u64 windowFrom) const { return std::max(windowFrom, layerLead_) - layerLead_; }
 
-  std::vector<Cut> planCuts() const {
+  std::vector<Cut> planCuts() {
     const auto load = [&](u64 from, u64 to) {
       return clusters_.counts().between(from, to) + layerHits_.counts().between(layersFrom(from), to);
     };
-    if (header_.readout == Readout::triggered) job_.plan.require(load(0, endlessKey), wholeTriggeredFrame);
+    // Floods are looked for only where a window does not fit, in pieces that do.
+    std::vector<Flood> floods = digitFloods_;
+    u64 surveyed = 0;
+    const auto hasFlood = [&](u64 from, u64 to) {
+      surveyed = surveyForFloods(std::max(surveyed, from), to, floods);
+      return !floodsBetween(floods, from, to).empty();
+    };
+    if (header_.readout == Readout::triggered) {
+      const Overlap everything{digitTimeLimit, digitTimeLimit, digitTimeLimit};
+      return cutByCounts(clusters_.counts(), everything, load, job_.plan,
+                         "a triggered frame cannot be cut in time, and this one", hasFlood);
+    }
     return cutByCounts(clusters_.counts(), overlapForTracks(header_.detector), load, job_.plan,
-                       "a stretch must be longer than one drift, and its busiest");
+                       "a stretch must be longer than one drift, and its busiest", hasFlood);
+  }
+
+  /// Adds the floods between two bins, and returns the bin that it got to.
+  u64 surveyForFloods(u64 from, u64 to, std::vector<Flood>& floods) {
+    const KeyCounts& counts = clusters_.counts();
+    const u64 cell = counts.cellWidth();
+    for (to = std::min(to, counts.end()); from < to;) {
+      const u32 cells = partitionPoint(0, static_cast<u32>((to - from) / cell), [&](u32 further) {
+        return counts.between(from, from + (further + 1) * cell) <= job_.plan.capacity();
+      });
+      if (cells > 0) {
+        giveRows(clusters_.read(from, from + cells * cell), frame_);
+        const OrderedClusters ordered = orderClusters(job_.queue, frame_);
+        takeRows(frame_);
+        const GriddedHits hits = gridHits(job_.queue, DeviceConditions(job_.queue, frame_), ordered);
+        hideFloods(job_.queue, frame_.detector, ordered, hits, job_.settings.flood, floods);
+      }
+      from += std::max(cells, 1U) * cell;
+    }
+    return from;
+  }
+
+  /// None for a cut that is not tracked.
+  FittedTracks tracksOf(const Cut& cut, const OrderedClusters& ordered, Reconstruction& found) {
+    if (cut.isTracked) return findTracks(job_.queue, frame_, ordered, job_.settings, job_.wanted, job_.clock, found);
+    FittedTracks none = findTracks(job_.queue, frame_, ordered, {.compress = {.trackModel = false}}, {.tracks = false},
+                                   job_.clock, found);
+    found.matches.sources = job_.settings.match.sources & matchedSources();
+    found.floods = floodsOfWholeRows(inCore_, cut);
+    return none;
   }
 
   /// Returns the floods in the core.
@@ -144,7 +183,7 @@ class TimeStretches {
     frame_.layerHits = std::move(layers.layerHits);
     hits.layerHitSource = std::move(layers.source);
     Reconstruction found{.floods = floodsBetween(digitFloods_, cut.windowFrom, cut.windowTo)};
-    const FittedTracks tracks = findTracks(queue, frame_, ordered, job_.settings, job_.wanted, job_.clock, found);
+    const FittedTracks tracks = tracksOf(cut, ordered, found);
     frame_.layerHits = {};
     queue.download(tracks.tracks, found.tracks);
     queue.download(tracks.lists.offset, found.hitOffset);
@@ -156,7 +195,8 @@ class TimeStretches {
     hits = {};
     report(found);
     std::vector<Flood> floods = floodsBetween(std::move(found.floods), cut.coreFrom, cut.coreTo);
-    recountFloods(queue, ordered, numbers.rowStart(), floods);
+    const std::vector<FloodedRange> ranges = rangesOfFloods(queue, ordered.clusters, ordered.rowStart, floods);
+    for (std::size_t i = 0; i < floods.size(); ++i) floods[i].clusters = ranges[i].count;
     return floods;
   }
 

@@ -10,7 +10,8 @@
 namespace driftline {
 
 CompressedClusters compressClusters(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
-                                    const FittedTracks& tracks, const CompressSettings& settings) {
+                                    const FittedTracks& tracks, const CompressSettings& settings,
+                                    const std::vector<Flood>& floods) {
   const Effort effort = effortFor(settings);
   CompressedClusters compressed;
   compressed.geometry = storeGeometry(frame.detector);
@@ -24,7 +25,7 @@ CompressedClusters compressClusters(Queue& queue, const Frame& frame, const Orde
   if (settings.reject == rejectNone) {
     queue.run(links.size(), ClearLinks{links});
   } else {
-    compressed.rejected = rejectClusters(queue, search, tracks, frame.bz, settings, links);
+    compressed.rejected = rejectClusters(queue, search, tracks, frame.bz, settings, floods, links);
   }
   if (settings.trackModel) linkTracks(queue, search, lists, effort.fillsGaps, links);
   if (settings.chains) linkLooseClusters(queue, search, links);

@@ -7,6 +7,7 @@
 
 #include "compute/queue.hpp"
 #include "event/device_frame.hpp"
+#include "event/flood.hpp"
 #include "event/frame.hpp"
 #include "stages/compress/coded_frame.hpp"
 #include "stages/compress/compress_settings.hpp"
@@ -31,7 +32,8 @@ struct CompressedClusters {
 };
 
 CompressedClusters compressClusters(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
-                                    const FittedTracks& tracks, const CompressSettings& settings);
+                                    const FittedTracks& tracks, const CompressSettings& settings,
+                                    const std::vector<Flood>& floods = {});
 
 /// Overwrites `columns`, whose memory is reused, in canonical order. Trusts nothing, and throws at anything wrong.
 void decompressClusters(Queue& queue, const CodedFrame& coded, ClusterColumns& columns);

@@ -3,13 +3,14 @@
 #include <cmath>
 #include <limits>
 
+#include "event/crowding.hpp"
 #include "portable/groups.hpp"
 #include "stages/compress/reject_kernels.hpp"
 
 namespace driftline {
 
 Rejected rejectClusters(Queue& queue, const RowSearch& search, const FittedTracks& tracks, double bz,
-                        const CompressSettings& settings, Span<u32> links) {
+                        const CompressSettings& settings, const std::vector<Flood>& floods, Span<u32> links) {
   // What matters is how tightly a track curls, so the cut scales with the field.
   const double lowestPt = settings.rejectBelowPt * std::abs(bz) / 0.5;
   const f32 largestQOverPt = lowestPt > 1e-6 ? static_cast<f32>(1 / lowestPt) : std::numeric_limits<f32>::max();
@@ -24,6 +25,9 @@ Rejected rejectClusters(Queue& queue, const RowSearch& search, const FittedTrack
                                                  verdict == besideUnwantedVerdict ? 2 * reach : reach,
                                                  verdict,
                                                  verdicts});
+  }
+  for (const FloodedRange range : rangesOfFloods(queue, search.clusters, search.rowStart, floods)) {
+    queue.fill(verdicts.span().slice(range.first, range.count), onWantedVerdict);
   }
   const auto removed = queue.allocateFilled<u32>(2, 0);
   queue.run(groupsOf(links.size(), ApplyVerdicts::run),
