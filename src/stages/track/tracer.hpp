@@ -253,15 +253,26 @@ struct TraceSeeds {
   Span<Trail> trails;
   Span<u32> slots;
 
-  DL_FN SeedScene sceneOf(const SpaceHit& hit) const {
-    constexpr f32 ownHits = 12.F;  // that the track itself may have in the box
-    const f32 pitch = input.space.index.rows[hit.row].pitch;
+  DL_FN SeedScene sceneOf(u32 middle) const {
+    const Space& space = input.space;
+    const SpaceHit hit = space.index.hits[middle];
+    const SpaceHit from = space.index.hits[triplets[middle].before];
+    const SpaceHit to = space.index.hits[triplets[middle].after];
+    const Cartesian<f32> line{to.x - from.x, to.y - from.y, space.heightOf(to, from.level)};
+    const f32 perLength2 = 1.F / (square(line.x) + square(line.y) + square(line.z));
+    const f32 pitch = space.index.rows[hit.row].pitch;
     const f32 reach = 5.F * pitch;
-    const i32 ticks = ticksOf(input.space.conditions.geometry, reach);
-    f32 count = 0.F;
-    input.space.index.forEachIn({hit.x - reach, hit.x + reach, hit.y - reach, hit.y + reach, hit.level, -ticks, ticks},
-                                hit.group, [&](u32 /*place*/) DL_LAMBDA { count += 1.F; });
-    const f32 density = max(count - ownHits, 0.3F) / (8.F * reach * reach * reach);
+    const i32 ticks = ticksOf(space.conditions.geometry, reach);
+    const SpaceBox box{hit.x - reach, hit.x + reach, hit.y - reach, hit.y + reach, hit.level, -ticks, ticks};
+    u32 strangers = 0;  // hits well off the seed's line
+    space.index.forEachIn(box, hit.group, [&](u32 place) DL_LAMBDA {
+      const SpaceHit& other = space.index.hits[place];
+      const Cartesian<f32> at{other.x - hit.x, other.y - hit.y, space.heightOf(other, hit.level)};
+      const f32 along2 = square(at.x * line.x + at.y * line.y + at.z * line.z) * perLength2;
+      strangers += square(at.x) + square(at.y) + square(at.z) > 1.1F * along2 + square(pitch) ? 1 : 0;
+    });
+    // A third of the box is typically near that line or outside the chamber.
+    const f32 density = (toFloat(asSigned(strangers)) + 0.3F) / (5.5F * reach * reach * reach);
     const CentreVariances<f32> errors = input.space.centreErrorsOf(hit, {1.F, 0.F, 0.F});
     const f32 chanceHits = density * pitch * 2.F * halfTurn * sqrt(errors.along * errors.drift);
     return {hit.level, density, clamp(0.01F / (chanceHits + 1e-9F), 2.F, 100.F)};
@@ -316,7 +327,7 @@ struct TraceSeeds {
   DL_FN void operator()(u32 item) const {
     const Span<u32> own = slots.slice(item * slotsPerSeed, slotsPerSeed);
     const u32 middle = placeOfHit[seedHits[item]];
-    const SeedScene scene = sceneOf(input.space.index.hits[middle]);
+    const SeedScene scene = sceneOf(middle);
     Tracer::Peak end = scout(middle, scene, own);
     Tracer::Peak start = end;
     const u32 passes = end.hitCount < wellKnownHits ? 2 : 1;
@@ -335,10 +346,14 @@ struct TraceSeeds {
       start = turnedRound(end);
     }
     seeds[item] = seedAt(start, scene.origin);
-    // A crowd offers many lines to try, so the best of them must stand out further.
+    // A crowd offers many lines to try. One that needed wide cuts, or runs along its rows and so has few of them to
+    // miss, must stand out further.
     const f32 pitch = input.space.index.rows[input.space.index.hits[middle].row].pitch;
     const f32 crowding = clamp(logarithm(1000.F * scene.density * pitch * pitch * pitch), 0.F, 2.5F);
-    trails[item] = {isSound(start.track) ? end.hitCount : 0, end.score - crowding};
+    const SpaceHit seen = input.space.index.hits[end.place];
+    const f32 steepness = 1.5F - 3.F * abs(passageOf(end.track, seen.normalX, seen.normalY).cosine);
+    const f32 looseness = clamp(max(0.4F * (end.scale - 1.5F), steepness), 0.F, 1.5F);
+    trails[item] = {isSound(start.track) ? end.hitCount : 0, end.score - crowding * looseness};
   }
 };
 
