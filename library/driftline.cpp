@@ -12,9 +12,9 @@
 
 namespace driftline {
 
-struct [[gnu::visibility("hidden")]] Data::Content : Datasets{};
-struct [[gnu::visibility("hidden")]] Options::Content : JobRequest{};
-struct [[gnu::visibility("hidden")]] Engine::Content {
+struct Data::Content : Datasets {};
+struct Options::Content : JobRequest {};
+struct Engine::Content {
   std::unique_ptr<Queue> queue;
   std::vector<std::string> warnings;
 };
