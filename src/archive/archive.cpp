@@ -88,7 +88,7 @@ EventPart eventPartOf(const Frame& frame) { return {frame.timestamp, frame.event
 
 /// Takes over the columns' memory.
 template <class AnyRecord>
-Frame frameOf(AnyRecord& view, ClusterColumns clusters, std::optional<DigitColumns> digits) {
+Frame frameOf(AnyRecord& view, ClusterColumns&& clusters, std::optional<DigitColumns>&& digits) {
   Frame frame{.readout = view.readout,
               .bz = view.bz,
               .timeBins = view.timeBins,

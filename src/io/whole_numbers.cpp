@@ -23,7 +23,7 @@ std::optional<u64> parseMagnitude(std::string_view text) {
   const auto exponent = letter == std::string_view::npos ? 0 : parseDigits<i8>(withoutPlus(text.substr(letter + 1)));
   if (!exponent) return std::nullopt;
   std::string digits(text.substr(0, letter));
-  auto zeros = static_cast<i64>(*exponent);
+  i64 zeros = *exponent;  // NOLINT(bugprone-signed-char-misuse): a small number, not a character
   if (const std::size_t point = digits.find('.'); point != std::string::npos) {
     digits.erase(point, 1);
     zeros -= static_cast<i64>(digits.size() - point);

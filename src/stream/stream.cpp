@@ -83,6 +83,7 @@ class Stream {
   /// A device that does not start is an error if the user named it, or if it was the last.
   void openQueues() {
     std::vector<QueuePool::Opener> openers;
+    openers.reserve(layout_.queues.size());
     for (const DeviceChoice& device : layout_.queues) {
       openers.emplace_back([device, threads = layout_.threadsPerQueue] { return openQueue(device, threads); });
     }

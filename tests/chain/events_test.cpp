@@ -69,7 +69,8 @@ class ManyEvents : public OnEveryBackend {
                                                                              firstHit)) == rowsAt(expected, own.hits));
       for (u32 i = 0; i < count; ++i) {
         if (own.tracks[i].previousLeg >= 0) own.tracks[i].previousLeg += static_cast<i32>(tracks);
-        EXPECT_EQ(std::memcmp(&own.tracks[i], &all.tracks.at(tracks + i), sizeof(Track)), 0) << i;
+        const auto bytesOf = [](const Track& track) { return std::as_bytes(std::span(&track, 1)); };
+        EXPECT_TRUE(std::ranges::equal(bytesOf(own.tracks[i]), bytesOf(all.tracks.at(tracks + i)))) << i;
       }
       for (const Residual& residual : own.residuals) {
         const Residual& found = all.residuals.at(residuals++);

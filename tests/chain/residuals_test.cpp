@@ -107,8 +107,8 @@ TEST(Residuals, EmptyRowsDeadPadsAndGapsAreToldApart) {
   settings.deadRows = {{.first = 70, .last = 71, .sector = {}}};
   Frame frame = fanInAlice(100, settings);
   for (u8 sector = 0; sector < 36; ++sector) {
-    for (u16 pad = 0; pad < frame.detector.modules[sector].rows[71].pads; ++pad) {
-      frame.deadPads.push_back({sector, 71, pad});
+    for (u32 pad = 0; pad < frame.detector.modules[sector].rows[71].pads; ++pad) {
+      frame.deadPads.push_back({sector, 71, static_cast<u16>(pad)});
     }
   }
   std::map<u32, std::map<u32, u32>> kindsByRow;
