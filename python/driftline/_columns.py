@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Collection, Iterable, Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ _UNITS = {
     **dict.fromkeys(("pad", "sigma_pad"), ("pads", "pad")),
     **dict.fromkeys(("time", "sigma_time"), ("time bins", "time bin", "bins", "bin")),
 }
+_CHARGE_LIKE = ("amplitude", "amp", "charge", "signal", "sample", "value")
 _HEADING = re.compile(r"(.*?)\s*(?:[(\[]\s*(.*?)\s*[)\]])?\s*", re.DOTALL)
 
 
@@ -66,6 +67,21 @@ def kind_of(headings: Iterable[str]) -> str:
         if needed <= names:
             return kind
     return "table"
+
+
+def warn_of_misnamed(headings: Collection[str], source: str) -> None:
+    """Ignored columns that look like one that is missing. src/io/input.cpp has the same rules, for CSV."""
+    names = set(map(plain_name, headings))
+    lacks_charge = kind_of(headings) == "clusters" and "qtot" not in names
+    for heading in headings:
+        name = plain_name(heading).removesuffix("s")
+        if "event" not in names and ("event" in name or "evt" in name or name in ("ev", "trigger")):
+            advice = "; if it numbers the events, name it 'event'"
+        elif lacks_charge and name in _CHARGE_LIKE:
+            advice = ", and the rows are read as clusters; name it 'adc' if they are digits, or else 'q_tot'"
+        else:
+            continue
+        warnings.warn(f"{source}: the column '{heading}' is ignored{advice}", InputWarning, stacklevel=3)
 
 
 def columns_of(table: Any) -> list[tuple[str, Any]]:
@@ -160,6 +176,7 @@ def input_columns(table: Any, source: str) -> dict[str, Array]:
     used = respelt([(name, values) for name, values in given if is_input_column(name)], INPUT_COLUMNS, source)
     if not used:
         raise Error(f"{source}: has the columns {', '.join(name for name, _ in given) or '(none)'}; {NEEDS}")
+    warn_of_misnamed([name for name, _ in given], source)
     columns = flat_columns(used, source)
     for name, values in columns.items():
         if values.dtype.kind not in "biuf":

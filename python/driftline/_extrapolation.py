@@ -27,9 +27,15 @@ def _extrapolate(
     tracks: Data, point: ArrayLike, axis: ArrayLike, radius: float | None, u_axis: ArrayLike, towards: Towards
 ) -> Table:
     if not isinstance(tracks, Data):
-        raise UsageError("extrapolation needs the whole result of reconstruct or read, which knows the field")
+        raise UsageError(
+            "extrapolation needs the whole result of reconstruct or read, which knows the field; "
+            "extrapolate that, and then select rows"
+        )
     if "bz" not in tracks.attrs:
-        raise UsageError("these tracks do not know their field, as CSV does not keep it; read them from another format")
+        raise UsageError(
+            "these tracks do not know their field, which neither a selection nor CSV keeps; extrapolate the whole "
+            "result of reconstruct, or of read from another format, and then select rows"
+        )
     if towards not in _TOWARDS:
         raise UsageError(f"towards is {towards!r}, but must be one of {', '.join(_TOWARDS)}")
     states = {name: one for name, one in tracks.items() if name.startswith("tracks/") and one.dtype.kind in "iuf"}

@@ -30,12 +30,15 @@ StartFrom = Literal["clusters", "digits"]
 Calibration = PathLike | Mapping[str, Any]
 Settings = PathLike | Mapping[str, Any]
 
+_SCRATCH_PREFIX = "driftline-table-"
+
 
 @contextmanager
 def _options_explained() -> Iterator[None]:
     try:
         yield
     except Error as error:
+        error.args = (_without_scratch(str(error)),)
         if re.search(r"(?<![\w-])--[a-z]", str(error)):
             error.add_note("In Python, options are arguments: bz=0.5, calibration={'pedestals': ...}, settings={...}.")
         if re.search(r"row \d+: 'pad' is \d+, but must lie between -0.5", str(error)):
@@ -43,6 +46,19 @@ def _options_explained() -> Iterator[None]:
                 "Columns are in pads and time bins. Name them 'clusters/pad' and so on if they are a frame's."
             )
         raise
+
+
+def _without_scratch(message: str) -> str:
+    """Names a calibration table that was given in memory, and its row from 0, in place of its temporary file."""
+
+    def place(found: re.Match[str]) -> str:
+        row = int(found[2] or 0) - 2  # the header is line 1
+        return f"calibration['{found[1]}']" + (f", row {row}" if row >= 0 else "")
+
+    if _SCRATCH_PREFIX not in message:
+        return message
+    folder = re.escape(os.path.join(tempfile.gettempdir(), _SCRATCH_PREFIX))
+    return re.sub(folder + r"\w+/(\w+)\.csv(?::(\d+))?", place, message)
 
 
 def _thread_count(threads: int | None) -> int:
@@ -65,7 +81,7 @@ def _calibration_tables(tables: Mapping[str, Any], cleanup: ExitStack) -> Iterat
         if isinstance(table, str | os.PathLike):
             yield name, os.fsencode(table)
         elif table is not None:
-            folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="driftline-"))
+            folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX))
             path = os.path.join(folder, re.sub(r"\W", "_", name) + ".csv")
             if isinstance(table, Mapping) and all(map(np.isscalar, table.values())):
                 table = {column: [value] for column, value in table.items()}
@@ -113,7 +129,7 @@ def _prepared(
 def _result(outcome: "Outcome") -> Data:
     parts, archive, stats, messages = outcome
     for message in messages:
-        warnings.warn(message, InputWarning, stacklevel=3)
+        warnings.warn(_without_scratch(message), InputWarning, stacklevel=3)
     data = Data(*from_parts(parts))
     data.archive = None if archive is None else memoryview(archive)
     data.stats = stats

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _formats
-from ._columns import INPUT_KINDS, NEEDS, flat_columns, is_input_column, kind_of, plain_name, respelt
+from ._columns import INPUT_KINDS, NEEDS, flat_columns, is_input_column, kind_of, plain_name, respelt, warn_of_misnamed
 from ._data import Data
 from ._errors import Error, UsageError
 from ._flat import FRAME_FORMAT, Description, data_from_tables, stored_name
@@ -66,6 +66,8 @@ def _opened(path: str, rename: Mapping[str, str]) -> Iterator[tuple[dict[str, St
 
 
 def _load(columns: StoredTable, path: str, only_input: bool) -> dict[str, Array]:
+    if only_input:
+        warn_of_misnamed(columns, path)
     return flat_columns(
         {name: read() for name, read in columns.items() if is_input_column(name) or not only_input}, path
     )
@@ -108,6 +110,7 @@ def read_any(
     rename: Mapping[str, str] | None = None,
     only_input: bool = False,
 ) -> Data:
+    """Those of `tables` that the file lacks are passed over."""
     name = os.fspath(path)
     format_name = _formats.format_of_content(name)
     if frame is not None and format_name != "archive":
@@ -137,7 +140,14 @@ def read(
     The content decides which. `tables` names those that are needed, `frame` chooses one of an archive's frames, and
     `rename` maps the file's names of columns to ours.
     """
-    return read_any(path, [tables] if isinstance(tables, str) else tables, frame, rename)
+    wanted = [tables] if isinstance(tables, str) else tables
+    data = read_any(path, wanted, frame, rename)
+    for name in wanted or ():
+        # A tree that was chosen by its own name goes by its kind, so only reading it alone shows that it is there.
+        if name not in data.tables and not (data if len(wanted or ()) == 1 else read_any(path, [name], frame, rename)):
+            names = ", ".join(read_any(path, None, frame, rename).tables)
+            raise UsageError(f"{os.fspath(path)}: has no table '{name}', only {names}")
+    return data
 
 
 def read_table(path: PathLike, required: Sequence[str] = (), optional: Sequence[str] | None = None) -> Table:

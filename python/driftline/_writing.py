@@ -68,6 +68,8 @@ def write(path: PathLike, data: Any, *, table: str | None = None) -> list[Path]:
         archive = data.archive if isinstance(data, Data) else data
         if not isinstance(archive, bytes | bytearray | memoryview):
             raise UsageError(f"{name}: there is no archive to write; use pack, or reconstruct with archive=True")
+        if _formats.names_a_table(name):
+            raise UsageError(f"{name}: an archive's name should end in .dlz; to write its tables, decompress it first")
         with atomic_output(name) as draft:
             draft.write_bytes(archive)
         return [Path(name)]

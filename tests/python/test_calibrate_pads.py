@@ -94,7 +94,7 @@ def test_tracks_show_bad_pads_but_do_not_blame_idle_ones(uneven, calibrate, tmp_
     box, digits = uneven
     (tmp_path / "tables").mkdir()
     (tmp_path / "tables/dead_pads.csv").write_text("Sector;Row;Pad\n3;2;1\n")
-    with pytest.warns(driftline.InputWarning, match="too few chances"):
+    with pytest.warns(driftline.InputWarning, match=r"too few chances.*\(sector \d+, row \d+, pad \d+"):
         table = calibrate("dead-pads", digits)["dead_pads"]
     assert listed(table, "dead") == box.addresses[box.gains == 0].tolist()
     assert listed(table, "hot") == [box.addresses[1000].tolist()]

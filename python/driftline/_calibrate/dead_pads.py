@@ -19,6 +19,7 @@ _BEST_IF_SILENT = 0.985  # a live pad without any sample must also have missed t
 _DEAD_BELOW = 0.25  # of the module's efficiency
 _HOT_ABOVE = 5.0  # times the samples expected
 _SAMPLES_IN_A_PULSE = 8
+_PADS_NAMED = 5
 
 
 def calibrate_dead_pads(job: Job) -> None:
@@ -38,8 +39,11 @@ def calibrate_dead_pads(job: Job) -> None:
     known = job.folder.dead_pads(chamber)
     add_dead_pads(job, dead, _hot(job, fired, samples), {"chances": chances, "fired": fired, "samples": samples})
     job.say("judged", f"{judged.sum():,} of {chamber.pads:,} pads")
-    if idle := np.count_nonzero(~judged & ~known & (fired == 0)):
-        job.warn(f"pads that did not fire, but had too few chances to be called dead: {idle:,}")
+    if len(idle := np.flatnonzero(~judged & ~known & (fired == 0))):
+        first = zip(*chamber.addresses(idle[:_PADS_NAMED]).values(), strict=True)
+        named = "; ".join(f"sector {sector}, row {row}, pad {pad}" for sector, row, pad in first)
+        more = "; ..." if len(idle) > _PADS_NAMED else ""
+        job.warn(f"pads that did not fire, but had too few chances to be called dead: {len(idle):,} ({named}{more})")
 
 
 def add_dead_pads(job: Job, dead: Array, hot: Array, evidence: Mapping[str, Array]) -> None:

@@ -1,6 +1,6 @@
 """`driftline.calibrate`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .._detector import Detector
@@ -26,7 +26,7 @@ def calibrate(
     kind: str = "tracks",
     reference: PathLike | Mapping[str, Any] | None = None,
     filled: bool = False,
-    fix: Sequence[int] = (),
+    fix: int | Sequence[int] = (),
     grid: Sequence[int] = (),
     species: Sequence[str] = (),
 ) -> dict[str, Table]:
@@ -37,7 +37,8 @@ def calibrate(
     if the data cannot determine them; an `InputWarning` names the parts that they leave open.
     """
     names = [species] if isinstance(species, str) else list(species)
-    options = StepOptions(kind, read_reference(reference), filled, list(fix), list(grid), names)
+    modules = list(fix) if isinstance(fix, Iterable) else [fix]
+    options = StepOptions(kind, read_reference(reference), filled, modules, list(grid), names)
     reconstruction = dict(bz=bz, readout=readout, start_from=start_from, settings=settings, backend=backend)
     sources = list(source) if isinstance(source, list | tuple) else [source]
     return run_step(step, sources, folder, detector, options, reconstruction | {"threads": threads}).folder.written

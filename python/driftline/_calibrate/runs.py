@@ -14,7 +14,7 @@ from .._detector import Detector
 from .._errors import Error, UsageError
 from .._jobs import reconstruct
 from .._outputs import PathLike
-from .._reading import read
+from .._reading import read_any
 from .._table import Array, Table
 from .chamber import Chamber, checked_indices
 from .folder import Folder
@@ -135,6 +135,6 @@ def _data_of(source: Source) -> Data:
     if isinstance(source, Data):
         return source
     if isinstance(source, str | os.PathLike):
-        return read(source, tables=_GROUPS)
+        return read_any(source, tables=_GROUPS)
     columns = input_columns(source, _IN_MEMORY)
     return Data({f"digits/{name}": values for name, values in columns.items()} if "adc" in columns else {})

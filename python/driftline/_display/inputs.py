@@ -10,7 +10,7 @@ from .._data import Data
 from .._detector import Detector
 from .._errors import Error, UsageError
 from .._pictures.tracks import NO_CLUSTER, blamed_on, require_own_clusters
-from .._reading import read
+from .._reading import read_any
 from .._table import Array, Table
 
 _KINDS = ("clusters", "points", "digits")
@@ -63,7 +63,7 @@ def read_inputs(paths: Sequence[str], detector: str | None, start_from: str | No
     archives = [path for path in paths if _formats.format_of_content(path) == "archive"]
     if frame is not None and not archives:
         raise UsageError("--frame chooses among the frames of an archive, and none is given")
-    files = [(path, read(path, tables=_TABLES, frame=frame if path in archives else None)) for path in paths]
+    files = [(path, read_any(path, tables=_TABLES, frame=frame if path in archives else None)) for path in paths]
     with_tracks = [file for file in files if "tracks/q_over_pt" in file[1]]
     others = [file for file in files if "tracks/q_over_pt" not in file[1]]
     if len(with_tracks) > 1 or len(others) > 1:

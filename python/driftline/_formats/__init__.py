@@ -7,10 +7,14 @@ each column's name to a function that reads it. Each also has `write(file, name,
 import importlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._errors import Error, UsageError
+
+if TYPE_CHECKING:
+    from .._table import Array
 
 StoredTables = dict[str, dict[str, Callable[[], Any]]]
 
@@ -49,6 +53,10 @@ def split_suffix(path: str) -> tuple[str, str]:
     raise UsageError(f"{path}: the name must end in one of {', '.join(_SUFFIXES)}, which chooses the format")
 
 
+def names_a_table(path: str) -> bool:
+    return path.lower().endswith(tuple(_SUFFIXES))
+
+
 def format_of_name(path: str) -> str:
     return _SUFFIXES[split_suffix(path)[1].lower()]
 
@@ -61,6 +69,17 @@ def sibling(path: str, table: str) -> str:
     """Where a further table goes: tracks.hits.csv beside tracks.csv."""
     stem, suffix = split_suffix(path)
     return f"{stem}.{table.replace('/', '_')}{suffix}"
+
+
+def without_dates(name: str, values: "Array") -> "Array":
+    """ROOT and HDF5 have no type for dates or durations, so these become nanoseconds."""
+    if values.dtype.kind not in "mM":
+        return values
+    with suppress(OverflowError):
+        nanoseconds = values.astype(f"{values.dtype.kind}8[ns]")
+        if (nanoseconds.astype(values.dtype) == values).all():
+            return nanoseconds.view("int64")
+    raise Error(f"'{name}' has times that 64 bits of nanoseconds cannot hold; give it as numbers or text")
 
 
 def module_of(format_name: str) -> ModuleType:

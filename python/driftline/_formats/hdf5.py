@@ -14,7 +14,7 @@ from .._data import Data
 from .._errors import Error
 from .._flat import FRAME_FORMAT, TRACKS_FORMAT, Description, stored_name
 from .._table import Array
-from . import StoredTables
+from . import StoredTables, without_dates
 
 # Deflate packs at most about 1,030 to one; a dataset that claims more was never written.
 _MOST_VALUES_PER_BYTE = 2048
@@ -101,7 +101,7 @@ def write_datasets(file: IO[bytes], datasets: Mapping[str, Array], description: 
         for name, text in description.texts.items():
             output.create_dataset(name, data=text, track_times=False)
         for name, values in datasets.items():
-            stored = values.astype(h5py.string_dtype()) if values.dtype.kind == "U" else values
+            stored = values.astype(h5py.string_dtype()) if values.dtype.kind == "U" else without_dates(name, values)
             output.create_dataset(name, data=stored, track_times=False)
 
 

@@ -1,10 +1,11 @@
 """Parquet. The description is JSON in the schema's metadata."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any
 
+import numpy as np
 import pyarrow
 import pyarrow.parquet
 
@@ -24,7 +25,14 @@ def open_tables(path: str) -> Iterator[tuple[StoredTables, Description]]:
         schema = file.schema_arrow
         names = [name for name in schema.names if not name.startswith("__index_level_")]  # pandas' row numbers
         description = Description.from_json((schema.metadata or {}).get(b"driftline"))
-        yield {"": {name: partial(read, name) for name in names}}, description
+        columns: dict[str, Callable[[], Any]] = {name: partial(read, name) for name in names}
+        # Of an index that is a range, pandas stores only the bounds.
+        for index in (schema.pandas_metadata or {}).get("index_columns", ()):
+            if isinstance(index, dict) and index["kind"] == "range" and index["name"] is not None:
+                steps = range(index["start"], index["stop"], index["step"])
+                if len(steps) == file.metadata.num_rows:  # other tools keep the bounds when they drop rows
+                    columns.setdefault(str(index["name"]), partial(np.arange, steps.start, steps.stop, steps.step))
+        yield {"": columns}, description
 
 
 def write(file: IO[bytes], _: str, tables: Mapping[str, Mapping[str, Array]], description: Description) -> None:

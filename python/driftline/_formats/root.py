@@ -10,7 +10,7 @@ import uproot
 
 from .._flat import Description, stored_name
 from .._table import Array
-from . import StoredTables
+from . import StoredTables, without_dates
 
 _TREE_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
 _ROWS_IN_BASKET = 1 << 20
@@ -44,7 +44,8 @@ def open_tables(path: str) -> Iterator[tuple[StoredTables, Description]]:
 def write(file: IO[bytes], _: str, tables: Mapping[str, Mapping[str, Array]], description: Description) -> None:
     with uproot.recreate(file) as output:
         output["driftline"] = description.to_json()
-        for name, columns in tables.items():
+        for name, given in tables.items():
+            columns = {column: without_dates(column, values) for column, values in given.items()}
             types = {column: "string" if one.dtype.kind == "U" else one.dtype for column, one in columns.items()}
             tree = output.mktree(stored_name(name), types)
             for first in range(0, len(next(iter(columns.values()))), _ROWS_IN_BASKET):
