@@ -8,7 +8,7 @@ namespace driftline {
 
 Option memoryLimitOption(std::string& target) {
   return {"--memory-limit", &target, "SIZE",
-          "On the host and on the device, as 2G or 512M; a larger frame is worked in stretches of time"};
+          "On the host and on the device, as 2G or 512M; a larger frame is worked in stretches"};
 }
 
 u32 memoryLimitOf(const std::string& text) { return text.empty() ? 0 : parseMemorySize(text); }

@@ -77,7 +77,7 @@ void requireKnownCommand(std::span<const Command> commands, std::string_view nam
 }  // namespace
 
 const Command* parseArguments(std::span<const Command> commands, int count, const char* const* arguments) {
-  CLI::App app("Driftline turns the clusters of a time projection chamber into tracks and a compact archive.",
+  CLI::App app("Driftline turns the signals of a time projection chamber into tracks and a compact archive.",
                "driftline");
   app.set_version_flag("--version", fmt::format("driftline {}", releaseVersion()));
   app.require_subcommand(1);

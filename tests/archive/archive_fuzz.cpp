@@ -29,7 +29,10 @@ Queue& queueFor(Bytes input) {
 /// Empty if it decodes.
 std::string complaintAbout(Queue& queue, Bytes file) {
   try {
-    require(std::ranges::is_sorted(restore(queue, file)));
+    Frame frame;
+    readArchive(queue, file, 0, frame);
+    // Events come one after the other, each in canonical order.
+    require(frame.events ? std::ranges::is_sorted(frame.clusters.event) : std::ranges::is_sorted(restore(queue, file)));
     return "";
   } catch (const Error& error) {
     return error.what();

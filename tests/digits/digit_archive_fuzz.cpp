@@ -19,16 +19,19 @@ void roundTrip(Queue& queue, std::minstd_rand random, Bytes noise) {
 /// Each edit is a part, a place in it and a byte.
 void damage(Queue& queue, std::minstd_rand random, Bytes edits) {
   const DigitColumns digits = arbitraryDigits(random() % 8 == 0 ? 2100 : 60, random);
+  constexpr std::size_t eventsPart = 3;  // which says what the times mean
+  bool keepsEvents = true;
   const std::vector<u8> file = withEditedParts(packed(queue, digits), [&](std::vector<std::vector<u8>>& parts) {
     for (edits = edits.first(std::min<std::size_t>(edits.size(), 64)); edits.size() >= 4; edits = edits.subspan(4)) {
       std::vector<u8>& part = parts[edits[0] % parts.size()];
       const std::size_t place = (edits[1] + std::size_t{256} * edits[2]) % (part.size() + 1);
       if (edits[0] >= 240 || place == part.size()) part.resize(place + 1);
       part[place] = edits[3];
+      keepsEvents = keepsEvents && &part != &parts[eventsPart];
     }
   });
   try {
-    if (unpacked(queue, file) != inCanonicalOrder(digits)) std::abort();
+    if (unpacked(queue, file) != inCanonicalOrder(digits) && keepsEvents) std::abort();
   } catch (const Error&) {
     // Refusing is right.
   }
