@@ -22,7 +22,7 @@ FittedTracks runTracking(Queue& queue, const Frame& frame, const OrderedClusters
   const f32 nominalMomentum = settings.fit.nominalMomentum;
   const DeviceConditions conditions(queue, frame);
   const GriddedHits hits = gridHits(queue, conditions, ordered);
-  hideFloods(queue, frame.detector, ordered, hits, settings.flood, result.floods);
+  hideFloods(queue, frame, ordered, hits, settings.flood, result.floods);
   markHitsAtDeadPads(queue, conditions, ordered, hits);
   clock.lap("grid");
 

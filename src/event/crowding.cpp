@@ -30,11 +30,11 @@ std::vector<CrowdSize> crowdSizes(const Detector& detector, CrowdRule rule) {
 
 }  // namespace
 
-std::vector<Flood> findCrowds(Queue& queue, const Detector& detector, Span<const u32> time, Span<const u32> rowStart,
+std::vector<Flood> findCrowds(Queue& queue, const Frame& frame, Span<const u32> time, Span<const u32> rowStart,
                               CrowdRule rule) {
   if (time.size() < rule.entriesPerPad * fewestPads) return {};
-  const auto sizes = queue.upload(crowdSizes(detector, rule));
-  const CrowdedRows rows{time, rowStart, sizes};
+  const auto sizes = queue.upload(crowdSizes(frame.detector, rule));
+  const CrowdedRows rows{time, rowStart, sizes, static_cast<u32>(~u64{0} * rule.unitsPerBin << frame.slotBits)};
   const auto offsets = queue.allocate<u32>(sizes.size());
   queue.run(offsets.size(), CountCrowds{rows, offsets});
   const auto found = queue.allocate<Flood>(exclusiveScan(queue, offsets.span()));

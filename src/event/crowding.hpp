@@ -5,9 +5,8 @@
 #include <vector>
 
 #include "compute/queue.hpp"
-#include "detector/detector.hpp"
-#include "event/cluster.hpp"
 #include "event/flood.hpp"
+#include "event/frame.hpp"
 #include "support/counts.hpp"
 
 namespace driftline {
@@ -20,7 +19,7 @@ struct CrowdRule {
 };
 
 /// `time` rises within each row. The floods are sorted by row and time, and their `clusters` are 0.
-std::vector<Flood> findCrowds(Queue& queue, const Detector& detector, Span<const u32> time, Span<const u32> rowStart,
+std::vector<Flood> findCrowds(Queue& queue, const Frame& frame, Span<const u32> time, Span<const u32> rowStart,
                               CrowdRule rule);
 
 /// Sorts by event, row and time, and makes one of those that overlap or touch.

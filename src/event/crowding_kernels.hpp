@@ -1,6 +1,7 @@
 #pragma once
 
 #include "event/flood.hpp"
+#include "portable/partition_point.hpp"
 #include "portable/scalar.hpp"
 #include "portable/span.hpp"
 
@@ -19,8 +20,10 @@ struct CrowdedRows {
   Span<const u32> time;  ///< rising within each row
   Span<const u32> rowStart;
   Span<const CrowdSize> sizes;
+  u32 eventMask;  ///< the bits of a time that number its event in a batch
 
-  /// Calls `visit(firstTime, lastTime)` for each of a row's crowds. No two overlap.
+  /// Calls `visit(firstTime, lastTime)` for each of a row's crowds. No two overlap, and each event has those
+  /// that it would have alone.
   template <class Visit>
   DL_FN void forEachCrowd(u32 row, Visit visit) const {
     const CrowdSize size = sizes[row];
@@ -28,10 +31,17 @@ struct CrowdedRows {
     bool isOpen = false;
     u32 first = 0;
     u32 last = 0;
-    for (u32 at = rowStart[row]; at + size.entries <= rowStart[row + 1]; at += size.entries / stepsPerRun) {
+    for (u32 at = rowStart[row]; at + size.entries <= rowStart[row + 1];) {
+      const u32 start = time[at];
       const u32 end = time[at + size.entries - 1];
-      if (end - time[at] >= size.span) continue;
-      const u32 begin = max(time[at], slack) - slack;
+      const u32 eventStart = end & eventMask;
+      if (start < eventStart) {
+        at = partitionPoint(at, at + size.entries, [&](u32 entry) DL_LAMBDA { return time[entry] < eventStart; });
+        continue;
+      }
+      at += size.entries / stepsPerRun;
+      if (end - start >= size.span) continue;
+      const u32 begin = start - min(start - eventStart, slack);
       if (isOpen && begin > last) visit(first, last);
       if (!isOpen || begin > last) first = begin;
       last = min(end, noIndex - slack) + slack;

@@ -172,5 +172,33 @@ TEST_P(FloodsAnywhere, AreTheSame) {
   EXPECT_TRUE(actual.archive == expected.archive);
 }
 
+TEST_P(FloodsAnywhere, StayInTheEventThatTheyBeginWith) {
+  for (const bool digits : {false, true}) {
+    Frame frame{.detector = loadDetector("alice"), .timeBins = 500};
+    if (digits) frame.digits.emplace();
+    const auto fillRow = [&](u32 bins) {
+      if (!digits) return addLattice(frame, 1, 0, bins);
+      forEachCell(frame, 1, 0, bins, 1, [&](u32 row, u32 pad, u32 bin) {
+        frame.digits->append(sparkSector, row, pad, bin, 20 + pad % 3 * bin);
+      });
+    };
+    fillRow(480);
+    const Reconstruction alone = reconstructed(frame, {}, {.archive = false});
+    ASSERT_EQ(alone.floods.size(), 1U);
+
+    std::vector<u32>& events = digits ? frame.digits->event : frame.clusters.event;
+    events.resize(sizeOf(frame).rows, 1);
+    fillRow(3);
+    events.resize(sizeOf(frame).rows, 0);
+    frame.events = Events{{0, 1}};
+    Reconstruction result;
+    reconstruct(queue(), frame, {}, {.archive = false}, result);
+    std::vector<Flood> expected = alone.floods;
+    expected[0].event = 1;
+    EXPECT_TRUE(haveEqualBytes(result.floods, expected));
+    EXPECT_EQ(countOf(result.counts, "noisy_pads"), 0U);
+  }
+}
+
 }  // namespace
 }  // namespace driftline

@@ -142,7 +142,7 @@ class TimeStretches {
         const OrderedClusters ordered = orderClusters(job_.queue, frame_);
         takeRows(frame_);
         const GriddedHits hits = gridHits(job_.queue, DeviceConditions(job_.queue, frame_), ordered);
-        hideFloods(job_.queue, frame_.detector, ordered, hits, job_.settings.flood, floods);
+        hideFloods(job_.queue, frame_, ordered, hits, job_.settings.flood, floods);
       }
       from += std::max(cells, 1U) * cell;
     }

@@ -164,7 +164,7 @@ class ChargeMaker {
   /// A row that is mostly dead may hold anything.
   void findFloods(Queue& queue, const Frame& frame, f32 share) {
     constexpr u32 digitsPerPadInRun = 32;
-    floods_ = findCrowds(queue, frame.detector, digits_.view().time, rowStart_, {digitsPerPadInRun, share, 1});
+    floods_ = findCrowds(queue, frame, digits_.view().time, rowStart_, {digitsPerPadInRun, share, 1});
     if (floods_.empty()) return;
     std::vector<u32> dead(rowStart_.size());
     for (const PadAddress& pad : frame.deadPads) ++dead[numbers_.firstRow()[pad.sector] + pad.row];

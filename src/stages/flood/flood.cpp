@@ -17,11 +17,11 @@ std::vector<Setting> describe(FloodSettings& s) {
        "where a row has more clusters for each pad and time bin, they are archived but not tracked; 1000: nowhere"}};
 }
 
-void hideFloods(Queue& queue, const Detector& detector, const OrderedClusters& ordered, const GriddedHits& hits,
+void hideFloods(Queue& queue, const Frame& frame, const OrderedClusters& ordered, const GriddedHits& hits,
                 const FloodSettings& settings, std::vector<Flood>& floods) {
   const u32 count = ordered.clusters.size();
   if (count == 0) return;
-  const std::vector<Flood> found = findCrowds(queue, detector, hits.grid.time.slice(0, count), ordered.rowStart,
+  const std::vector<Flood> found = findCrowds(queue, frame, hits.grid.time.slice(0, count), ordered.rowStart,
                                               {clustersPerPadInRun, settings.clustersPerCell, unitsPerTimeBin});
   floods.insert(floods.end(), found.begin(), found.end());
   if (floods.empty()) return;

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "compute/queue.hpp"
-#include "detector/detector.hpp"
 #include "event/device_frame.hpp"
 #include "event/flood.hpp"
+#include "event/frame.hpp"
 #include "stages/flood/flood_settings.hpp"
 #include "support/setting.hpp"
 
@@ -15,7 +15,7 @@ namespace driftline {
 std::vector<Setting> describe(FloodSettings& settings);
 
 /// Adds the floods of clusters to `floods`, which may hold some of digits, and hides the hits of all from tracking.
-void hideFloods(Queue& queue, const Detector& detector, const OrderedClusters& ordered, const GriddedHits& hits,
+void hideFloods(Queue& queue, const Frame& frame, const OrderedClusters& ordered, const GriddedHits& hits,
                 const FloodSettings& settings, std::vector<Flood>& floods);
 
 }  // namespace driftline
