@@ -4,14 +4,14 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cmath>
 
 #include "archive/stretches.hpp"
 #include "chain/stage_clock.hpp"
 #include "detector/coordinates.hpp"
 #include "detector/pad_numbers.hpp"
-#include "event/crowding.hpp"
 #include "event/event_batches.hpp"
+#include "event/floods.hpp"
+#include "stages/cluster/cluster.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -36,10 +36,8 @@ u32 gapBetweenEvents(const Frame& frame) {
     }
   }
   constexpr double fewestBins = 80;  // more than a cluster, or than the run of them that makes a flood
-  double bins = std::max(detector.driftLength, 100 * pitch) / driftPerBin(detector) + fewestBins;
-  f32 largestOffset = 0;
-  for (const f32 offset : frame.calibration.timeOffset) largestOffset = std::max(largestOffset, std::abs(offset));
-  bins += largestOffset;
+  const double bins = std::max(detector.driftLength, 100 * pitch) / driftPerBin(detector) + fewestBins +
+                      largestTimeOffset(frame.calibration);
   return static_cast<u32>(std::min<double>(bins, digitTimeLimit));
 }
 

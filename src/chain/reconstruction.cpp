@@ -5,7 +5,7 @@
 #include "chain/stretches/memory_plan.hpp"
 #include "chain/stretches/stretches.hpp"
 #include "chain/whole_frame.hpp"
-#include "event/crowding.hpp"
+#include "event/floods.hpp"
 #include "stages/cluster/cluster.hpp"
 #include "stages/order/order.hpp"
 

@@ -80,20 +80,22 @@ FittedTracks runTracking(Queue& queue, const Frame& frame, const OrderedClusters
   return tracks;
 }
 
-FittedTracks noTracks(Queue& queue, Reconstruction& result) {
-  result.collisions.clear();
-  result.matches = {};
-  result.floods.clear();
+}  // namespace
+
+FittedTracks noTracks(Queue& queue) {
   return {{queue.allocateFilled<u32>(1, 0), queue.allocate<u32>(0)}, queue.allocate<Track>(0)};
 }
-
-}  // namespace
 
 FittedTracks findTracks(Queue& queue, const Frame& frame, const OrderedClusters& ordered, const Settings& settings,
                         WantedOutputs wanted, StageClock& clock, Reconstruction& result) {
   const bool needed = wanted.tracks || !wanted.archive || settings.compress.trackModel ||
                       settings.compress.reject != rejectNone || !settings.match.sources.empty();
-  if (!needed) return noTracks(queue, result);
+  if (!needed) {
+    result.collisions.clear();
+    result.matches = {};
+    result.floods.clear();
+    return noTracks(queue);
+  }
   const std::optional<OrderedClusters> corrected = withGains(queue, frame, ordered);
   return runTracking(queue, frame, corrected ? *corrected : ordered, settings, wanted, clock, result);
 }

@@ -8,6 +8,8 @@
 
 namespace driftline {
 
+FittedTracks noTracks(Queue& queue);
+
 /// Sets the result's collisions, matches and residuals, and adds to its floods and counts. Finds no tracks where no
 /// output needs them.
 FittedTracks findTracks(Queue& queue, const Frame& frame, const OrderedClusters& ordered, const Settings& settings,

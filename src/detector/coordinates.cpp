@@ -18,11 +18,14 @@ u64 binsOfOneDrift(const Detector& detector) {
   return static_cast<u64>(std::max(1.0, std::ceil(end)));
 }
 
-ModulePoint toModule(const Module& module, Vector3 point) {
+Vector3 inModuleAxes(const Module& module, Vector3 point) {
   const Vector3 offset = point - module.origin;
-  const double x = dot(offset, module.acrossRows);
-  const double y = dot(offset, cross(module.drift, module.acrossRows));
-  const double drift = -dot(offset, module.drift);
+  return {dot(offset, module.acrossRows), dot(offset, cross(module.drift, module.acrossRows)),
+          -dot(offset, module.drift)};
+}
+
+ModulePoint toModule(const Module& module, Vector3 point) {
+  const auto [x, y, drift] = inModuleAxes(module, point);
   if (module.shape == RowShape::straight) return {x, y, drift};
   const double radius = std::sqrt(x * x + y * y);
   return {radius, radius * std::atan2(y, x), drift};

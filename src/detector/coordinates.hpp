@@ -25,6 +25,9 @@ inline double driftPerBin(const Detector& detector) { return detector.driftVeloc
 /// The time bins that a collision at time 0 needs to be read out whole.
 u64 binsOfOneDrift(const Detector& detector);
 
+/// A point as distances across the rows, along the pads and from the pad plane, which are straight also for arcs.
+Vector3 inModuleAxes(const Module& module, Vector3 point);
+
 ModulePoint toModule(const Module& module, Vector3 point);
 
 /// The pad coordinate of a point, which may lie beyond the row's ends.

@@ -8,6 +8,7 @@
 #include <numbers>
 #include <utility>
 
+#include "detector/coordinates.hpp"
 #include "detector/key_reader.hpp"
 #include "detector/module_pose.hpp"
 #include "detector/tracking_frame.hpp"
@@ -225,7 +226,7 @@ Detector parseDetector(std::string toml, std::string_view sourceName) {
   detector.driftLength = top.number("drift_length", {0.1, largestLength});
   detector.driftVelocity = top.number("drift_velocity", {slowestDrift, fastestDrift});
   detector.timeBin = top.number("time_bin", {1e-5, 1000});
-  const double driftBins = detector.driftLength / (detector.driftVelocity * detector.timeBin);
+  const double driftBins = detector.driftLength / driftPerBin(detector);
   if (driftBins < 1 || driftBins > maxDriftBins) {
     top.fail("time_bin",
              fmt::format("makes the whole drift last {:g} bins; 1 to {} are allowed", driftBins, maxDriftBins));

@@ -1,16 +1,11 @@
 #include "event/crowding.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
-#include <set>
-#include <tuple>
+#include <utility>
 
 #include "compute/algorithms.hpp"
-#include "detector/geometry_tables.hpp"
 #include "event/crowding_kernels.hpp"
-#include "support/text.hpp"
 
 namespace driftline {
 namespace {
@@ -50,30 +45,6 @@ std::vector<Flood> findCrowds(Queue& queue, const Frame& frame, Span<const u32> 
   return floods;
 }
 
-void mergeFloods(std::vector<Flood>& floods) {
-  std::ranges::sort(floods, {}, [](const Flood& one) { return std::tuple(one.event, one.row, one.firstTime); });
-  std::vector<Flood> merged;
-  for (const Flood& flood : floods) {
-    if (merged.empty() || merged.back().event != flood.event || merged.back().row != flood.row ||
-        u64{merged.back().lastTime} + 1 < flood.firstTime) {
-      merged.push_back(flood);
-    } else {
-      merged.back().lastTime = std::max(merged.back().lastTime, flood.lastTime);
-      merged.back().clusters += flood.clusters;
-    }
-  }
-  floods = std::move(merged);
-}
-
-std::vector<u32> floodedModules(const Detector& detector, const std::vector<Flood>& floods) {
-  const std::vector<u32> firstRow = firstRows(detector);
-  std::set<u32> modules;
-  for (const Flood& flood : floods) {
-    modules.insert(static_cast<u32>(std::ranges::upper_bound(firstRow, flood.row) - firstRow.begin() - 1));
-  }
-  return {modules.begin(), modules.end()};
-}
-
 std::vector<FloodedRange> rangesOfFloods(Queue& queue, Span<const Cluster> clusters, Span<const u32> rowStart,
                                          const std::vector<Flood>& floods) {
   if (floods.empty()) return {};
@@ -90,29 +61,6 @@ std::vector<FloodedRange> rangesOfFloods(Queue& queue, Span<const Cluster> clust
     ranges.push_back({starts[flood.row] + static_cast<u32>(first - row.begin()), static_cast<u32>(end - first)});
   }
   return ranges;
-}
-
-u64 clustersIn(const std::vector<Flood>& floods) {
-  u64 clusters = 0;
-  for (const Flood& flood : floods) clusters += flood.clusters;
-  return clusters;
-}
-
-void countFloods(const std::vector<Flood>& floods, Counts& counts) {
-  if (floods.empty()) return;
-  addCount(counts, "floods", floods.size());
-  addCount(counts, "untracked_clusters", clustersIn(floods));
-}
-
-std::string floodWarning(const Detector& detector, const std::vector<Flood>& floods) {
-  if (floods.empty()) return {};
-  constexpr std::size_t mostNamed = 8;
-  const std::vector<u32> modules = floodedModules(detector, floods);
-  const std::span<const u32> named = std::span(modules).first(std::min(modules.size(), mostNamed));
-  return fmt::format("left {} untracked, where rows of {} {}{} are flooded, as by a spark",
-                     counted(clustersIn(floods), "cluster"), modules.size() == 1 ? "sector" : "sectors",
-                     fmt::join(named, ", "),
-                     named.size() < modules.size() ? fmt::format(" and {} more", modules.size() - named.size()) : "");
 }
 
 }  // namespace driftline

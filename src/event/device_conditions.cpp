@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "detector/cloud_size.hpp"
+#include "detector/coordinates.hpp"
 #include "detector/tracking_frame.hpp"
 #include "support/error.hpp"
 
@@ -43,35 +45,32 @@ void addDistortionGrid(const DistortionGrid& grid, const TrackingFrame& frame, D
 }
 
 /// For a track that crosses the first module's rows squarely, halfway along the drift.
-double typicalCellsPerCm(const Detector& detector, double pulseWidth) {
-  const double drift = detector.driftLength / 2;
-  const double cloud = square(detector.gas.diffusionT) * drift + square(detector.electronics.padResponse);
-  const double inBins = std::sqrt(square(detector.gas.diffusionL) * drift + square(pulseWidth)) /
-                        (detector.driftVelocity * detector.timeBin);
+double typicalCellsPerCm(const Detector& detector) {
+  const CloudVariance cloud = cloudAtHalfDrift(detector);
+  const double inBins = std::sqrt(cloud.inDrift) / driftPerBin(detector);
   double cells = 0;
   double length = 0;
   for (const PadRow& row : detector.modules.front().rows) {
-    cells += inBins * std::sqrt(cloud / square(row.padWidth) + 1. / 12);
+    cells += inBins * std::sqrt(cloud.onPads / square(row.padWidth) + 1. / 12);
     length += row.height;
   }
   return cells / length;
 }
 
 Medium mediumOf(const Detector& detector) {
-  const double pulseWidth = pulseSigmaPerPeakingTime * detector.electronics.peakingTime * detector.driftVelocity;
   const double pulseArea = 1.28 * detector.electronics.peakingTime / detector.timeBin;
   // The first electron, and those that it frees with the energy that it typically has left.
   const double electronsPerPrimary = 1 + 28 / detector.gas.wEv;
   return {.diffusionT2 = static_cast<f32>(square(detector.gas.diffusionT)),
           .diffusionL2 = static_cast<f32>(square(detector.gas.diffusionL)),
           .padResponse2 = static_cast<f32>(square(detector.electronics.padResponse)),
-          .pulseWidth2 = static_cast<f32>(square(pulseWidth)),
-          .binLength = static_cast<f32>(detector.driftVelocity * detector.timeBin),
+          .pulseWidth2 = static_cast<f32>(square(pulseWidthOf(detector))),
+          .binLength = static_cast<f32>(driftPerBin(detector)),
           .primaryPerCm = static_cast<f32>(detector.gas.primaryPerCm),
           .radiationLength = static_cast<f32>(detector.gas.radiationLength),
           .density = static_cast<f32>(detector.gas.density),
           .threshold = static_cast<f32>(detector.electronics.thresholdAdc),
-          .typicalCellsPerCm = static_cast<f32>(typicalCellsPerCm(detector, pulseWidth)),
+          .typicalCellsPerCm = static_cast<f32>(typicalCellsPerCm(detector)),
           .chargePerPrimary = static_cast<f32>(electronsPerPrimary * detector.electronics.adcPerElectron * pulseArea)};
 }
 
@@ -103,7 +102,7 @@ DeviceConditions::DeviceConditions(Queue& queue, const Frame& frame)
   view_.geometry = {.places = places_,
                     .links = links_,
                     .driftLength = static_cast<f32>(detector.driftLength),
-                    .cmPerTick = static_cast<f32>(detector.driftVelocity * detector.timeBin / unitsPerTimeBin),
+                    .cmPerTick = static_cast<f32>(driftPerBin(detector) / unitsPerTimeBin),
                     .hasArcs = tables_.hasArcs ? 1U : 0U};
   view_.medium = mediumOf(detector);
   cylinders_ = queue.upload(cylindersOf(detector));

@@ -27,12 +27,6 @@ void forEachOutlinePoint(const Module& module, double driftLength, const Visit& 
 
 }  // namespace
 
-Vector3 inModuleAxes(const Module& module, Vector3 point) {
-  const Vector3 offset = point - module.origin;
-  return {dot(offset, module.acrossRows), dot(offset, cross(module.drift, module.acrossRows)),
-          -dot(offset, module.drift)};
-}
-
 Box moduleBox(const Module& module, double driftLength) {
   Box box;
   forEachOutlinePoint(module, driftLength, [&](Vector3 point) { box.include(point); });

@@ -29,10 +29,7 @@ struct Box {
 /// Charge this far beyond a row's end, in pads, still reaches its last pad.
 constexpr double edgeReach = 1;
 
-/// A point as distances across the rows, along the pads and from the pad plane, which are straight also for arcs.
-Vector3 inModuleAxes(const Module& module, Vector3 point);
-
-/// Round all the gas that a module reads, in its own axes.
+/// Round all the gas that a module reads, as inModuleAxes gives points.
 Box moduleBox(const Module& module, double driftLength);
 
 /// Round all modules, in the global frame.

@@ -8,7 +8,7 @@
 #include "simulation/cluster_response.hpp"
 #include "simulation/crossings.hpp"
 #include "simulation/digit_response.hpp"
-#include "simulation/events.hpp"
+#include "simulation/generator.hpp"
 #include "simulation/layer_response.hpp"
 #include "simulation/transport.hpp"
 #include "support/error.hpp"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "event/crowding.hpp"
+#include "event/floods.hpp"
 #include "io/archived_input.hpp"
 #include "io/layer_datasets.hpp"
 #include "io/tracks_file.hpp"

@@ -27,12 +27,7 @@ FittedTracks tracksInCore(Queue& queue, FrameNumbers& numbers, const std::vector
 }  // namespace
 
 CoreArchiver::CoreArchiver(const StretchJob& job, u64 clusters)
-    : job_(job),
-      joiner_([&job](Bytes bytes) {
-        job.sink.addArchive(bytes);
-        job.summary.totals.archiveBytes += bytes.size();
-      }),
-      hitNumbers_(job.scratchFolder) {
+    : job_(job), joiner_(job.archiveJoiner()), hitNumbers_(job.scratchFolder) {
   const CompressSettings& settings = job.settings.compress;
   if (job.wanted.tracks && (settings.truncate || settings.reject != rejectNone)) restored_.emplace(clusters);
 }

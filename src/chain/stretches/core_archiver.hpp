@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "archive/stretches.hpp"
 #include "chain/stretches/job.hpp"
 #include "chain/stretches/restored_order.hpp"
 #include "chain/stretches/seams.hpp"

@@ -4,7 +4,7 @@
 
 #include "chain/stretches/canonical_merge.hpp"
 #include "chain/stretches/cuts.hpp"
-#include "event/crowding.hpp"
+#include "event/floods.hpp"
 #include "stages/cluster/cluster.hpp"
 
 namespace driftline {
@@ -14,9 +14,7 @@ namespace {
 constexpr u64 binsOfInfluence = 16;
 
 Overlap overlapForClusters(const PadCalibration& calibration) {
-  f32 largestOffset = 0;
-  for (const f32 offset : calibration.timeOffset) largestOffset = std::max(largestOffset, std::abs(offset));
-  const u64 margin = binsOfInfluence + static_cast<u64>(std::ceil(largestOffset));
+  const u64 margin = binsOfInfluence + static_cast<u64>(std::ceil(largestTimeOffset(calibration)));
   return {margin, margin, margin};
 }
 

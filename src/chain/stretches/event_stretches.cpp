@@ -1,6 +1,5 @@
 #include "chain/stretches/event_stretches.hpp"
 
-#include "archive/stretches.hpp"
 #include "chain/event_chain.hpp"
 #include "chain/stretches/cuts.hpp"
 #include "chain/whole_frame.hpp"
@@ -34,10 +33,7 @@ class EventStretches {
         header_(job.source.header()),
         frame_(header_),
         rows_(job.scratchFolder),
-        joiner_([&job](Bytes bytes) {
-          job.sink.addArchive(bytes);
-          job.summary.totals.archiveBytes += bytes.size();
-        }) {}
+        joiner_(job.archiveJoiner()) {}
 
   void run() {
     requireTriggeredEvents(header_, job_.settings);

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "archive/stretches.hpp"
 #include "chain/stage_clock.hpp"
 #include "chain/stretches/source_rows.hpp"
 
@@ -18,6 +19,14 @@ struct StretchJob {
   const std::string& scratchFolder;
   StageClock& clock;
   Reconstruction& summary;  ///< takes the totals, counts and floods
+
+  /// Gives the sink one archive for those of all stretches.
+  StretchJoiner archiveJoiner() const {
+    return StretchJoiner([this](Bytes bytes) {
+      sink.addArchive(bytes);
+      summary.totals.archiveBytes += bytes.size();
+    });
+  }
 };
 
 /// The lap for reading the source into scratch files and for the sink, which is not reported.

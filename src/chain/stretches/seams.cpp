@@ -51,13 +51,6 @@ struct BinRange {
 
 }  // namespace
 
-Overlap overlapForTracks(const Detector& detector) {
-  // The margin covers the error of a time that assumes z = 0, and the peaks that finding a collision compares.
-  const u64 drift = binsOfOneDrift(detector);
-  const u64 margin = drift / 8 + 8;
-  return {.before = margin, .after = drift + margin, .shortestCore = margin};
-}
-
 struct Seams::Verdict {
   bool isReported = false;
   u32 recent = noIndex;  ///< its index in `recent_`, or that of the track which it repeats
@@ -72,7 +65,9 @@ Seams::Seams(const Detector& detector)
 
 void Seams::join(const Cut& cut, FrameNumbers& numbers, const WindowHits& hits, Reconstruction& found) {
   std::erase_if(recent_, [&](const ReportedTrack& track) { return track.lastBin < cut.windowFrom; });
-  const std::vector<Verdict> verdicts = judge(cut, numbers, hits, found);
+  std::vector<u32> owners = takeOwners(numbers);
+  std::vector<Verdict> verdicts = judge(cut, owners, numbers, hits, found);
+  remember(verdicts, std::move(owners), numbers, hits, found);
   linkLegs(verdicts, found);
   keepResiduals(verdicts, hits, found);
   keepMatches(cut, verdicts, hits, found.matches);
@@ -81,8 +76,8 @@ void Seams::join(const Cut& cut, FrameNumbers& numbers, const WindowHits& hits, 
   if (!cut.isFirst()) found.hitOffset.erase(found.hitOffset.begin());
 }
 
-std::vector<Seams::Verdict> Seams::judge(const Cut& cut, FrameNumbers& numbers, const WindowHits& hits,
-                                         const Reconstruction& found) {
+/// For each of the window's clusters: its track's index in `recent_`, `deferredMark` or `noIndex`.
+std::vector<u32> Seams::takeOwners(FrameNumbers& numbers) {
   std::vector<u32> owners(numbers.size(), noIndex);
   const auto mark = [&](const std::vector<u32>& list, u32 owner) {
     for (const u32 number : list) {
@@ -91,7 +86,12 @@ std::vector<Seams::Verdict> Seams::judge(const Cut& cut, FrameNumbers& numbers, 
   };
   mark(std::exchange(deferredHits_, {}), deferredMark);
   for (u32 track = 0; track < recent_.size(); ++track) mark(recent_[track].hits, track);
+  return owners;
+}
 
+/// Also notes the hits of the tracks that it leaves to later windows.
+std::vector<Seams::Verdict> Seams::judge(const Cut& cut, const std::vector<u32>& owners, FrameNumbers& numbers,
+                                         const WindowHits& hits, const Reconstruction& found) {
   // The legs of one particle go together, by the time of the first.
   const std::size_t count = found.tracks.size();
   std::vector<Verdict> verdicts(count);
@@ -122,8 +122,13 @@ std::vector<Seams::Verdict> Seams::judge(const Cut& cut, FrameNumbers& numbers, 
       for (const u32 place : places) deferredHits_.push_back(numbers.numberOf(place));
     }
   }
+  return verdicts;
+}
 
-  for (u32 track = 0; track < count; ++track) {
+/// Numbers the reported tracks and adds them to `recent_`.
+void Seams::remember(std::vector<Verdict>& verdicts, std::vector<u32> owners, FrameNumbers& numbers,
+                     const WindowHits& hits, const Reconstruction& found) {
+  for (u32 track = 0; track < verdicts.size(); ++track) {
     if (!verdicts[track].isReported) continue;
     verdicts[track].recent = static_cast<u32>(recent_.size());
     const Track& own = found.tracks[track];
@@ -136,7 +141,6 @@ std::vector<Seams::Verdict> Seams::judge(const Cut& cut, FrameNumbers& numbers, 
       if (std::exchange(owners[place], 0) >= deferredMark) ++attachedClusters_;
     }
   }
-  return verdicts;
 }
 
 /// A leg whose previous one is not reported, or already has a next, starts a chain of its own.

@@ -8,9 +8,6 @@
 
 namespace driftline {
 
-/// The overlap that holds every cluster of the collisions in a core.
-Overlap overlapForTracks(const Detector& detector);
-
 /// What a window's tracks are made of, beside their Reconstruction.
 struct WindowHits {
   std::vector<u32> places;  ///< the Reconstruction's `hits` as places in the window's canonical order
@@ -47,8 +44,11 @@ class Seams {
  private:
   struct Verdict;
 
-  std::vector<Verdict> judge(const Cut& cut, FrameNumbers& numbers, const WindowHits& hits,
-                             const Reconstruction& found);
+  std::vector<u32> takeOwners(FrameNumbers& numbers);
+  std::vector<Verdict> judge(const Cut& cut, const std::vector<u32>& owners, FrameNumbers& numbers,
+                             const WindowHits& hits, const Reconstruction& found);
+  void remember(std::vector<Verdict>& verdicts, std::vector<u32> owners, FrameNumbers& numbers, const WindowHits& hits,
+                const Reconstruction& found);
   void linkLegs(const std::vector<Verdict>& verdicts, Reconstruction& found);
   void keepTracks(const std::vector<Verdict>& verdicts, const WindowHits& hits, Reconstruction& found);
   void keepResiduals(const std::vector<Verdict>& verdicts, const WindowHits& hits, Reconstruction& found) const;

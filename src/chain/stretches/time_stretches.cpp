@@ -1,39 +1,18 @@
 #include "chain/stretches/time_stretches.hpp"
 
-#include <cmath>
 #include <numeric>
 
 #include "chain/steps.hpp"
 #include "chain/stretches/core_archiver.hpp"
 #include "chain/stretches/digit_stretches.hpp"
+#include "chain/stretches/time_cuts.hpp"
 #include "detector/geometry_tables.hpp"
-#include "detector/identifier_text.hpp"
 #include "event/crowding.hpp"
-#include "stages/flood/flood.hpp"
-#include "stages/grid/grid.hpp"
+#include "event/floods.hpp"
 #include "stages/order/order.hpp"
 
 namespace driftline {
 namespace {
-
-/// A layer hit's time may be the start of its readout window.
-u64 binsOfLayerWindows(const Detector& detector) {
-  double longest = 0;
-  for (const Layer& layer : detector.layers) longest = std::max(longest, layer.windowUs);
-  return static_cast<u64>(std::ceil(longest / detector.timeBin));
-}
-
-/// The parts of floods that lie between two bins.
-std::vector<Flood> floodsBetween(std::vector<Flood> floods, u64 from, u64 to) {
-  const u64 first = from * unitsPerTimeBin;
-  const u64 last = to * unitsPerTimeBin - 1;
-  std::erase_if(floods, [&](const Flood& flood) { return flood.lastTime < first || flood.firstTime > last; });
-  for (Flood& flood : floods) {
-    flood.firstTime = static_cast<u32>(std::max<u64>(flood.firstTime, first));
-    flood.lastTime = static_cast<u32>(std::min<u64>(flood.lastTime, last));
-  }
-  return floods;
-}
 
 /// Every row that has clusters in a core which is not tracked.
 std::vector<Flood> floodsOfWholeRows(const std::vector<u32>& clustersByRow, const Cut& cut) {
@@ -58,7 +37,6 @@ class TimeStretches {
       : job_(job),
         header_(job.source.header()),
         firstRow_(firstRows(header_.detector)),
-        layerLead_(binsOfLayerWindows(header_.detector)),
         clusters_(job.scratchFolder),
         layerHits_(job.scratchFolder),
         coreNumbers_(firstRow_.back()),
@@ -66,7 +44,7 @@ class TimeStretches {
 
   void run() {
     sortInput();
-    const std::vector<Cut> cuts = planCuts();
+    const std::vector<Cut> cuts = cutInTime(job_, clusters_, layerHits_, digitFloods_, frame_);
     job_.summary.clusters = static_cast<u32>(clusters_.counts().total());
     job_.summary.totals.stretches = cuts.size();
     if (job_.wanted.archive) archiver_.emplace(job_, clusters_.counts().total());
@@ -107,56 +85,12 @@ class TimeStretches {
     job_.clock.lap(filesLap);
   }
 
-  u64 layersFrom(u64 windowFrom) const { return std::max(windowFrom, layerLead_) - layerLead_; }
-
-  std::vector<Cut> planCuts() {
-    const auto load = [&](u64 from, u64 to) {
-      return clusters_.counts().between(from, to) + layerHits_.counts().between(layersFrom(from), to);
-    };
-    // Floods are looked for only where a window does not fit, in pieces that do.
-    std::vector<Flood> floods = digitFloods_;
-    u64 surveyed = 0;
-    const auto hasFlood = [&](u64 from, u64 to) {
-      surveyed = surveyForFloods(std::max(surveyed, from), to, floods);
-      return !floodsBetween(floods, from, to).empty();
-    };
-    if (header_.readout == Readout::triggered) {
-      const Overlap everything{digitTimeLimit, digitTimeLimit, digitTimeLimit};
-      return cutByCounts(clusters_.counts(), everything, load, job_.plan,
-                         "a triggered frame cannot be cut in time, and this one", hasFlood);
-    }
-    return cutByCounts(clusters_.counts(), overlapForTracks(header_.detector), load, job_.plan,
-                       "a stretch must be longer than one drift, and its busiest", hasFlood);
-  }
-
-  /// Adds the floods between two bins, and returns the bin that it got to.
-  u64 surveyForFloods(u64 from, u64 to, std::vector<Flood>& floods) {
-    const KeyCounts& counts = clusters_.counts();
-    const u64 cell = counts.cellWidth();
-    for (to = std::min(to, counts.end()); from < to;) {
-      const u32 cells = partitionPoint(0, static_cast<u32>((to - from) / cell), [&](u32 further) {
-        return counts.between(from, from + (further + 1) * cell) <= job_.plan.capacity();
-      });
-      if (cells > 0) {
-        giveRows(clusters_.read(from, from + cells * cell), frame_);
-        const OrderedClusters ordered = orderClusters(job_.queue, frame_);
-        takeRows(frame_);
-        const GriddedHits hits = gridHits(job_.queue, DeviceConditions(job_.queue, frame_), ordered);
-        hideFloods(job_.queue, frame_, ordered, hits, job_.settings.flood, floods);
-      }
-      from += std::max(cells, 1U) * cell;
-    }
-    return from;
-  }
-
   /// None for a cut that is not tracked.
   FittedTracks tracksOf(const Cut& cut, const OrderedClusters& ordered, Reconstruction& found) {
     if (cut.isTracked) return findTracks(job_.queue, frame_, ordered, job_.settings, job_.wanted, job_.clock, found);
-    FittedTracks none = findTracks(job_.queue, frame_, ordered, {.compress = {.trackModel = false}}, {.tracks = false},
-                                   job_.clock, found);
     found.matches.sources = job_.settings.match.sources & matchedSources();
     found.floods = floodsOfWholeRows(inCore_, cut);
-    return none;
+    return noTracks(job_.queue);
   }
 
   /// Returns the floods in the core.
@@ -179,7 +113,7 @@ class TimeStretches {
     if (header_.digits) hits.source = numbersAsRead(ordered, numbers);
     job_.clock.lap("order");
 
-    RowSet layers = layerHits_.read(layersFrom(cut.windowFrom), cut.windowTo);
+    RowSet layers = layerHits_.read(firstLayerBin(header_.detector, cut.windowFrom), cut.windowTo);
     frame_.layerHits = std::move(layers.layerHits);
     hits.layerHitSource = std::move(layers.source);
     Reconstruction found{.floods = floodsBetween(digitFloods_, cut.windowFrom, cut.windowTo)};
@@ -210,8 +144,9 @@ class TimeStretches {
 
   void report(const Reconstruction& piece) {
     addToTotals(piece, job_.summary.totals);
-    for (const auto& [name, count] : piece.counts)
+    for (const auto& [name, count] : piece.counts) {
       addCount(job_.summary.counts, name, reportedCount(piece, name, count));
+    }
     if (archiver_ && job_.wanted.tracks) {
       std::vector<u32> numbers;
       numbers.reserve(piece.hits.size());
@@ -239,7 +174,6 @@ class TimeStretches {
   const Frame& header_;
   Frame frame_;  ///< as tracking sees it, with the clusters at hand
   std::vector<u32> firstRow_;
-  u64 layerLead_;
   SortedRows clusters_, layerHits_;
   std::vector<Flood> digitFloods_;
   std::vector<u32> coreNumbers_;  ///< for each row, the number of its first cluster in or after the core at hand

@@ -5,9 +5,9 @@
 
 #include "compute/queue.hpp"
 #include "event/device_frame.hpp"
+#include "event/flood.hpp"
 #include "event/frame.hpp"
 #include "stages/cluster/cluster_settings.hpp"
-#include "stages/cluster/pad_census.hpp"
 #include "support/counts.hpp"
 #include "support/setting.hpp"
 
@@ -24,7 +24,21 @@ struct FoundClusters {
 /// For a frame that has digits.
 FoundClusters findClusters(Queue& queue, const Frame& frame, const ClusterSettings& settings, Counts& counts);
 
+/// In time bins, either way: how far calibration can move a digit.
+f32 largestTimeOffset(const PadCalibration& calibration);
+
+/// Tells which pads are noisy if digits come in stretches of time: sums over the calibrated ones so far. Starts empty.
+struct PadCensus {
+  std::vector<u32> samples;    ///< by pad
+  std::vector<u32> rowLimits;  ///< for each row, the complement of its first digit's time, and its last one's
+  std::vector<Flood> floods;
+};
+
 /// For a frame that has one stretch of the digits. Adds the counts of those that were left out or added up.
 void addToCensus(Queue& queue, const Frame& frame, const ClusterSettings& settings, PadCensus& census, Counts& counts);
+
+/// The frame's dead pads and its noisy ones, as findClusters would mask them in the whole frame.
+std::vector<PadAddress> padsToMask(const Frame& frame, const ClusterSettings& settings, const PadCensus& census,
+                                   Counts& counts);
 
 }  // namespace driftline

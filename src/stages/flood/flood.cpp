@@ -1,6 +1,7 @@
 #include "stages/flood/flood.hpp"
 
 #include "event/crowding.hpp"
+#include "event/floods.hpp"
 #include "stages/flood/flood_kernel.hpp"
 
 namespace driftline {

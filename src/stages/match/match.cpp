@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compute/algorithms.hpp"
+#include "detector/coordinates.hpp"
 #include "detector/identifier_text.hpp"
 #include "stages/match/index_kernels.hpp"
 #include "stages/match/refit_kernel.hpp"
@@ -39,7 +40,7 @@ IndexedHits indexHits(Queue& queue, const LayerHitColumns& columns, Span<const L
 }
 
 Surroundings surroundingsOf(const Detector& detector, const Conditions& conditions, f32 nominalMomentum) {
-  const double driftPerInstant = detector.driftVelocity * detector.timeBin / instantsPerBin;
+  const double driftPerInstant = driftPerBin(detector) / instantsPerBin;
   Surroundings around{};
   around.field = conditions.field;
   around.medium = conditions.medium;

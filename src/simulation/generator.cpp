@@ -1,4 +1,4 @@
-#include "simulation/events.hpp"
+#include "simulation/generator.hpp"
 
 #include <fmt/core.h>
 

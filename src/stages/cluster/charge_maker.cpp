@@ -1,0 +1,101 @@
+#include "stages/cluster/charge_maker.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compute/algorithms.hpp"
+#include "detector/cloud_size.hpp"
+#include "detector/coordinates.hpp"
+#include "event/crowding.hpp"
+#include "stages/cluster/calibration_kernels.hpp"
+#include "stages/cluster/digit_order.hpp"
+
+namespace driftline {
+namespace {
+
+/// Halfway down the drift, for a track at 27 degrees to the row's normal and a dip of as much.
+std::vector<ClusterShape> expectedShapes(const Detector& detector) {
+  const CloudVariance cloud = cloudAtHalfDrift(detector);
+  std::vector<ClusterShape> shapes;
+  for (const Module& module : detector.modules) {
+    for (const PadRow& row : module.rows) {
+      const double slant = square(0.5 * row.height) / 12;
+      // No cell resolves less than its own size, nor the window more than its own.
+      const auto bounded = [](double variance) { return static_cast<f32>(std::clamp(variance, 1.0 / 12, 9.0)); };
+      shapes.push_back({bounded((cloud.onPads + slant) / square(row.padWidth) + 1.0 / 12),
+                        bounded((cloud.inDrift + slant) / square(driftPerBin(detector)))});
+    }
+  }
+  return shapes;
+}
+
+}  // namespace
+
+u32 wholeCounts(double counts) { return static_cast<u32>(std::clamp(std::ceil(counts), 1.0, double{highestCharge})); }
+
+ChargeMaker::ChargeMaker(Queue& queue, const Frame& frame, const ClusterSettings& settings, Counts& counts)
+    : numbers_(frame.detector),
+      firstRow_(queue.upload(numbers_.firstRow())),
+      firstPad_(queue.upload(numbers_.firstPad())),
+      shapes_(queue.upload(expectedShapes(frame.detector))),
+      timeOffset_(queue.share(frame.calibration.timeOffset)),
+      rowStart_(queue.allocate<u32>(numbers_.firstPad().size())),
+      digits_(queue, *frame.digits),
+      saturation_(settings.saturation),
+      slotBits_(frame.slotBits) {
+  const u32 threshold = wholeCounts(frame.detector.electronics.thresholdAdc);
+  // Digits as a readout system delivers them need none of these three steps, and are then not even copied.
+  DigitSurvey survey;
+  if (frame.calibration.empty()) survey = surveyDigits(queue, digits_.view(), threshold, highestCharge);
+  if (!frame.calibration.empty() || survey.outOfRange) {
+    calibrate(queue, frame.calibration, threshold, counts);
+    survey = surveyDigits(queue, digits_.view());
+  }
+  if (orderDigits(queue, digits_, survey).repeated) sumRepeated(queue, counts);
+  queue.run(rowStart_.size(), FindDigitRows{digits_.view(), plane(), rowStart_});
+  findFloods(queue, frame, settings.floodShare);
+}
+
+void ChargeMaker::calibrate(Queue& queue, const PadCalibration& tables, u32 threshold, Counts& counts) {
+  const auto pedestal = queue.share(tables.pedestal);
+  const auto gain = queue.share(tables.gain);
+  const SampleCalibration calibration{digits_.view(), plane(),   pedestal,    gain,
+                                      timeOffset_,    threshold, saturation_, slotBits_};
+  const auto marks = queue.allocate<u8>(digits_.size());
+  const auto outside = queue.allocateFilled<u32>(1, 0);
+  queue.run(marks.size(), MarkUsableSamples{calibration, marks, outside});
+  const Buffer<u32> usable = compact(queue, marks.view());
+  DeviceDigits calibrated(queue, usable.size());
+  queue.run(usable.size(), CalibrateSamples{calibration, usable, calibrated.target()});
+  const u32 movedOut = queue.read(outside, 0);
+  addCount(counts, "digits_below_threshold", marks.size() - usable.size() - movedOut);
+  addCount(counts, "digits_moved_out_of_frame", movedOut);
+  digits_ = std::move(calibrated);
+  saturation_ = saturatedBit;
+}
+
+void ChargeMaker::sumRepeated(Queue& queue, Counts& counts) {
+  const auto marks = queue.allocate<u8>(digits_.size());
+  queue.run(marks.size(), MarkFirstOfCell{digits_.view(), marks});
+  const Buffer<u32> firsts = compact(queue, marks.view());
+  DeviceDigits summed(queue, firsts.size());
+  queue.run(firsts.size(),
+            SumRepeatedDigits{digits_.view(), std::min(saturation_, saturatedBit), firsts, summed.target()});
+  addCount(counts, "digits_repeated", marks.size() - firsts.size());
+  digits_ = std::move(summed);
+  saturation_ = saturatedBit;
+}
+
+/// A row that is mostly dead may hold anything.
+void ChargeMaker::findFloods(Queue& queue, const Frame& frame, f32 share) {
+  constexpr u32 digitsPerPadInRun = 32;
+  floods_ = findCrowds(queue, frame, digits_.view().time, rowStart_, {digitsPerPadInRun, share, 1});
+  if (floods_.empty()) return;
+  std::vector<u32> dead(rowStart_.size());
+  for (const PadAddress& pad : frame.deadPads) ++dead[numbers_.firstRow()[pad.sector] + pad.row];
+  const std::vector<u32>& firstPad = numbers_.firstPad();
+  std::erase_if(floods_,
+                [&](const Flood& one) { return 2 * dead[one.row] > firstPad[one.row + 1] - firstPad[one.row]; });
+}
+
+}  // namespace driftline

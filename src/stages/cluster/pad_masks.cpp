@@ -1,0 +1,118 @@
+#include "stages/cluster/pad_masks.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "detector/coordinates.hpp"
+#include "detector/geometry_tables.hpp"
+#include "event/event_batches.hpp"
+#include "event/floods.hpp"
+#include "stages/cluster/calibration_kernels.hpp"
+#include "stages/cluster/charge_maker.hpp"
+#include "stages/cluster/cluster.hpp"
+
+namespace driftline {
+namespace {
+
+/// A tight spiral keeps a pad busy too, but for less than one drift.
+NoiseRule noiseRule(const Detector& detector, f32 share) {
+  return {share, static_cast<u32>(std::clamp<u64>(binsOfOneDrift(detector) / 10 * 9, 100, digitTimeLimit))};
+}
+
+/// By event, then row: whether the row's module has a flood, so that its pads are busy without being noisy. An event
+/// in which most modules have one spares none: that is how samples on a pedestal look. Empty without floods.
+std::vector<u8> sparedRows(const Frame& frame, const std::vector<Flood>& floods, std::size_t events) {
+  if (floods.empty()) return {};
+  std::map<u32, std::vector<Flood>> byEvent;
+  for (const Flood& flood : floods) byEvent[slotOfTicks(flood.firstTime, frame.slotBits)].push_back(flood);
+  const std::vector<u32> firstRow = firstRows(frame.detector);
+  std::vector<u8> spared(events * firstRow.back());
+  for (const auto& [event, own] : byEvent) {
+    const std::vector<u32> modules = floodedModules(frame.detector, own);
+    if (2 * modules.size() > frame.detector.modules.size()) continue;
+    u8* rows = &spared[std::size_t{event} * firstRow.back()];
+    for (const u32 module : modules) std::fill(rows + firstRow[module], rows + firstRow[module + 1], 1);
+  }
+  return spared;
+}
+
+Buffer<u8> deadPadMask(Queue& queue, const Frame& frame, std::size_t events) {
+  const PadNumbers numbers(frame.detector);
+  if (frame.deadPads.empty()) return queue.allocateFilled<u8>(events * numbers.count(), 0);
+  std::vector<u8> dead(events * numbers.count());
+  for (std::size_t first = 0; first < dead.size(); first += numbers.count()) {
+    for (const PadAddress& pad : frame.deadPads) dead[first + numbers.of(pad.sector, pad.row, pad.pad)] = 1;
+  }
+  return queue.upload(dead);
+}
+
+}  // namespace
+
+Buffer<u8> maskPads(Queue& queue, const Frame& frame, const Charges& charges, const std::vector<Flood>& floods,
+                    f32 noisyShare, Counts& counts) {
+  const auto events = static_cast<u32>(std::max<std::size_t>(frame.events ? frame.events->size() : 1, 1));
+  Buffer<u8> masked = deadPadMask(queue, frame, events);
+  const auto spared = queue.upload(sparedRows(frame, floods, events));
+  const auto padCounts = queue.allocateFilled<u32>(2, 0);
+  queue.run((charges.rowStart.size() - 1) * events,
+            MaskNoisyPads{charges.digits, charges.plane, charges.rowStart, noiseRule(frame.detector, noisyShare),
+                          spared, charges.slotBits, masked, padCounts});
+  const std::vector<u32> pads = queue.download(padCounts);
+  const u32 noisy = pads[0];
+  addCount(counts, "noisy_pads", noisy);
+  addCount(counts, "pads_with_digits", pads[1]);
+  if (noisy == 0 && frame.deadPads.empty()) return {};
+  return masked;
+}
+
+std::vector<PadAddress> maskedPads(const Detector& detector, const std::vector<u8>& mask) {
+  std::vector<PadAddress> pads;
+  std::size_t number = 0;
+  for (u32 sector = 0; !mask.empty() && sector < detector.modules.size(); ++sector) {
+    const std::vector<PadRow>& rows = detector.modules[sector].rows;
+    for (u32 row = 0; row < rows.size(); ++row) {
+      for (u32 pad = 0; pad < rows[row].pads; ++pad, ++number) {
+        if (mask[number] != 0) pads.push_back({static_cast<u8>(sector), static_cast<u8>(row), static_cast<u16>(pad)});
+      }
+    }
+  }
+  return pads;
+}
+
+void addToCensus(Queue& queue, const Frame& frame, const ClusterSettings& settings, PadCensus& census, Counts& counts) {
+  const ChargeMaker maker(queue, frame, settings, counts);
+  const u32 rows = maker.charges().rowStart.size() - 1;
+  census.samples.resize(PadNumbers(frame.detector).count());
+  census.rowLimits.resize(2 * std::size_t{rows});
+  const auto samples = queue.upload(census.samples);
+  const auto rowLimits = queue.upload(census.rowLimits);
+  queue.run(rows, CountPadSamples{maker.charges(), samples, rowLimits});
+  queue.download(samples, census.samples);
+  queue.download(rowLimits, census.rowLimits);
+  census.floods.insert(census.floods.end(), maker.floods().begin(), maker.floods().end());
+}
+
+std::vector<PadAddress> padsToMask(const Frame& frame, const ClusterSettings& settings, const PadCensus& census,
+                                   Counts& counts) {
+  const PadNumbers numbers(frame.detector);
+  const std::vector<u32>& firstPad = numbers.firstPad();
+  const std::vector<u8> spared = sparedRows(frame, census.floods, 1);
+  const NoiseRule rule = noiseRule(frame.detector, settings.noisyShare);
+  std::vector<u32> samples = census.samples;
+  for (const PadAddress& dead : frame.deadPads) samples[numbers.of(dead.sector, dead.row, dead.pad)] = 0;
+
+  std::vector<u8> isNoisy(samples.size());
+  for (std::size_t row = 0; row + 1 < firstPad.size(); ++row) {
+    if (!spared.empty() && spared[row] != 0) continue;
+    const u32 bins = census.rowLimits[2 * row + 1] - ~census.rowLimits[2 * row] + 1;
+    for (u32 pad = firstPad[row]; pad < firstPad[row + 1]; ++pad)
+      isNoisy[pad] = rule.isNoisy(samples[pad], bins) ? 1 : 0;
+  }
+  std::vector<PadAddress> masked = maskedPads(frame.detector, isNoisy);
+  addCount(counts, "noisy_pads", masked.size());
+  addCount(counts, "pads_with_digits", samples.size() - static_cast<u64>(std::ranges::count(samples, 0U)));
+  masked.insert(masked.begin(), frame.deadPads.begin(), frame.deadPads.end());
+  return masked;
+}
+
+}  // namespace driftline
