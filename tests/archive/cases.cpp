@@ -12,17 +12,8 @@ namespace {
 
 Frame frameOf(const ArchiveCase& input) {
   Frame frame{.detector = input.detector, .readout = Readout::continuous, .bz = input.bz, .timeBins = 1000};
-  ClusterColumns& columns = frame.clusters;
   for (const TestCluster& cluster : input.clusters) {
-    columns.sector.push_back(static_cast<u8>(cluster.sector));
-    columns.row.push_back(static_cast<u8>(cluster.row));
-    columns.time.push_back(cluster.time);
-    columns.pad.push_back(static_cast<u16>(cluster.pad));
-    columns.sigmaPad.push_back(static_cast<u8>(cluster.sigmaPad));
-    columns.sigmaTime.push_back(static_cast<u8>(cluster.sigmaTime));
-    columns.qMax.push_back(static_cast<u16>(cluster.qMax));
-    columns.qTot.push_back(static_cast<u16>(cluster.qTot));
-    columns.flags.push_back(static_cast<u8>(cluster.flags));
+    frame.clusters.append(static_cast<u8>(cluster.sector), static_cast<u8>(cluster.row), cluster.onDevice());
   }
   return frame;
 }
@@ -234,22 +225,6 @@ std::vector<TestCluster> expectedFrom(const ArchiveCase& input, bool truncate) {
   if (truncate) std::ranges::transform(clusters, clusters.begin(), rounded);
   std::ranges::sort(clusters);
   return clusters;
-}
-
-std::vector<u8> sealedFile(const std::vector<Bytes>& parts, RecordKind kind) {
-  std::vector<u64> sizes(parts.size());
-  std::ranges::transform(parts, sizes.begin(), &Bytes::size);
-  const RecordLayout layout(kind, sizes);
-  const u64 size = layout.size();
-  std::vector<u8> file = fileHeader();
-  file.resize(fileHeaderBytes + size);
-  const std::span<u8> record = std::span(file).last(size);
-  for (std::size_t part = 0; part < parts.size(); ++part) {
-    std::ranges::copy(parts[part], record.subspan(layout.partOffset(part)).begin());
-  }
-  layout.seal(record, 1);
-  std::ranges::copy(fileEnding({&size, 1}), std::back_inserter(file));
-  return file;
 }
 
 }  // namespace driftline

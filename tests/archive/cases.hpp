@@ -2,10 +2,10 @@
 #pragma once
 
 #include <functional>
-
 #include <vector>
 
 #include "archive/archive.hpp"
+#include "archive/sealed_file.hpp"
 
 namespace driftline {
 
@@ -14,6 +14,18 @@ struct TestCluster {
   u32 sigmaPad = 20, sigmaTime = 22, qMax = 30, qTot = 100, flags = 0;
 
   auto operator<=>(const TestCluster&) const = default;  // canonical order
+
+  Cluster onDevice(u32 rowsPerModule = 0) const {
+    return {time,
+            static_cast<u16>(pad),
+            static_cast<u16>(rowsPerModule * sector + row),
+            static_cast<u16>(qMax),
+            static_cast<u16>(qTot),
+            static_cast<u8>(sigmaPad),
+            static_cast<u8>(sigmaTime),
+            static_cast<u8>(flags),
+            0};
+  }
 };
 
 struct TestTrack {
@@ -57,8 +69,5 @@ TestCluster rounded(TestCluster cluster);
 
 /// What an archive without rejection should restore.
 std::vector<TestCluster> expectedFrom(const ArchiveCase& input, bool truncate = false);
-
-/// A file of one frame with these parts, and checksums that hold.
-std::vector<u8> sealedFile(const std::vector<Bytes>& parts, RecordKind kind = RecordKind::clusters);
 
 }  // namespace driftline

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <limits>
 
@@ -23,11 +24,7 @@ class ArchiveTrust : public testing::Test {
 
   /// The file with one part changed, and its checksums made to hold.
   std::vector<u8> withPart(std::size_t part, const std::function<void(std::vector<u8>&)>& change) const {
-    std::vector<Bytes> parts = ArchiveIndex(file).frame(0).parts;
-    std::vector<u8> changed(parts[part].begin(), parts[part].end());
-    change(changed);
-    parts[part] = changed;
-    return sealedFile(parts);
+    return withEditedParts(file, [&](Parts& parts) { change(parts[part]); });
   }
 
   std::string errorFor(Bytes bytes, u64 frame = 0) const {
@@ -110,11 +107,7 @@ TEST_F(ArchiveTrust, WhatIsUnknownIsRefusedByName) {
 TEST_F(ArchiveTrust, VerificationSeesAnotherCluster) {
   const CodedFrame coded = asClusterRecord(ArchiveIndex(file).frame(0)).coded;
   std::vector<Cluster> clusters;
-  for (const TestCluster& c : expectedFrom(input)) {
-    clusters.push_back({c.time, static_cast<u16>(c.pad), static_cast<u16>(152 * c.sector + c.row),
-                        static_cast<u16>(c.qMax), static_cast<u16>(c.qTot), static_cast<u8>(c.sigmaPad),
-                        static_cast<u8>(c.sigmaTime), static_cast<u8>(c.flags), 0});
-  }
+  for (const TestCluster& cluster : expectedFrom(input)) clusters.push_back(cluster.onDevice(152));
   const auto verify = [&] {
     requireSameClusters(*queue, coded, {.clusters = queue->upload(clusters)}, {.header = coded.header});
   };

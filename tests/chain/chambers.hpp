@@ -11,8 +11,6 @@
 
 namespace driftline {
 
-inline Detector exampleBox() { return loadDetector(DRIFTLINE_SOURCE_DIR "/examples/box.toml"); }
-
 /// A module that drifts along z, with its middle at the given point and its rows' normal turned from x.
 inline Module moduleAt(Vector3 middle, double degrees, u32 rows, u32 pads, double drift = 1, double radius = 0) {
   const double angle = degrees * std::numbers::pi / 180;

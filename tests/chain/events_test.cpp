@@ -1,6 +1,5 @@
 #include "event/events.hpp"
 
-#include <cstring>
 #include <numeric>
 #include <set>
 
@@ -16,7 +15,7 @@ namespace {
 
 Frame boxEvents(SimulationSettings settings) {
   settings.source = Source::cosmics;
-  return simulate(loadDetector(DRIFTLINE_SOURCE_DIR "/examples/box.toml"), settings).frame;
+  return simulate(exampleBox(), settings).frame;
 }
 
 template <class Columns>

@@ -41,16 +41,7 @@ void expectSound(const Reconstructed& run) {
 }
 
 void addCluster(SimulatedFrame& simulated, u8 sector, u8 row, u32 pad, u32 time, i32 particle = -1) {
-  ClusterColumns& clusters = simulated.frame.clusters;
-  clusters.sector.push_back(sector);
-  clusters.row.push_back(row);
-  clusters.pad.push_back(static_cast<u16>(pad));
-  clusters.time.push_back(time);
-  clusters.sigmaPad.push_back(16);
-  clusters.sigmaTime.push_back(16);
-  clusters.qMax.push_back(20);
-  clusters.qTot.push_back(70);
-  clusters.flags.push_back(0);
+  simulated.frame.clusters.append(sector, row, {time, static_cast<u16>(pad), 0, 20, 70, 16, 16, 0, 0});
   simulated.truth.clusterParticles.push_back({particle, -1});
 }
 

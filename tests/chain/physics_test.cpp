@@ -117,7 +117,7 @@ TEST(Kalman, PullsHaveUnitWidthAlsoAfterARefit) {
     }
   }
   for (const auto& turn : pulls) {
-    for (const auto& parameter : turn) EXPECT_NEAR(width(parameter), 1, 0.06);
+    for (const auto& parameter : turn) EXPECT_NEAR(widthOf(parameter), 1, 0.06);
   }
 }
 

@@ -52,8 +52,8 @@ TEST(Quality, MeasuresMomentumAndVertexWithHonestErrors) {
     const Reconstructed run(simulate(loadDetector("alice"), settings, fanOfPions(300, 1)));
     const std::vector<double> errors = overTracks(run, 300, relativePtError);
     EXPECT_NEAR(median(errors), 0, 0.002);
-    EXPECT_LT(width(errors), 0.012);
-    const auto pullWidth = [&](auto pull) { return width(overTracks(run, 300, pull)); };
+    EXPECT_LT(widthOf(errors), 0.012);
+    const auto pullWidth = [&](auto pull) { return widthOf(overTracks(run, 300, pull)); };
     EXPECT_NEAR(pullWidth([](const Track& t, const TrueParticle& p) {
                   return relativePtError(t, p) / std::sqrt(t.inner.covariance[14]);
                 }),
@@ -99,7 +99,8 @@ TEST(Quality, MapsUndoTheirDistortions) {
   const Reconstructed plain(simulate(detector, quietSettings(), fanOfPions(200, 1)));
   const Reconstructed corrected(frame);
   EXPECT_NEAR(median(overTracks(corrected, 200, relativePtError)), 0, 0.002);
-  EXPECT_LT(width(overTracks(corrected, 200, relativePtError)), 1.3 * width(overTracks(plain, 200, relativePtError)));
+  EXPECT_LT(widthOf(overTracks(corrected, 200, relativePtError)),
+            1.3 * widthOf(overTracks(plain, 200, relativePtError)));
   EXPECT_LT(median(overTracks(corrected, 200, impact)), 1.3 * median(overTracks(plain, 200, impact)));
 
   frame.frame.distortionMap.reset();
@@ -133,8 +134,8 @@ TEST(Quality, FindsCollisionsFromBothSides) {
     EXPECT_NEAR(found.y, -0.3, 0.25);
     EXPECT_NEAR(found.z, collisions[i].z, 0.25);
   }
-  EXPECT_LT(width(overTracks(run, particles.size() - 1,
-                             [](const Track& t, const TrueParticle& p) { return t.t0 - p.birth.t0; })),
+  EXPECT_LT(widthOf(overTracks(run, particles.size() - 1,
+                               [](const Track& t, const TrueParticle& p) { return t.t0 - p.birth.t0; })),
             0.5);
   const Track& stray = run.trackOf(particles.size() - 1);
   EXPECT_EQ(stray.collision, -1);

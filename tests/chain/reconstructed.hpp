@@ -9,6 +9,7 @@
 #include "chain/reconstruction.hpp"
 #include "detector/detector_file.hpp"
 #include "support/scorer.hpp"
+#include "support/values.hpp"
 
 namespace driftline {
 
@@ -35,13 +36,10 @@ struct Reconstructed {
   }
 };
 
+inline Detector exampleBox() { return loadDetector(DRIFTLINE_SOURCE_DIR "/examples/box.toml"); }
+
 /// Nothing but the given particles' own clusters.
-inline SimulationSettings quietSettings() {
-  SimulationSettings settings;
-  settings.noise = 0;
-  settings.secondaries = false;
-  return settings;
-}
+inline SimulationSettings quietSettings() { return {.noise = 0, .secondaries = false}; }
 
 inline Particle pionFrom(Vector3 vertex, double pt, double phi, double tanLambda, int charge = 1) {
   return {.pdg = charge * pdg::pion,
@@ -57,17 +55,6 @@ inline std::vector<Particle> fanOfPions(u32 count, double pt) {
     particles.push_back(pionFrom({}, pt, 2.39996 * i, dip, i % 4 < 2 ? 1 : -1));
   }
   return particles;
-}
-
-inline double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values.at(values.size() / 2);
-}
-
-/// Half the distance between the 16th and the 84th percentile.
-inline double width(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values.at(values.size() * 84 / 100) - values.at(values.size() * 16 / 100)) / 2;
 }
 
 inline double transverse(const Vector3& vector) { return std::hypot(vector.x, vector.y); }

@@ -36,8 +36,8 @@ void expectPulls(const std::vector<Residual>& residuals, double lowestWidth, dou
   ASSERT_GT(inU.size(), 10000U);
   for (const auto& pulls : {inU, inZ}) {
     EXPECT_NEAR(median(pulls), 0, 0.03);
-    EXPECT_GT(width(pulls), lowestWidth);
-    EXPECT_LT(width(pulls), highestWidth);
+    EXPECT_GT(widthOf(pulls), lowestWidth);
+    EXPECT_LT(widthOf(pulls), highestWidth);
   }
 }
 
@@ -55,7 +55,7 @@ TEST(Residuals, PullsHaveWidthOneIfClustersScatterAsTheirErrorsSay) {
   Settings settings;
   settings.fit.nominalMomentum = 1e4;
   std::vector<Residual> all;
-  std::mt19937 engine(1);  // NOLINT: the test must be repeatable
+  std::mt19937 engine(1);
   std::normal_distribution<double> gauss;
   for (straight.seed = 1; straight.seed <= 10; ++straight.seed) {
     const std::vector<Particle> pions = fanOfPions(100, 5);

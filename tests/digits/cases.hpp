@@ -1,4 +1,4 @@
-// Digits and damaged archives, for tests and for the fuzzer.
+// Digits and their archives, for tests and for the fuzzer.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "archive/archive.hpp"
+#include "archive/sealed_file.hpp"
 
 namespace driftline {
 
@@ -66,29 +67,6 @@ inline DigitColumns unpacked(Queue& queue, Bytes file) {
   Frame frame;
   readArchive(queue, file, 0, frame);
   return std::move(frame.digits).value();
-}
-
-/// The archive with its first record's parts changed by `edit`, and the container's checksums made to hold.
-template <class Edit>
-std::vector<u8> withEditedParts(Bytes original, Edit edit) {
-  const Record record = ArchiveIndex(original).frame(0);
-  std::vector<std::vector<u8>> parts;
-  parts.reserve(record.parts.size());
-  for (const Bytes part : record.parts) parts.emplace_back(part.begin(), part.end());
-  edit(parts);
-  std::vector<u64> sizes(parts.size());
-  std::ranges::transform(parts, sizes.begin(), [](const std::vector<u8>& part) { return part.size(); });
-  const RecordLayout layout(record.kind, sizes);
-  const u64 size = layout.size();
-  std::vector<u8> file = fileHeader();
-  file.resize(fileHeaderBytes + size);
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    std::ranges::copy(parts[i], file.data() + fileHeaderBytes + layout.partOffset(i));
-  }
-  layout.seal(std::span(file).subspan(fileHeaderBytes), 1);
-  const std::vector<u8> ending = fileEnding({&size, 1});
-  file.insert(file.end(), ending.begin(), ending.end());
-  return file;
 }
 
 }  // namespace driftline

@@ -23,7 +23,7 @@ double timeOf(const Cluster& cluster) { return cluster.time / double{unitsPerTim
 
 DigitColumns shuffled(const DigitColumns& digits) {
   std::vector<u32> order = indicesOf(digits);
-  std::ranges::shuffle(order, std::minstd_rand(3));  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable
+  std::ranges::shuffle(order, std::minstd_rand(3));
   return reordered(digits, order);
 }
 
@@ -224,7 +224,7 @@ TEST_P(ClusterFinder, CalibratesSamplesThatAreNotZeroSuppressed) {
 
 TEST_P(ClusterFinder, GivesTheScalarBytesInCanonicalOrderWhateverTheInputsOrder) {
   // Random samples on a third of the cells make every kind of overlap.
-  std::minstd_rand random(5);  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable
+  std::minstd_rand random(5);
   for (u32 cell = 0; cell < 4 * 66 * 300; ++cell) {
     const u32 range = 2U << (random() % 10);
     if (random() % 3 == 0) digits().append(cell / 66 / 300 * 11, 1, cell % 66, cell / 66 % 300, 3 + random() % range);

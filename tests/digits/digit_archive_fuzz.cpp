@@ -21,7 +21,7 @@ void damage(Queue& queue, std::minstd_rand random, Bytes edits) {
   const DigitColumns digits = arbitraryDigits(random() % 8 == 0 ? 2100 : 60, random);
   constexpr std::size_t eventsPart = 3;  // which says what the times mean
   bool keepsEvents = true;
-  const std::vector<u8> file = withEditedParts(packed(queue, digits), [&](std::vector<std::vector<u8>>& parts) {
+  const std::vector<u8> file = withEditedParts(packed(queue, digits), [&](Parts& parts) {
     for (edits = edits.first(std::min<std::size_t>(edits.size(), 64)); edits.size() >= 4; edits = edits.subspan(4)) {
       std::vector<u8>& part = parts[edits[0] % parts.size()];
       const std::size_t place = (edits[1] + std::size_t{256} * edits[2]) % (part.size() + 1);

@@ -10,8 +10,6 @@
 namespace driftline {
 namespace {
 
-using Parts = std::vector<std::vector<u8>>;
-
 /// What tests/digits/kept/digits-1.dlz holds: two streams, with every kind of step.
 DigitColumns keptDigits() {
   DigitColumns digits;
@@ -43,7 +41,7 @@ class DigitPacking : public OnEveryBackend {
 DL_ON_EVERY_BACKEND(DigitPacking);
 
 TEST_P(DigitPacking, RestoresArbitraryDigits) {
-  std::minstd_rand random(7);  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable
+  std::minstd_rand random(7);
   for (const u32 count : {0, 1, 2, 3, 50, 200, 700, 2047, 2048, 2049, 4096, 9000, 17000, 140000}) {
     SCOPED_TRACE(count);
     expectRoundTrip(arbitraryDigits(count, std::ref(random)));
@@ -74,7 +72,7 @@ TEST_P(DigitPacking, ReadsTheKeptArchive) {
 TEST_P(DigitPacking, RefusesDamageBehindTheContainersChecksums) {
   const DigitColumns digits = keptDigits();
   const std::vector<u8> whole = packed(queue(), digits);
-  std::minstd_rand random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable
+  std::minstd_rand random(1);
   u32 refused = 0;
   constexpr u32 trials = 120;
   for (u32 trial = 0; trial < trials; ++trial) {
@@ -102,7 +100,7 @@ TEST_P(DigitPacking, RefusesDamageBehindTheContainersChecksums) {
 
 TEST(DigitFormat, IsWhatItsPageSays) {
   EXPECT_TRUE(decodeDigitsPlainly(readBytes(DRIFTLINE_SOURCE_DIR "/tests/digits/kept/digits-1.dlz")) == keptDigits());
-  std::minstd_rand random(3);  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable
+  std::minstd_rand random(3);
   const Frame frame = simulate(loadDetector("sphenix"), {.multiplicity = 0.005, .digits = true}).frame;
   ASSERT_GT(frame.digits->size(), 10000U);
   for (const DigitColumns& digits : {arbitraryDigits(9000, std::ref(random)), *frame.digits}) {

@@ -1,4 +1,3 @@
-#include <cstring>
 #include <numbers>
 #include <numeric>
 #include <random>
@@ -6,6 +5,7 @@
 
 #include "detector/detector_file.hpp"
 #include "detector/identifier_text.hpp"
+#include "event/events.hpp"
 #include "match/matched_frame.hpp"
 #include "simulation/true_maps.hpp"
 #include "support/backends.hpp"
@@ -38,28 +38,15 @@ SimulatedFrame smallCollision() { return simulateIn(loadDetector("alice"), "pbpb
 
 /// The new hit i is the old hit `order[i]`.
 void keepHits(SimulatedFrame& simulated, const std::vector<u32>& order) {
-  const auto pick = [&](auto& column) {
-    const auto old = column;
-    column.clear();
-    for (const u32 hit : order) column.push_back(old[hit]);
-  };
   LayerHitColumns& hits = simulated.frame.layerHits;
-  pick(hits.layer);
-  pick(hits.phi);
-  pick(hits.z);
-  pick(hits.time);
-  pick(simulated.truth.layerHitParticles);
+  hits = {valuesAt(hits.layer, order), valuesAt(hits.phi, order), valuesAt(hits.z, order), valuesAt(hits.time, order)};
+  simulated.truth.layerHitParticles = valuesAt(simulated.truth.layerHitParticles, order);
 }
 
 std::vector<u32> allHits(const SimulatedFrame& simulated) {
   std::vector<u32> order(simulated.frame.layerHits.size());
   std::iota(order.begin(), order.end(), 0);
   return order;
-}
-
-template <class T>
-bool haveSameBytes(const std::vector<T>& a, const std::vector<T>& b) {
-  return std::ranges::equal(std::as_bytes(std::span(a)), std::as_bytes(std::span(b)));
 }
 
 void expectShares(const MatchedFrame& frame, u32 first, u32 last, double efficiency, double purity) {
@@ -147,10 +134,6 @@ TEST(Match, TellsSpeciesApartByTimeOfFlight) {
       const bool counts = std::abs(particle.birth.pdg) == code && track.beta > 0 && ptOf(particle) < 1;
       return counts ? track.sigmas[species] : skip;
     });
-  };
-  const auto median = [](std::vector<double> values) {
-    std::ranges::sort(values);
-    return values.at(values.size() / 2);
   };
   EXPECT_NEAR(median(sigmas(pdg::pion, 1)), 0, 0.3);
   EXPECT_NEAR(widthOf(sigmas(pdg::pion, 1)), 1, 0.25);

@@ -10,18 +10,12 @@
 #include "chain/reconstruction.hpp"
 #include "simulation/simulation.hpp"
 #include "support/scorer.hpp"
+#include "support/values.hpp"
 
 namespace driftline {
 
 inline double ptOf(const TrueParticle& particle) {
   return std::hypot(particle.birth.momentum.x, particle.birth.momentum.y);
-}
-
-/// Half the distance between the 16th and the 84th percentile; NaN, which fails every comparison, for too few values.
-inline double widthOf(std::vector<double> values) {
-  if (values.size() < 20) return std::nan("");
-  std::ranges::sort(values);
-  return (values[values.size() * 84 / 100] - values[values.size() * 16 / 100]) / 2;
 }
 
 struct MatchedFrame {

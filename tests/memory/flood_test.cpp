@@ -2,7 +2,7 @@
 
 #include "archive/cluster_record.hpp"
 #include "detector/geometry_tables.hpp"
-#include "event/crowding.hpp"
+#include "event/floods.hpp"
 #include "memory/limited.hpp"
 #include "support/backends.hpp"
 #include "support/errors.hpp"
@@ -14,10 +14,7 @@ namespace {
 constexpr u8 sparkSector = 3;
 
 Frame smallCollision(bool digits = false) {
-  SimulationSettings settings;
-  settings.multiplicity = 0.01;
-  settings.digits = digits;
-  Frame frame = simulate(loadDetector("alice"), settings).frame;
+  Frame frame = simulate(loadDetector("alice"), {.multiplicity = 0.01, .digits = digits}).frame;
   if (digits) frame.clusters = {};
   return frame;
 }
@@ -79,7 +76,7 @@ TEST(Floods, OfClustersAreArchivedAndLeaveOtherSectorsTracked) {
   EXPECT_TRUE(expected.floods.empty());
   EXPECT_TRUE(asClusterRecord(ArchiveIndex(expected.archive).frame(0)).floodedModules.empty());
 
-  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed): the test must repeat
+  std::mt19937 random(3);
   const auto scatter = [&](Frame& frame, u32 row, u32 firstBin, u32 bins) {
     addCluster(frame, row, random() % (65 * unitsPerPad),
                firstBin * unitsPerTimeBin + random() % (bins * unitsPerTimeBin));
@@ -98,7 +95,7 @@ TEST(Floods, OfClustersAreArchivedAndLeaveOtherSectorsTracked) {
 }
 
 TEST(Floods, OfDigitsAreNotTakenForNoisyPads) {
-  std::mt19937 random(4);  // NOLINT(bugprone-random-generator-seed): the test must repeat
+  std::mt19937 random(4);
   for (const u32 step : {1, 2}) {
     Frame frame = smallCollision(true);
     forEachCell(frame, 12, 0, 480, step, [&](u32 row, u32 pad, u32 bin) {
@@ -140,9 +137,7 @@ TEST(Floods, ThatOverfillTheMemoryLimitAreStillArchived) {
 }
 
 TEST(Floods, SpareTheDensestCollisions) {
-  SimulationSettings settings;
-  settings.multiplicity = 0.25;
-  Frame frame = simulate(loadDetector("alice"), settings).frame;
+  Frame frame = simulate(loadDetector("alice"), {.multiplicity = 0.25}).frame;
   // All of the inner rows' clusters in one sector of each side make four and a half central collisions at once.
   ClusterColumns& all = frame.clusters;
   std::vector<u32> inner;
@@ -168,7 +163,7 @@ TEST_P(FloodsAnywhere, AreTheSame) {
   EXPECT_EQ(expected.floods.size(), 15U);
   Reconstruction actual;
   reconstruct(queue(), frame, {}, {}, actual);
-  EXPECT_TRUE(haveEqualBytes(actual.floods, expected.floods) && haveEqualBytes(actual.tracks, expected.tracks));
+  EXPECT_TRUE(haveSameBytes(actual.floods, expected.floods) && haveSameBytes(actual.tracks, expected.tracks));
   EXPECT_TRUE(actual.archive == expected.archive);
 }
 
@@ -195,7 +190,7 @@ TEST_P(FloodsAnywhere, StayInTheEventThatTheyBeginWith) {
     reconstruct(queue(), frame, {}, {.archive = false}, result);
     std::vector<Flood> expected = alone.floods;
     expected[0].event = 1;
-    EXPECT_TRUE(haveEqualBytes(result.floods, expected));
+    EXPECT_TRUE(haveSameBytes(result.floods, expected));
     EXPECT_EQ(countOf(result.counts, "noisy_pads"), 0U);
   }
 }

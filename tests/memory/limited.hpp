@@ -12,7 +12,9 @@
 #include "chain/stretches/row_set.hpp"
 #include "detector/detector_file.hpp"
 #include "event/events.hpp"
+#include "portable/partition_point.hpp"
 #include "simulation/simulation.hpp"
+#include "support/values.hpp"
 
 namespace driftline {
 
@@ -25,11 +27,13 @@ inline Reconstruction reconstructed(const Frame& frame, const Settings& settings
 /// The settings with the lowest limit that has room for this share of the frame.
 inline Settings limitedTo(double share, const Frame& frame, Settings settings = {}, WantedOutputs wanted = {}) {
   const FrameSize size = sizeOf(frame);
-  for (settings.memory.limitMib = 1;; ++settings.memory.limitMib) {
+  settings.memory.limitMib = partitionPoint(1, 1024, [&](u32 limitMib) {
+    settings.memory.limitMib = limitMib;
     const MemoryPlan plan(frame, size, settings, wanted);
     const u64 load = (frame.digits ? plan.loadOfDigits(size.rows) : size.rows) + size.layerHits;
-    if (static_cast<double>(plan.capacity()) >= share * static_cast<double>(load)) return settings;
-  }
+    return static_cast<double>(plan.capacity()) < share * static_cast<double>(load);
+  });
+  return settings;
 }
 
 inline Frame restoredFrom(const std::vector<u8>& archive) {
@@ -62,11 +66,6 @@ inline std::size_t expectArchiveHitsToAgree(const ClusterColumns& input, const R
   }
   EXPECT_EQ(wrong, 0U);
   return rejected;
-}
-
-template <class T>
-bool haveEqualBytes(const std::vector<T>& a, const std::vector<T>& b) {
-  return std::ranges::equal(std::as_bytes(std::span(a)), std::as_bytes(std::span(b)));
 }
 
 }  // namespace driftline

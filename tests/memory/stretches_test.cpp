@@ -171,12 +171,12 @@ TEST_P(StretchesAnywhere, DependOnNeitherTheBackEndNorTheOrderOfRows) {
 
   std::vector<u32> order(frame.clusters.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::shuffle(order, std::mt19937(7));  // NOLINT(bugprone-random-generator-seed): the test must repeat
+  std::ranges::shuffle(order, std::mt19937(7));
   frame.clusters = reordered(frame.clusters, order);
   Reconstruction actual;
   reconstruct(queue(), frame, settings, {}, actual);
   EXPECT_TRUE(actual.archive == expected.archive);
-  EXPECT_TRUE(haveEqualBytes(actual.tracks, expected.tracks));
+  EXPECT_TRUE(haveSameBytes(actual.tracks, expected.tracks));
   EXPECT_TRUE(actual.archiveHits == expected.archiveHits);
   EXPECT_TRUE(valuesAt(order, actual.hits) == expected.hits);
   EXPECT_LE(queue().peakBytes(), u64{settings.memory.limitMib} << 20U);
@@ -191,7 +191,7 @@ TEST(Stretches, FindTheClustersThatTheWholeFrameOfDigitsGives) {
 
   const Reconstruction cut = reconstructed(frame, limitedTo(0.13, frame));
   EXPECT_GE(cut.totals.stretches, 2U);
-  EXPECT_TRUE(haveEqualBytes(cut.foundClusters, whole.foundClusters));
+  EXPECT_TRUE(haveSameBytes(cut.foundClusters, whole.foundClusters));
   for (const char* name : {"noisy_pads", "pads_with_digits", "digits_repeated"}) {
     EXPECT_EQ(countOf(cut.counts, name), countOf(whole.counts, name)) << name;
   }
@@ -201,7 +201,7 @@ TEST(Stretches, FindTheClustersThatTheWholeFrameOfDigitsGives) {
   // The clusters fit where the digits do not.
   const Reconstruction once = reconstructed(frame, limitedTo(0.5, frame));
   EXPECT_EQ(once.totals.stretches, 1U);
-  EXPECT_TRUE(haveEqualBytes(once.tracks, whole.tracks) && haveEqualBytes(once.collisions, whole.collisions));
+  EXPECT_TRUE(haveSameBytes(once.tracks, whole.tracks) && haveSameBytes(once.collisions, whole.collisions));
   EXPECT_TRUE(once.hits == whole.hits);
 }
 
@@ -216,8 +216,8 @@ TEST(Stretches, TakeWholeEvents) {
     const Reconstruction cut = reconstructed(frame, limitedTo(0.4, frame));
     ASSERT_GE(cut.totals.stretches, 2U);
     EXPECT_TRUE(cut.hitOffset == whole.hitOffset && cut.hits == whole.hits && cut.archiveHits == whole.archiveHits);
-    EXPECT_TRUE(haveEqualBytes(cut.tracks, whole.tracks));
-    EXPECT_TRUE(haveEqualBytes(cut.foundClusters, whole.foundClusters) && cut.foundEvents == whole.foundEvents);
+    EXPECT_TRUE(haveSameBytes(cut.tracks, whole.tracks));
+    EXPECT_TRUE(haveSameBytes(cut.foundClusters, whole.foundClusters) && cut.foundEvents == whole.foundEvents);
     const Frame restored = restoredFrom(cut.archive);
     EXPECT_TRUE(restored.events == frame.events && restored.clusters == restoredFrom(whole.archive).clusters);
   }
@@ -245,7 +245,7 @@ TEST(Stretches, SayWhatTheyNeedAndLeaveTheQueueAsItWas) {
   for (const Settings& roomy : {limitedTo(1, frame), Settings{}}) {
     EXPECT_EQ(failure(roomy), "(no error)");
     EXPECT_EQ(result.totals.stretches, 0U);
-    EXPECT_TRUE(haveEqualBytes(result.tracks, unlimited.tracks) && result.hits == unlimited.hits);
+    EXPECT_TRUE(haveSameBytes(result.tracks, unlimited.tracks) && result.hits == unlimited.hits);
   }
 
   frame.readout = Readout::triggered;
