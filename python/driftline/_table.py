@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-_STATE = ("y", "z", "sin_phi", "tan_lambda", "q_over_pt")
+STATE = ("y", "z", "sin_phi", "tan_lambda", "q_over_pt")
 _SURFACE_STATE = ("u", "v", "slope_u", "slope_v", "q_over_pt")
 _SPECIES = ("electron", "pion", "kaon", "proton", "deuteron")
 
@@ -21,7 +21,7 @@ def part_names(name: str, width: int, beside: Container[str]) -> list[str]:
     """The flat columns that stand for a column with `width` numbers in each row, `beside` others."""
     parts: list[str] | tuple[str, ...] = [str(index) for index in range(width)]
     if name.endswith("cov") and width == 15:
-        parts = _lower_triangle(_SURFACE_STATE if "slope_u" in beside else _STATE)
+        parts = _lower_triangle(_SURFACE_STATE if "slope_u" in beside else STATE)
     elif name == "n_sigma" and width == len(_SPECIES):
         parts = _SPECIES
     elif name in ("position", "direction", "origin", "drift", "across_rows", "along") and width == 3:

@@ -3,10 +3,12 @@
 import driftline
 import numpy as np
 import pytest
+from driftline._calibrate.chamber import Chamber
 from numpy_box import Box
 
 pytestmark = pytest.mark.filterwarnings("ignore::driftline.InputWarning")
 PARAMETERS = ("dx", "dy", "dz", "rotation")
+MODULE = "[[module]]\norigin = [0, 0, 0]\nacross_rows = [0, 1, 0]\ndrift = {}\n"
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +104,13 @@ def test_alignment_in_a_field_is_undone_by_reco_and_stays_on_a_second_pass(text,
     assert (residual_widths(text, digits, bz=1, calibration=tmp_path) < residual_widths(text, digits, bz=1)).all()
     again = calibrate("alignment", digits, bz=1)
     assert (np.abs(poses(again) - poses(table)) < poses(table, "_error")).all()
+
+
+@pytest.mark.parametrize("drift", [(0, 0, -1), (-1, 0, 0), (0.6, 0, -0.8), (0.5**0.5, 0, -(0.5**0.5))])
+def test_the_tracking_frame_is_that_of_reco(text, drift):
+    detector = driftline.Detector.from_text(text[: text.index("[[module]]")] + MODULE.format(list(drift)))
+    result = driftline.reconstruct({"x": [], "y": [], "z": []}, detector=detector, bz=0)
+    np.testing.assert_allclose(Chamber(detector).axes, result.attrs["tracking_frame"].reshape(3, 3), atol=1e-12)
 
 
 def test_a_map_removes_the_residuals_of_a_distortion(text, calibrate, tmp_path):

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._errors import UsageError
 from .._table import Array
+from .._tracks import BEND_PER_TESLA, NO_DEDX, NO_MOMENTUM, RUNS_INWARDS, SPLIT
 from .fits import group_means, robust_sigma
-from .hits import SPLIT
 from .job import Job
 from .runs import Run
 from .settings_table import settings_of, write_settings
@@ -26,8 +26,7 @@ _MOST_TRACKS = 20_000
 _WORST_MOMENTUM = 0.2  # relative error
 # A track that turns by more radians than this runs along the rows and slows down, both of which spoil its dE/dx.
 _MOST_TURN = 0.7
-_CURVATURE = 0.003  # 1/cm for one tesla and c/GeV
-_UNUSABLE = 1 | 2 | 16  # a track's status: no momentum, no dE/dx, or an inward leg
+_UNUSABLE = NO_MOMENTUM | NO_DEDX | RUNS_INWARDS
 _STRAYS = 0.02  # tracks of no species, for each unit of log dE/dx
 # What is fitted, as logarithms, and by how much each may differ from its start where the data say little.
 _DOUBTS = {"minimum": 10.0, "p2": 0.3, "p3": 2.0, "p4": 0.15, "resolution": 1.0}
@@ -96,7 +95,7 @@ def _tracks(job: Job, run: Run) -> tuple[list[Array], dict[str, float]]:
     height = group_means(hits.track, job.chamber.pad_height[hits.row] * np.where(hits.flags & SPLIT, 0.5, 1))
     fitted_hits = (tracks["ndf"] + 5) / 2
     keep = (tracks["status"] & _UNUSABLE == 0) & (tracks["dedx"] > 0) & (doubt < _WORST_MOMENTUM)
-    keep &= _CURVATURE * abs(result.attrs["bz"]) * q_over_pt * fitted_hits * height < _MOST_TURN
+    keep &= abs(BEND_PER_TESLA * result.attrs["bz"]) * q_over_pt * fitted_hits * height < _MOST_TURN
     if keep.any():
         keep &= fitted_hits >= 0.5 * np.quantile(fitted_hits[keep], 0.9)
     columns = (np.log(np.maximum(tracks["dedx"], 1e-9)), secant / q_over_pt, doubt, fitted_hits * height * secant)

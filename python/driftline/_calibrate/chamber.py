@@ -1,4 +1,4 @@
-"""The detector as arrays: a number for each pad, and the place of a cluster in the tracking frame."""
+"""What the steps need of the detector beyond its layout: the places of clusters, and the size of their charge."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 
 from .._detector import Detector
 from .._errors import Error
+from .._layout import Layout
 from .._table import Array
 
 # The sigma of the usual fourth-order shaper's pulse, as in src/detector/detector.hpp.
@@ -28,38 +29,11 @@ class Drift:
         return (time - self.offset) * self.bin_length
 
 
-def _tracking_frame(drift: Array) -> Array:
-    largest = int(np.argmax(np.abs(drift)))
-    z = drift * np.sign(drift[largest])
-    x = np.eye(3)[(largest + 1) % 3]
-    x = x - z * (x @ z)
-    x /= np.linalg.norm(x)
-    return np.array([x, np.cross(z, x), z])
-
-
-class Chamber:
-    """Rows are numbered through all modules, and so are pads. Vectors are in the tracking frame."""
-
+class Chamber(Layout):
     def __init__(self, detector: Detector) -> None:
-        self.detector = detector
-        modules, rows = detector.modules, detector.rows
-        self.axes = _tracking_frame(modules["drift"][0])
-        self.origin: Array = modules["origin"] @ self.axes.T
-        self.drift_sign: Array = np.sign(modules["drift"] @ self.axes[2])
-        self.has_arcs = bool(modules["arc"].any())
-        self.modules = modules.size
-
-        self.sector: Array = rows["sector"].astype(np.int64)
-        self.position: Array = rows["position"]
-        self.pad_height: Array = rows["pad_height"]
-        self.pad_width: Array = rows["pad_width"]
-        self.row_pads: Array = rows["pads"].astype(np.int64)
-        self._first_u = rows["centre"] - (self.row_pads - 1) / 2 * self.pad_width
-        self.first_row: Array = np.searchsorted(self.sector, np.arange(self.modules + 1))
-        self.first_pad: Array = np.concatenate([[0], np.cumsum(self.row_pads)])
-        self.pads = int(self.first_pad[-1])
-        self.row_of_pad: Array = np.repeat(np.arange(rows.size), self.row_pads)
-
+        super().__init__(detector)
+        self.has_arcs = bool(detector.modules["arc"].any())
+        self._first_u = detector.rows["centre"] - (self.row_pads - 1) / 2 * self.pad_width
         middles = np.add.reduceat(self.row_ends[:, 1], self.first_row[:-1])
         self.middle: Array = middles / np.diff(self.first_row)[:, None]
 
@@ -74,9 +48,8 @@ class Chamber:
         return np.asarray(np.minimum(pad, self.row_pads[row] - 1 - pad))
 
     def on_pad_plane(self, row: Array, pad: Array) -> Array:
-        sector = self.sector[row]
         time = np.full(len(row), self.detector.time_offset_bins)
-        return np.asarray(self.detector.positions(sector, row - self.first_row[sector], pad, time) @ self.axes.T)
+        return np.asarray(self.detector.positions(self.sector[row], self.row_in_module[row], pad, time) @ self.axes.T)
 
     @cached_property
     def row_ends(self) -> Array:
@@ -93,19 +66,14 @@ class Chamber:
         along = np.sqrt(gas["diffusion_l"] ** 2 * distance + pulse**2)
         return np.maximum(across / self.pad_width[row], 0.01), along / drift.bin_length
 
-    def row_numbers(self, table: Mapping[str, Array], name: str) -> Array:
+    def rows_of(self, table: Mapping[str, Array], name: str) -> Array:
         sector = checked_indices(table["sector"], self.modules, name, "sector")
         first = self.first_row[sector]
         return np.asarray(first + checked_indices(table["row"], self.first_row[sector + 1] - first, name, "row"))
 
-    def pad_numbers(self, table: Mapping[str, Array], name: str) -> Array:
-        row = self.row_numbers(table, name)
+    def pads_of(self, table: Mapping[str, Array], name: str) -> Array:
+        row = self.rows_of(table, name)
         return np.asarray(self.first_pad[row] + checked_indices(table["pad"], self.row_pads[row], name, "pad"))
-
-    def addresses(self, pads: Array) -> dict[str, Array]:
-        row = self.row_of_pad[pads]
-        sector = self.sector[row]
-        return {"sector": sector, "row": row - self.first_row[sector], "pad": pads - self.first_pad[row]}
 
 
 def checked_indices(values: Array, end: int | Array, name: str, column: str) -> Array:

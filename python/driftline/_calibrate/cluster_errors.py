@@ -4,6 +4,7 @@ import numpy as np
 
 from .._data import Data
 from .._table import Array
+from .._tracks import FITTED
 from .fits import renumbered
 from .job import Job
 from .settings_table import settings_of, write_settings
@@ -15,7 +16,6 @@ _MOST_RECONSTRUCTIONS = 4
 # Squared pulls count up to this, which leaves a Gaussian's mean at the second number.
 _CLIP, _CLIPPED_MEAN = 9.0, 0.995
 _SMALLEST_SCALE, _SMALLEST_FLOOR = 0.1, 0.0001  # the floor in cm
-_FITTED_HIT = 0  # the `kind` of a residual
 
 
 def calibrate_cluster_errors(job: Job) -> None:
@@ -51,7 +51,7 @@ def _samples(result: Data, view: str) -> list[Array]:
     and its pull."""
     table, settings = result.residuals, settings_of(result, "fit")
     residual, of_track, of_hit = (table[name].astype(float) for name in _VIEWS[view])
-    keep = (table["kind"] == _FITTED_HIT) & (of_track < 2 * of_hit)
+    keep = (table["kind"] == FITTED) & (of_track < 2 * of_hit)
     # The fit's errors lie across the track, and the residuals along the row.
     cosine = 1 / np.hypot(1, table["tan_phi"][keep]) if view == "pad" else 1
     pull, sigma = residual[keep] / np.hypot(of_track[keep], of_hit[keep]), of_hit[keep] * cosine

@@ -40,8 +40,7 @@ def calibrate_dead_pads(job: Job) -> None:
     add_dead_pads(job, dead, _hot(job, fired, samples), {"chances": chances, "fired": fired, "samples": samples})
     job.say("judged", f"{judged.sum():,} of {chamber.pads:,} pads")
     if len(idle := np.flatnonzero(~judged & ~known & (fired == 0))):
-        first = zip(*chamber.addresses(idle[:_PADS_NAMED]).values(), strict=True)
-        named = "; ".join(f"sector {sector}, row {row}, pad {pad}" for sector, row, pad in first)
+        named = "; ".join(chamber.pad_names(idle[:_PADS_NAMED]))
         more = "; ..." if len(idle) > _PADS_NAMED else ""
         job.warn(f"pads that did not fire, but had too few chances to be called dead: {len(idle):,} ({named}{more})")
 
@@ -82,8 +81,7 @@ def _count_even_light(job: Job, run: Run) -> Array:
     """The same for a pulser or source that reaches all pads of a module alike: each event is a chance."""
     signals = _strong(run.charges(job.chamber), job)
     # A long frame holds many pulses, so it is cut into stretches of one drift time.
-    detector = job.chamber.detector
-    stretch = signals.time // (2 * int(detector.drift_length / (detector.drift_velocity * detector.time_bin)) + 100)
+    stretch = signals.time // (2 * int(job.chamber.detector.drift_length / job.chamber.cm_per_bin) + 100)
     stretches = int(stretch.max(initial=0)) + 1
     first = np.diff(renumbered((signals.event * signals.pads + signals.pad) * stretches + stretch), prepend=-1) > 0
     fired, samples = (np.bincount(pads, minlength=signals.pads) for pads in (signals.pad[first], signals.pad))

@@ -82,14 +82,14 @@ class Folder:
         if "channel" not in table:
             if missing := [column for column in _ADDRESS[:3] if column not in table]:
                 raise Error(f"{name}: needs the column '{missing[0]}', or 'channel'")
-            return chamber.pad_numbers(table, name)
+            return chamber.pads_of(table, name)
         channels = self.read("channel_map", _ADDRESS)
         if channels is None or not channels.size:
             raise Error(f"{name}: is by channel, so it needs the table {self.file_name('channel_map')}")
         connected = channels["pad"] != -1
         pads = np.full(channels.size, -1)
         addresses = {column: values[connected] for column, values in channels.items()}
-        pads[connected] = chamber.pad_numbers(addresses, self.file_name("channel_map"))
+        pads[connected] = chamber.pads_of(addresses, self.file_name("channel_map"))
         order = np.argsort(channels["channel"])
         entry = order[np.searchsorted(channels["channel"], table["channel"], sorter=order) % channels.size]
         if len(unknown := table["channel"][channels["channel"][entry] != table["channel"]]):

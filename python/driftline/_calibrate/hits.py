@@ -7,11 +7,9 @@ import numpy as np
 
 from .._data import Data
 from .._table import Array
+from .._tracks import SPLIT
 from .chamber import Chamber
 from .fits import renumbered
-
-SPLIT = 1 | 2
-SATURATED = 32
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class Hits:
         return cls(
             track=renumbered(track),
             event=result.hits.get("event", np.zeros(len(track), np.uint64)),
-            row=chamber.row_numbers(clusters, name),
+            row=chamber.rows_of(clusters, name),
             pad=clusters["pad"].astype(float),
             time=clusters["time"],
             t0=result["tracks/t0"][track].astype(float),

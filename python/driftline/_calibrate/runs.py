@@ -16,6 +16,7 @@ from .._jobs import reconstruct
 from .._outputs import PathLike
 from .._reading import read_any
 from .._table import Array, Table
+from .._tracks import nominal_detector_text
 from .chamber import Chamber, checked_indices
 from .folder import Folder
 
@@ -83,7 +84,7 @@ class Run:
         self.is_tracks = "tracks/hit_offset" in self.data
         if self.is_tracks and "clusters/pad" not in self.data:
             raise Error(f"{self.name}: has no clusters; give the input of `reco`, or run that with --residuals")
-        text = self.data.texts.get("calibration/nominal_detector", self.data.texts.get("detector"))
+        text = nominal_detector_text(self.data)
         if detector is None and text is None:
             raise UsageError(
                 f"{self.name}: does not name its detector; give {'--detector' if is_file else 'detector='}"
@@ -121,7 +122,7 @@ class Run:
         return digits.where(digits.adc + 0.5 >= max(self.detector.electronics["threshold_adc"], 1))
 
     def clusters_as_signals(self, clusters: Table, chamber: Chamber) -> Signals:
-        row = chamber.row_numbers(clusters, self.name)
+        row = chamber.rows_of(clusters, self.name)
         pad = chamber.first_pad[row] + np.minimum(np.round(clusters["pad"]).astype(np.int64), chamber.row_pads[row] - 1)
         time = np.round(clusters["time"]).astype(np.int64)
         return Signals.sorted(_events(clusters), pad, time, np.ones(len(pad)), chamber.pads)

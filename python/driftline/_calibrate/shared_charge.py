@@ -8,9 +8,10 @@ from scipy import sparse, special
 from scipy.sparse.linalg import spsolve
 
 from .._table import Array
+from .._tracks import SATURATED, SPLIT
 from .chamber import Chamber
 from .fits import group_means, robust_sigma, sparse_rows
-from .hits import SATURATED, SPLIT, Hits
+from .hits import Hits
 from .job import Job
 from .pulser import PadMeasurement
 from .runs import Run
@@ -58,7 +59,7 @@ def _hits(job: Job, run: Run) -> Hits:
     return Hits(
         track=np.arange(clusters.size),
         event=clusters.get("event", np.zeros(clusters.size, np.uint64)),
-        row=job.chamber.row_numbers(clusters, run.name),
+        row=job.chamber.rows_of(clusters, run.name),
         pad=clusters["pad"].astype(float),
         time=clusters["time"],
         t0=np.zeros(clusters.size),

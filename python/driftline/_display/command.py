@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
         args.detector = args.inputs.pop()
     refuse_overlap([*args.inputs, args.detector, args.channel_map, *args.pad_table], [args.output])
     require_suffix(args.output, ".html", ".htm")
-    from .._pictures.layout import Layout
+    from .._layout import Layout
     from .inputs import read_inputs
     from .pads import PadPlane
     from .scene import Choice, Scene
@@ -61,8 +61,8 @@ def run(args: argparse.Namespace) -> int:
     with atomic_output(args.output) as draft:
         inputs = read_inputs(args.inputs, args.detector, args.start_from, args.frame)
         plane = PadPlane(Layout(inputs.detector), notes=[])
-        if plane.size > _MOST_PADS:
-            raise Error(f"the detector has {plane.size:,} pads; display draws at most {_MOST_PADS:,}")
+        if plane.layout.pads > _MOST_PADS:
+            raise Error(f"the detector has {plane.layout.pads:,} pads; display draws at most {_MOST_PADS:,}")
         if args.channel_map:
             plane.add_channel_map(args.channel_map)
         for path in args.pad_table:
@@ -73,7 +73,12 @@ def run(args: argparse.Namespace) -> int:
         warn(note)
     if not args.quiet:
         events = 0 if scene.events is None else len(scene.events)
-        counts = {"pads": plane.size, "events": events, inputs.kind: len(scene.dots), "tracks": len(scene.tracks)}
+        counts = {
+            "pads": plane.layout.pads,
+            "events": events,
+            inputs.kind: len(scene.dots),
+            "tracks": len(scene.tracks),
+        }
         print_line("shown", ", ".join(f"{name} {count:,}" for name, count in counts.items() if count))
         print_line("page", f"{args.output}: {size / 1e6:.2f} MB")
     return 0

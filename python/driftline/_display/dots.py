@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._errors import Error
-from .._pictures.layout import Layout
+from .._layout import Layout
 from .._table import Array, Table
 from .packing import packed, quantised
 from .pads import PadPlane
@@ -32,13 +32,13 @@ class Dots:
         return type(self)(*(getattr(self, column.name)[chosen] for column in fields(self)))
 
 
-def _above_threshold(dots: Dots, plane: PadPlane, notes: list[str]) -> Dots:
+def _above_threshold(dots: Dots, plane: PadPlane) -> Dots:
     """Without a table, waveforms that are not zero-suppressed lose each pad's median."""
-    pedestals = plane.pedestals
-    samples = np.bincount(dots.pad_number, minlength=plane.size)
+    pedestals, notes = plane.pedestals, plane.notes
+    samples = np.bincount(dots.pad_number, minlength=plane.layout.pads)
     bins = len(np.unique(dots.depth))
     if pedestals is None and bins >= 16:
-        traces = len(np.unique(dots.event * plane.size + dots.pad_number))
+        traces = len(np.unique(dots.event * plane.layout.pads + dots.pad_number))
         if len(dots) > 0.8 * bins * traces:
             rising = dots.charge[np.lexsort((dots.charge, dots.pad_number))]
             pedestals = rising[np.minimum(np.cumsum(samples) - (samples + 1) // 2, len(rising) - 1)]
@@ -76,7 +76,7 @@ def dots_of(kind: str, table: Table, index: Array, event: Array, plane: PadPlane
     else:
         dots.pad_number = plane.pads_of_channels(rows["channel"], path)
         dots = dots[dots.pad_number >= 0]
-    return _above_threshold(dots, plane, plane.notes) if kind == "digits" else dots
+    return _above_threshold(dots, plane) if kind == "digits" else dots
 
 
 def dot_content(dots: Dots, owner: Array, table: Table, layout: Layout, events: int, step: float) -> dict[str, Any]:
@@ -84,10 +84,10 @@ def dot_content(dots: Dots, owner: Array, table: Table, layout: Layout, events: 
     order = np.lexsort((dots.pad_number, owner, dots.event))  # neighbours pack well
     dots, owner = dots[order], owner[order]
     if len(dots) and dots.pad_number[0] >= 0:
-        row = np.searchsorted(layout.first_pad, dots.pad_number, side="right") - 1
+        row = layout.row_of_pad[dots.pad_number]
         sector = layout.sector[row]
         pad = dots.pad_number - layout.first_pad[row] + dots.aside
-        position = layout.detector.positions(sector, row - layout.first_row[sector], pad, 0) @ layout.axes.T
+        position = layout.detector.positions(sector, layout.row_in_module[row], pad, 0) @ layout.axes.T
         volume = layout.volume[sector]
     else:
         position = np.stack([table.get(axis, np.empty(0))[dots.index] for axis in "xyz"], axis=1) @ layout.axes.T

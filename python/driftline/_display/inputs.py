@@ -8,10 +8,10 @@ import numpy as np
 from .. import _formats
 from .._data import Data
 from .._detector import Detector
-from .._errors import Error, UsageError
-from .._pictures.tracks import NO_CLUSTER, blamed_on, require_own_clusters
+from .._errors import Error, UsageError, blamed_on
 from .._reading import read_any
 from .._table import Array, Table
+from .._tracks import NO_CLUSTER, require_own_clusters
 
 _KINDS = ("clusters", "points", "digits")
 _TABLES = (*_KINDS, "tracks", "hits", "events", "collisions")

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._columns import respelt
 from .._errors import Error
-from .._pictures.layout import Layout
+from .._layout import Layout, address_text
 from .._pictures.page import shown_name
 from .._reading import read_table
 from .._table import Array, Table
@@ -39,19 +39,10 @@ class PadPlane:
     layers: dict[str, Array] = field(default_factory=dict)
     pedestals: Array | None = None
 
-    @property
-    def size(self) -> int:
-        return int(self.layout.first_pad[-1])
-
-    def _address(self, pad: int) -> str:
-        row = np.searchsorted(self.layout.first_pad, pad, side="right") - 1
-        sector = self.layout.sector[row]
-        return f"sector {sector}, row {row - self.layout.first_row[sector]}, pad {pad - self.layout.first_pad[row]}"
-
     def _pads_of(self, sector: Array, row: Array, pad: Array, path: str) -> Array:
         known = self.layout.has_pad(sector, row, pad)
         if len(strays := np.flatnonzero(~known & (pad != -1))):
-            places = [f"sector {sector[at]}, row {row[at]}, pad {pad[at]}" for at in strays[:3]]
+            places = [address_text(sector[at], row[at], pad[at]) for at in strays[:3]]
             first = _examples(places, len(strays))
             self.notes.append(f"{shown_name(path)} names pads that the detector lacks: {len(strays):,} ({first}).")
         pads = np.full(len(known), -1)
@@ -88,7 +79,7 @@ class PadPlane:
         table["pad"] = np.nan_to_num(pad)
         sector, row, pad = (_whole_numbers(table, name, path) for name in _ADDRESS)
         first = self._pads_of(sector, row, pad, path)
-        row_length = self.layout.pads[np.searchsorted(self.layout.first_pad, first.clip(0), side="right") - 1]
+        row_length = self.layout.row_pads[self.layout.row_of_pad[first.clip(0)]]
         lengths = np.where(whole_row & (first >= 0), row_length, 1)
         lines = np.repeat(np.arange(table.size), lengths)
         return lines, first[lines] + np.arange(len(lines)) - (np.cumsum(lengths) - lengths)[lines]
@@ -104,7 +95,7 @@ class PadPlane:
         if len(self.layers) + len(columns) > _MOST_COLUMNS:
             raise Error(f"{path}: the tables of pads have more than {_MOST_COLUMNS} columns of numbers")
         for name, values in (columns or {"listed": np.ones(table.size)}).items():
-            layer = np.full(self.size, np.nan, np.float32)
+            layer = np.full(self.layout.pads, np.nan, np.float32)
             layer[pads[pads >= 0]] = values[lines[pads >= 0]]
             self.layers[f"{name} ({shown_name(path)})"] = layer
             if name == "pedestal":
@@ -113,9 +104,9 @@ class PadPlane:
     def _channel_content(self, channels: Array) -> dict[str, Any]:
         connected = self.channel_pads >= 0
         channel, pad = channels[connected], self.channel_pads[connected]
-        uses = np.bincount(pad, minlength=self.size)
+        uses = np.bincount(pad, minlength=self.layout.pads)
         repeated = np.isin(channel, channels[1:][np.diff(channels) == 0])
-        faults = np.zeros(self.size, np.uint8)
+        faults = np.zeros(self.layout.pads, np.uint8)
         faults[pad[repeated]] = _SHARES_CHANNEL
         faults[uses == 0], faults[uses > 1] = _UNMAPPED, _DOUBLED
         for fault, what in (
@@ -124,8 +115,8 @@ class PadPlane:
             (_SHARES_CHANNEL, "Pads whose channel the map lists more than once"),
         ):
             if len(pads := np.flatnonzero(faults == fault)):
-                self.notes.append(f"{what}: {len(pads):,} ({_examples([*map(self._address, pads[:3])], len(pads))}).")
-        of_pad = np.zeros(self.size, np.int64)
+                self.notes.append(f"{what}: {len(pads):,} ({_examples(self.layout.pad_names(pads[:3]), len(pads))}).")
+        of_pad = np.zeros(self.layout.pads, np.int64)
         of_pad[pad] = channel
         rivals: dict[int, list[int]] = {}
         for at in np.flatnonzero(uses[pad] > 1)[:_MOST_LISTED]:

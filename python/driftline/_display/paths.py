@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 
 from .._data import Data
-from .._pictures.layout import BEND_PER_TESLA, Layout
-from .._pictures.tracks import NO_DEDX, has_momentum, momenta, state_of
+from .._layout import Layout
 from .._table import Array, Table
+from .._tracks import BEND_PER_TESLA, CROSSES_CATHODE, NO_DEDX, RUNS_INWARDS, has_momentum, momenta, state_of
 from .packing import packed, quantised
 
 _TURN_PER_SEGMENT = 0.06  # radians
-_CROSSES_CATHODE, _RUNS_INWARDS = 4, 16
 
 
 def _on_helix(start: Array, phi: Array, curvature: Array, length: Array) -> Array:
@@ -29,7 +28,7 @@ def _ends(tracks: Table, layout: Layout, bend: float) -> tuple[Array, Array, Arr
         outer, outer_phi = state_of(tracks, "outer_")
         return inner, outer, inner_phi, outer_phi, bend * tracks["outer_q_over_pt"]
     # Other programs write the inner state alone; each cluster is then taken for one row's length.
-    curvature, length = bend * tracks["q_over_pt"], tracks["n_hits"] * layout.detector.rows["pad_height"].mean()
+    curvature, length = bend * tracks["q_over_pt"], tracks["n_hits"] * layout.pad_height.mean()
     end = _on_helix(inner, inner_phi, curvature, length)
     outer = np.c_[end.real, end.imag, inner[:, 2] + length * tracks["tan_lambda"]]
     return inner, outer, inner_phi, inner_phi + curvature * length, curvature
@@ -48,7 +47,7 @@ def _lines(tracks: Table, layout: Layout, bend: float, step: float) -> dict[str,
     turn = (outer_phi - inner_phi + np.pi) % (2 * np.pi) - np.pi
     turn += 2 * np.pi * np.sign(curvature) * ((turn * curvature < 0) & (np.abs(turn) > 2))
     length = np.hypot(*(outer - inner)[:, :2].T) / np.sinc(turn / (2 * np.pi))
-    crosses = tracks.get("status", np.zeros(tracks.size, int)) & _CROSSES_CATHODE != 0
+    crosses = tracks.get("status", np.zeros(tracks.size, int)) & CROSSES_CATHODE != 0
     segments = np.maximum(np.ceil(np.abs(turn) / _TURN_PER_SEGMENT), np.where(crosses, 32, 1)).astype(np.int64)
     first = np.concatenate([[0], np.cumsum(segments + 1)])
     own = np.repeat(np.arange(tracks.size), segments + 1)
@@ -74,7 +73,7 @@ def track_content(data: Data, chosen: Array, event: Array, layout: Layout, event
     pt, p = (values[chosen] for values in momenta(data))
     point, phi = state_of(tracks)
     direction = np.c_[np.cos(phi), np.sin(phi), tracks["tan_lambda"]] / np.hypot(1, tracks["tan_lambda"])[:, None]
-    charge = np.sign(tracks["q_over_pt"]) * np.where(status & _RUNS_INWARDS, -1, 1) * has_momentum(data)[chosen]
+    charge = np.sign(tracks["q_over_pt"]) * np.where(status & RUNS_INWARDS, -1, 1) * has_momentum(data)[chosen]
     values = {
         "pt": pt,
         "p": p,

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import Error
-from .._pictures.layout import Layout
+from .._errors import Error, blamed_on
+from .._layout import Layout
 from .._pictures.page import assemble, resource, shown_name
-from .._pictures.tracks import blamed_on
 from .._table import Array, Table
 from .dots import Dots, depths_of, dot_content, dots_of
 from .inputs import Inputs
@@ -166,7 +165,7 @@ class Scene:
 
     def page(self) -> str:
         inputs, layout = self._inputs, self._layout
-        step = float(min(inputs.detector.rows["pad_width"].min(), 2 * layout.cm_per_bin)) / 48
+        step = float(min(layout.pad_width.min(), 2 * layout.cm_per_bin)) / 48
         content = {
             "detector": _detector_content(layout),
             "files": [shown_name(path) for path in dict.fromkeys((inputs.tracks_path, inputs.table_path)) if path],
@@ -202,7 +201,7 @@ def _detector_content(layout: Layout) -> dict[str, Any]:
                     name: detector.rows[name][rows].tolist()
                     for name in ("position", "pad_height", "pad_width", "centre")
                 },
-                "pads": layout.pads[rows].tolist(),
+                "pads": layout.row_pads[rows].tolist(),
                 "firstPad": layout.first_pad[rows].tolist(),
                 "arc": bool(detector.modules["arc"][sector]),
                 "volume": int(layout.volume[sector]),
@@ -215,5 +214,5 @@ def _detector_content(layout: Layout) -> dict[str, Any]:
         "cmPerBin": layout.cm_per_bin,
         "volumes": [{"anode": anode, "side": side} for anode, side in layout.volumes.tolist()],
         "modules": modules,
-        "pads": int(layout.first_pad[-1]),
+        "pads": layout.pads,
     }

@@ -11,12 +11,12 @@ import numpy as np
 from .. import _core, _formats
 from .._data import Data
 from .._detector import Detector
-from .._errors import Error
+from .._errors import Error, blamed_on
+from .._layout import Layout
 from .._outputs import atomic_output, refuse_overlap
-from .._pictures.layout import Layout
 from .._pictures.page import shown_name
-from .._pictures.tracks import blamed_on
 from .._reading import read
+from .._tracks import nominal_detector_text
 from .observed import add_clusters, add_tracks
 from .residuals import add_residuals, pad_sizes
 from .results import plain, results_of
@@ -60,13 +60,13 @@ def _of_tracks(path: str, truth: str | None) -> Summary:
     if "tracks/hit_offset" not in data:
         raise Error("has no tracks; `driftline reco --residuals` makes the file that a report needs")
     layout = Layout(data.detector)
-    text = data.texts.get("calibration/nominal_detector", data.texts["detector"])
+    text = nominal_detector_text(data) or ""
     nominal = Layout(Detector.from_text(text))
     digest = _digest(data[f"tracks/{name}"] for name in ("hits", "y", "z")) if data.tracks.size else ""
     summary = Summary(text, _conditions(data, nominal), [(shown_name(path), digest)])
     summary.totals.update(files=1, events=len(data.get("events/event", ())))
     summary.counts.update({name[7:]: int(data[name].sum()) for name in data if name.startswith("counts/")})
-    add_tracks(summary, data, layout, nominal.rows_on_track)
+    add_tracks(summary, data, nominal.rows_on_track)
     if "clusters/row" in data:
         add_clusters(summary, data.clusters, data, layout)
     if "residuals/track" in data:
@@ -74,7 +74,7 @@ def _of_tracks(path: str, truth: str | None) -> Summary:
     if truth:
         with blamed_on(truth):
             frame = read(truth)
-            add_truth(summary, data, frame, nominal, nominal.rows_on_track)
+            add_truth(summary, data, frame, nominal)
             if "clusters/row" not in data:
                 add_clusters(summary, frame.clusters, data, layout)
     return summary

@@ -3,9 +3,9 @@
 import numpy as np
 
 from .._data import Data
-from .._pictures.layout import Layout
-from .._pictures.tracks import momenta, state_of
+from .._layout import Layout
 from .._table import Array, Table
+from .._tracks import momenta, state_of
 from .histogram import Axis, Histogram, numbered
 from .summary import Summary
 
@@ -17,12 +17,11 @@ _MOST_ROWS_WITH_PAD_MAP = 512
 
 def by_row(layout: Layout, rows: Array) -> tuple[tuple[Axis, Array], ...]:
     """The columns of a histogram with one bin for each sector and row."""
-    sector = layout.sector[rows]
     most_rows = np.diff(layout.first_row).max()
-    return (numbered(len(layout.origin)), sector), (numbered(most_rows), rows - layout.first_row[sector])
+    return (numbered(layout.modules), layout.sector[rows]), (numbered(most_rows), layout.row_in_module[rows])
 
 
-def add_tracks(summary: Summary, data: Data, layout: Layout, rows_on_track: int) -> None:
+def add_tracks(summary: Summary, data: Data, rows_on_track: int) -> None:
     tracks = data.tracks
     pt, p = momenta(data)
     measured = np.isfinite(pt)
@@ -59,9 +58,10 @@ def add_clusters(summary: Summary, clusters: Table, data: Data, layout: Layout) 
         "clusters_by_row": Histogram.of(*by_row(layout, rows)),
         "cluster_charge": Histogram.of(on_track, (Axis(0.5, 65536.5, 100, "asinh", 10), charge)),
     }
-    if len(layout.pads) <= _MOST_ROWS_WITH_PAD_MAP:
+    if len(layout.row_pads) <= _MOST_ROWS_WITH_PAD_MAP:
         summary.histograms["clusters_by_pad"] = Histogram.of(
-            (numbered(len(layout.pads)), rows), (numbered(layout.pads.max()), np.minimum(pad, layout.pads[rows] - 1))
+            (numbered(len(layout.row_pads)), rows),
+            (numbered(layout.row_pads.max()), np.minimum(pad, layout.row_pads[rows] - 1)),
         )
     if data.attrs["readout"] == "triggered":
         length = layout.detector.drift_length

@@ -3,7 +3,7 @@
 import numpy as np
 from plotly.offline import get_plotlyjs
 
-from .._pictures.layout import Layout
+from .._layout import Layout
 from .._pictures.page import assemble, resource
 from . import residual_sections, sections
 from .figures import Json

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._pictures.layout import Layout
+from .._layout import Layout
+from .._tracks import EMPTY, FITTED, OUTLIER
 from .figures import COLOURS, Json, axis, figure, heat, line, points, shares, steps
 from .histogram import Histogram
-from .residuals import EMPTY, FITTED, MICRONS_PER_CM, OUTLIER
+from .residuals import MICRONS_PER_CM
 from .results import FEWEST_PAIRS, WAYS, ratio
 from .summary import Summary
 
@@ -105,7 +106,7 @@ def resolution_figures(summary: Summary, results: Json) -> list[Json | None]:
 def row_figures(summary: Summary, layout: Layout, rows_on_track: int) -> list[Json | None]:
     crossings = summary.histograms["crossings"].counts
     live, near = crossings[: EMPTY + 1].sum(axis=0), crossings[FITTED] + crossings[OUTLIER]
-    row = np.arange(len(layout.sector)) - layout.first_row[layout.sector]
+    row = layout.row_in_module
     # Where modules are stacked, rows of one number lie in different places.
     stacked = rows_on_track > live.shape[1] and layout.layer.max() < 2 * rows_on_track
     live_by_row, near_by_row, fitted_by_row = (

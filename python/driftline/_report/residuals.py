@@ -3,13 +3,13 @@
 import numpy as np
 
 from .._data import Data
-from .._pictures.layout import Layout
+from .._layout import Layout
 from .._table import Array
+from .._tracks import EMPTY, FITTED, OUTLIER, OUTSIDE
 from .histogram import Axis, Histogram, numbered, peaked
 from .observed import by_row
 from .summary import Summary
 
-FITTED, OUTLIER, EMPTY, DEAD, OUTSIDE = range(5)
 PULL = Axis(-10, 10, 400)
 MICRONS_PER_CM = 1e4
 SMALL_ANGLE = 20  # degrees
@@ -21,7 +21,7 @@ _MOST_NEIGHBOURS = 64
 
 def pad_sizes(layout: Layout) -> tuple[list[str], Array]:
     """A few classes of similar pads, and each row's."""
-    width, height = (10 * layout.detector.rows[name] for name in ("pad_width", "pad_height"))
+    width, height = 10 * layout.pad_width, 10 * layout.pad_height
     for likeness in (np.c_[height.round(1), width.round()], height.round(1)[:, None], np.zeros((len(width), 1))):
         classes, of_row = np.unique(likeness, axis=0, return_inverse=True)
         if len(classes) <= _MOST_PAD_SIZES:
@@ -87,7 +87,7 @@ def _close_pairs(event: Array, rows: Array, depth: Array, reach: float) -> tuple
 def _add_separation(summary: Summary, data: Data, layout: Layout, rows: Array, live: Array) -> None:
     crossings = {name: data.residuals[name][live] for name in ("track", "cluster", "kind", "pad", "drift")}
     rows, track = rows[live], crossings["track"]
-    pad_width = layout.detector.rows["pad_width"]
+    pad_width = layout.pad_width
     depth = crossings["drift"] + data.tracks["t0"][track].astype(np.float64) * layout.cm_per_bin
     event = data.tracks["event"][track] if "event" in data.tracks else np.zeros(len(track), np.uint8)
     in_u, in_z = Axis(0, round(8 * float(pad_width.max()), 3), 32), Axis(0, 4, 32)
@@ -111,7 +111,7 @@ def add_residuals(summary: Summary, data: Data, layout: Layout) -> None:
     # A track ends on a cluster by definition, and at a row's end only those with a cluster would count.
     track = crossings["track"].astype(np.int64)
     between = (np.diff(track, prepend=-1) == 0) & (np.diff(track, append=-1) == 0)
-    inside = (crossings["pad"] > 0.5) & (crossings["pad"] < layout.pads[rows] - 1.5)
+    inside = (crossings["pad"] > 0.5) & (crossings["pad"] < layout.row_pads[rows] - 1.5)
     kind = np.where(inside, crossings["kind"], OUTSIDE)
     summary.histograms["crossings"] = Histogram.of((numbered(5), kind[between]), *by_row(layout, rows[between]))
     _add_separation(summary, data, layout, rows, between & (kind <= EMPTY))

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._table import Array
+from .._table import STATE, Array
+from .._tracks import DEAD, EMPTY, FITTED, OUTLIER, OUTSIDE
 from .histogram import Histogram, Peak
-from .residuals import DEAD, EMPTY, FITTED, OUTLIER, OUTSIDE, SMALL_ANGLE
+from .residuals import SMALL_ANGLE
 from .summary import Summary
-from .truth import PARAMETERS
 
 WAYS = {"u": "pad", "z": "drift"}
 FEWEST_PAIRS = 20
@@ -139,8 +139,8 @@ def _from_truth(summary: Summary) -> dict[str, Any]:
         "fakes": ratio(fakes, pure + fakes),
         "pt_resolution": histograms["true_pt_error_1_to_2"].peak().width,
         "dedx_resolution": pions.width / pions.median,
-        "resolution": {name: histograms[f"true_error_{name}"].peak().width for name in PARAMETERS},
-        "pulls": {name: histograms[f"true_pull_{name}"].peak().width for name in PARAMETERS},
+        "resolution": {name: histograms[f"true_error_{name}"].peak().width for name in STATE},
+        "pulls": {name: histograms[f"true_pull_{name}"].peak().width for name in STATE},
     }
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._pictures.layout import Layout
+from .._layout import Layout
 from .figures import Json, axis, bars, density, figure, heat, points, shares, steps
 from .observed import LONG_TRACK, MINIMUM_IONISING
 from .residual_sections import pull_figure, row_map
@@ -65,13 +65,15 @@ def occupancy_figures(summary: Summary, layout: Layout) -> list[Json | None]:
     histograms = summary.histograms
     clusters = histograms["clusters_by_row"].counts
     pads = np.zeros(clusters.shape)
-    pads[layout.sector, np.arange(len(layout.pads)) - layout.first_row[layout.sector]] = layout.pads
+    pads[layout.sector, layout.row_in_module] = layout.row_pads
     figures = [row_map("Occupancy", "In all inputs together.", ratio(clusters, pads), "clusters a pad", zmin=0)]
     if "clusters_by_pad" in histograms:
         counts = histograms["clusters_by_pad"].counts
         pad = np.arange(counts.shape[1])
-        trace = heat(pad, np.arange(len(counts)), np.where(pad < layout.pads[:, None], counts, np.nan).T, "clusters")
-        sectors = np.arange(0, len(layout.origin), max(1, len(layout.origin) // 8))
+        trace = heat(
+            pad, np.arange(len(counts)), np.where(pad < layout.row_pads[:, None], counts, np.nan).T, "clusters"
+        )
+        sectors = np.arange(0, layout.modules, max(1, layout.modules // 8))
         rows = axis("rows, by sector", tickvals=layout.first_row[sectors] - 0.5, ticktext=sectors.astype(str))
         figures.append(figure("Occupancy by pad", "Dead and hot pads show here.", axis("pad"), rows, [trace]))
     for name, title, caption, x in (

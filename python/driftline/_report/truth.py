@@ -7,15 +7,14 @@ from scipy import sparse
 
 from .._data import Data
 from .._errors import Error
-from .._pictures.layout import BEND_PER_TESLA, Layout
-from .._pictures.tracks import has_momentum, require_own_clusters
-from .._table import Array, Table
+from .._layout import Layout
+from .._table import STATE, Array, Table
+from .._tracks import BEND_PER_TESLA, has_momentum, require_own_clusters
 from .histogram import Axis, Histogram, numbered, peaked
 from .observed import FINE_DEDX, LONG_TRACK, MINIMUM_IONISING
 from .residuals import PULL
 from .summary import Summary
 
-PARAMETERS = ("y", "z", "sin_phi", "tan_lambda", "q_over_pt")
 _PT = Axis(0.1, 100, 24, "log")
 _STIFF = 0.3  # GeV/c; slower particles curl back, and rightly give several tracks
 _ERROR = peaked(1e-5, 10)
@@ -30,12 +29,12 @@ def _labels_from_digits(frame: Data, clusters: Table, layout: Layout) -> Array:
 
     def pad_in_event(table: Table, pad: Array) -> Array:
         event = np.searchsorted(frame["events/event"], table["event"]) if "event" in table else 0
-        return np.asarray(event * layout.first_pad[-1] + layout.pad_numbers(table["sector"], table["row"], pad))
+        return np.asarray(event * layout.pads + layout.pad_numbers(table["sector"], table["row"], pad))
 
     cells = pad_in_event(digits, digits["pad"]) * bins + digits["time"].astype(np.int64)
     order = np.argsort(cells)
     cells, particles = np.append(cells[order], -1), np.append(frame["truth/digit_particle"][order], -1)
-    last_pad = layout.pads[layout.row_numbers(clusters["sector"], clusters["row"])] - 1
+    last_pad = layout.row_pads[layout.row_numbers(clusters["sector"], clusters["row"])] - 1
     pad, time = np.minimum(clusters["pad"], last_pad), clusters["time"]
     labels = np.full((clusters.size, 2), -1)
     corners = [(across(pad), along(time)) for across in (np.floor, np.ceil) for along in (np.floor, np.ceil)]
@@ -120,7 +119,7 @@ def _add_fit_quality(summary: Summary, data: Data, layout: Layout, chosen: Array
     comparable = long & (np.abs(step) < 4) & (pt > _STIFF) & off_cathode
     measured = has_momentum(data)[chosen]
     variances = fitted("cov")[[0, 2, 5, 9, 14]]
-    for name, true, variance in zip(PARAMETERS, (y, z, np.sin(end), tan_lambda, q_over_pt), variances, strict=True):
+    for name, true, variance in zip(STATE, (y, z, np.sin(end), tan_lambda, q_over_pt), variances, strict=True):
         used = comparable & measured if name == "q_over_pt" else comparable
         error = (fitted(name) - true)[used]
         summary.histograms[f"true_error_{name}"] = Histogram.of((_ERROR, error))
@@ -136,10 +135,10 @@ def _add_fit_quality(summary: Summary, data: Data, layout: Layout, chosen: Array
     }
 
 
-def add_truth(summary: Summary, data: Data, frame: Data, layout: Layout, rows_on_track: int) -> None:
+def add_truth(summary: Summary, data: Data, frame: Data, layout: Layout) -> None:
     if "truth/cluster_particle" not in frame:
         raise Error("has no /truth; `driftline simulate` makes frames that have")
-    truth, detector = frame.table("truth/particles"), layout.detector
+    truth, detector, rows_on_track = frame.table("truth/particles"), layout.detector, layout.rows_on_track
     links = _associate(data, frame, layout)
     momentum = _vectors(truth, "p", layout)
     pt, primary = np.hypot(momentum[:, 0], momentum[:, 1]), truth["primary"] != 0

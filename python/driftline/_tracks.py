@@ -1,29 +1,21 @@
-"""What both pages need to know of a tracks file."""
-
-from collections.abc import Iterator
-from contextlib import contextmanager
+"""What the commands need to know of a tracks file; see docs/files.md."""
 
 import numpy as np
 
-from .._data import Data
-from .._errors import Error, UsageError
-from .._table import Array, Table
+from ._data import Data
+from ._errors import Error
+from ._table import Array, Table
 
+NO_MOMENTUM, NO_DEDX, CROSSES_CATHODE, RUNS_INWARDS = 1, 2, 4, 16  # of a track's `status`
+SPLIT, SATURATED = 1 | 2, 32  # of a cluster's `flags`
+FITTED, OUTLIER, EMPTY, DEAD, OUTSIDE = range(5)  # a residual's `kind`
 NO_CLUSTER = 0xFFFFFFFF
-NO_MOMENTUM, NO_DEDX = 1, 2
+BEND_PER_TESLA = -0.00299792458  # curvature in 1/cm, positive to the left, per q/pT in c/GeV
 
 
-@contextmanager
-def blamed_on(path: str) -> Iterator[None]:
-    """Names the file in errors, and makes errors of the faults that missing or unequal columns cause."""
-    try:
-        yield
-    except UsageError:
-        raise
-    except Error as error:
-        raise error if str(error).startswith(path) else Error(f"{path}: {error}") from None
-    except (KeyError, IndexError, ValueError, TypeError, OverflowError) as error:
-        raise Error(f"{path}: is incomplete or damaged: {error.args[0] if error.args else error}") from error
+def nominal_detector_text(data: Data) -> str | None:
+    """As it was before any calibration."""
+    return data.texts.get("calibration/nominal_detector", data.texts.get("detector"))
 
 
 def has_momentum(data: Data) -> Array:
