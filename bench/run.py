@@ -6,18 +6,16 @@ machine to another of the same kind. Options that are not listed here go to `dri
 """
 
 import argparse
+import functools
 import json
 import os
 import subprocess
-import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-BENCH = Path(__file__).resolve().parent
-MEBIBYTE = 1 << 20
+from options import BENCH, MEBIBYTE, backend_options, new_parser, run_in_scratch
 
 
 @dataclass
@@ -69,13 +67,10 @@ def report(reco: Run, once: Run, decompress: Run, yardstick: float | None) -> No
         print(f"{name:24}{1000 * seconds:10.1f}{rate:>14}{yardsticks:>12}")
 
 
-def benchmark(args: argparse.Namespace, reco_options: list[str], folder: Path) -> None:
-    frame = args.frame or str(folder / "frame.h5")
-    if not args.frame:
-        subprocess.run([args.program, "simulate", "--preset", "pbpb-50khz", "--quiet", "-o", frame], check=True)
+def benchmark(args: argparse.Namespace, reco_options: list[str], frame: str, folder: Path) -> None:
     print(f"frame      {args.frame or 'simulated pbpb-50khz'}", flush=True)
     archive, stats = str(folder / "frame.dlz"), folder / "stats.json"
-    backend = ["--backend", args.backend, *(["--threads", args.threads] if args.threads else [])]
+    backend = backend_options(args)
     repeat = ["--repeat", args.repeat]
     reco = [args.program, "reco", frame, "-o", str(folder / "tracks.h5"), "--archive", archive, *backend, *reco_options]
     decompress = [args.program, "decompress", archive, "-o", str(folder / "restored.h5"), *backend, *repeat]
@@ -88,21 +83,11 @@ def benchmark(args: argparse.Namespace, reco_options: list[str], folder: Path) -
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("frame", nargs="?", help="the first argument; default: a simulated pbpb-50khz frame")
-    parser.add_argument("--backend", default="auto")
-    parser.add_argument("--threads", metavar="N")
+    parser = new_parser(__doc__)
     parser.add_argument("--repeat", metavar="N", default="3", help="the fastest counts; default: 3")
-    parser.add_argument(
-        "--program", default=str(BENCH.parent / "build/bin/driftline"), help="default: the one in build/"
-    )
     parser.add_argument("--no-yardstick", action="store_true", help="for a machine without g++")
     args, reco_options = parser.parse_known_args()
-    try:
-        with tempfile.TemporaryDirectory(prefix="driftline-bench-") as folder:
-            benchmark(args, reco_options, Path(folder))
-    except (OSError, subprocess.CalledProcessError) as error:
-        sys.exit(f"{parser.prog}: {error}")
+    run_in_scratch(args, functools.partial(benchmark, args, reco_options))
 
 
 if __name__ == "__main__":

@@ -6,20 +6,19 @@ the outputs. Options that are not listed here go to `driftline reco` for the str
 """
 
 import argparse
+import functools
 import json
 import os
 import statistics
 import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-BENCH = Path(__file__).resolve().parent
-MEBIBYTE = 1 << 20
+from options import MEBIBYTE, backend_options, new_parser, run_in_scratch
+
 BYTES_PER_CLUSTER = 15  # in a frame file
 FILE_THREADS = min(8, len(os.sched_getaffinity(0)))
 
@@ -100,12 +99,8 @@ def report(rates: dict[str, float | None], lines: list[Line], goal_seconds: floa
     )
 
 
-def benchmark(args: argparse.Namespace, stream_options: list[str], folder: Path) -> None:
-    frame = args.frame or str(folder / "frame.h5")
-    if not args.frame:
-        subprocess.run([args.program, "simulate", "--preset", "pbpb-50khz", "--quiet", "-o", frame], check=True)
-    reco = [args.program, "reco", "--quiet", "--backend", args.backend]
-    reco += ["--threads", args.threads] if args.threads else []
+def benchmark(args: argparse.Namespace, stream_options: list[str], frame: str, folder: Path) -> None:
+    reco = [args.program, "reco", "--quiet", *backend_options(args)]
 
     alone = folder / "alone"
     reco_alone = [*reco, frame, "--archive", f"{alone}/", *([] if args.no_tracks else ["-o", f"{alone}/"])]
@@ -140,26 +135,15 @@ def benchmark(args: argparse.Namespace, stream_options: list[str], folder: Path)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("frame", nargs="?", help="the first argument; default: a simulated pbpb-50khz frame")
+    parser = new_parser(__doc__)
     parser.add_argument("--frames", type=int, default=20, metavar="N", help="in the stream; default: 20")
-    parser.add_argument("--backend", default="auto")
-    parser.add_argument("--threads", metavar="N")
     parser.add_argument("--repeat", metavar="N", default="5", help="of the single frame; default: 5")
-    parser.add_argument("--folder", metavar="DIR", help="where to write, such as /dev/shm; default: $TMPDIR")
     parser.add_argument("--one-archive", action="store_true", help="in place of one for each frame")
     parser.add_argument("--no-tracks", action="store_true", help="write archives alone")
-    parser.add_argument(
-        "--program", default=str(BENCH.parent / "build/bin/driftline"), help="default: the one in build/"
-    )
     args, stream_options = parser.parse_known_args()
     if args.frames < 2:
         parser.error("a stream needs --frames 2 or more")
-    try:
-        with tempfile.TemporaryDirectory(prefix="driftline-bench-", dir=args.folder) as folder:
-            benchmark(args, stream_options, Path(folder))
-    except (OSError, subprocess.CalledProcessError) as error:
-        sys.exit(f"{parser.prog}: {error}")
+    run_in_scratch(args, functools.partial(benchmark, args, stream_options))
 
 
 if __name__ == "__main__":
