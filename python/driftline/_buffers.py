@@ -12,11 +12,15 @@ if TYPE_CHECKING:
     from ._core import Parts
 
 
-def as_buffer(name: str, values: Any) -> Array:
+def require_numbers(values: Array, what: str) -> None:
+    if values.dtype.kind not in "biuf":
+        raise Error(f"{what} must hold numbers, not {'text' if values.dtype.kind in 'US' else values.dtype}")
+
+
+def _as_buffer(name: str, values: Any) -> Array:
     """The same numbers in a type and layout that the module reads. Most arrays are not copied."""
     array = np.asarray(values)
-    if array.dtype.kind not in "biuf":
-        raise Error(f"'{name}' must hold numbers, not {'text' if array.dtype.kind in 'US' else array.dtype}")
+    require_numbers(array, f"'{name}'")
     kind = np.dtype(np.uint8) if array.dtype.kind == "b" else array.dtype.newbyteorder("=")
     if kind.kind == "f" and kind.itemsize not in (4, 8):
         kind = np.dtype(np.float64)
@@ -31,8 +35,8 @@ def to_parts(
     for name, value in (attrs or {}).items():
         array = np.asarray(value)
         if array.dtype.kind in "iufU":
-            known[name] = array.item() if array.size == 1 else as_buffer(name, array.astype(np.float64))
-    return {name: as_buffer(name, values) for name, values in datasets.items()}, known, dict(texts or {})
+            known[name] = array.item() if array.size == 1 else _as_buffer(name, array.astype(np.float64))
+    return {name: _as_buffer(name, values) for name, values in datasets.items()}, known, dict(texts or {})
 
 
 def from_parts(parts: "Parts") -> tuple[dict[str, Array], dict[str, Any], dict[str, str]]:

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Callable
 from typing import NoReturn
 
 from . import _installation
@@ -33,13 +34,25 @@ def print_line(label: str, value: object) -> None:
     print(f"{label:<11} {value}")
 
 
+def add_quiet(add_argument: Callable[..., object]) -> None:
+    add_argument("-q", "--quiet", action="store_true", help="print only warnings and errors")
+
+
+def whole_numbers(text: str) -> list[int]:
+    """The type of an option such as --devices 0,2."""
+    if not all(part.strip().isdecimal() for part in text.split(",")):
+        raise argparse.ArgumentTypeError(f"is {text!r}, but must be whole numbers with commas between, as 0,2")
+    return [int(part) for part in text.split(",")]
+
+
 def _become_program(arguments: list[str]) -> NoReturn:
     # Python ignores SIGPIPE, which the program would inherit.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.execve(_installation.program(), ["driftline", *arguments], {**os.environ, "DRIFTLINE_PYTHON": sys.executable})
 
 
-def _run(arguments: list[str]) -> int:
+def run(arguments: list[str]) -> int:
+    """Raises the errors that `main` prints."""
     if arguments and arguments[0] in ("_import", "_export"):
         from . import _handover
 
@@ -74,7 +87,7 @@ def main() -> int:
     # So that unfinished outputs are removed when a batch system ends the job.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        return _run(sys.argv[1:])
+        return run(sys.argv[1:])
     except UsageError as error:
         return _fail(error, _WRONG_CALL)
     except Error as error:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ._buffers import require_numbers
 from ._errors import Error, InputWarning, UsageError
 from ._nested import Nested, flatten, nested
 from ._table import Array, part_names
@@ -179,10 +180,7 @@ def input_columns(table: Any, source: str) -> dict[str, Array]:
     warn_of_misnamed([name for name, _ in given], source)
     columns = flat_columns(used, source)
     for name, values in columns.items():
-        if values.dtype.kind not in "biuf":
-            raise Error(
-                f"{source}: '{name}' must hold numbers, not {'text' if values.dtype.kind in 'US' else values.dtype}"
-            )
+        require_numbers(values, f"{source}: '{name}'")
         # Such numbers have probably been rounded already, as by a DataFrame with a missing value.
         is_real_label = name in ("event", "timestamp") and values.dtype.kind == "f"
         if is_real_label and (abs(values) > 2.0 ** (np.finfo(values.dtype).nmant + 1)).any():

@@ -8,7 +8,7 @@ import numpy as np
 
 from ._detector import Detector
 from ._errors import Error
-from ._table import Array, Table
+from ._table import Array, Table, members
 
 # How many of a frame's units make one pad or time bin.
 CLUSTER_UNITS = {"pad": 64, "time": 64, "sigma_pad": 32, "sigma_time": 32}
@@ -67,11 +67,8 @@ class Data(Mapping[str, Array]):
     def __repr__(self) -> str:
         return f"<driftline.Data with {', '.join(self.tables) or 'no tables'}>"
 
-    def _group(self, group: str) -> dict[str, Array]:
-        return {name.rpartition("/")[2]: values for name, values in self.items() if name.rpartition("/")[0] == group}
-
     def _track_columns(self) -> dict[str, Array]:
-        columns = {name: values for name, values in self._group("tracks").items() if name not in _HIT_LISTS}
+        columns = {name: values for name, values in members(self, "tracks").items() if name not in _HIT_LISTS}
         if "tracks/hit_offset" in self:
             columns["n_hits"] = np.diff(self["tracks/hit_offset"]).astype(np.uint32)
         return {"track": np.arange(len(next(iter(columns.values()), ())), dtype=np.uint32), **columns}
@@ -107,7 +104,7 @@ class Data(Mapping[str, Array]):
             return Table(self._track_columns())
         if name == "hits" and "tracks/hits" in self:
             return Table(self._hit_columns())
-        columns = self._group(name)
+        columns = members(self, name)
         if name == "clusters":
             columns |= {column: columns[column] / units for column, units in CLUSTER_UNITS.items() if column in columns}
         return Table(columns)

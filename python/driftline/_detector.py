@@ -1,7 +1,7 @@
 """A detector's description as numbers."""
 
 import os
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._buffers import from_parts, to_parts
 from ._errors import UsageError
 from ._outputs import PathLike
-from ._table import Table
+from ._table import Table, members
 
 if TYPE_CHECKING:
     from ._core import Parts
@@ -50,14 +50,10 @@ class Detector:
 
     def _fill(self, parts: "Parts") -> None:
         datasets, attrs, texts = from_parts(parts)
-
-        def group(entries: dict[str, Any], prefix: str) -> dict[str, Any]:
-            return {name.rpartition("/")[2]: one for name, one in entries.items() if name.rpartition("/")[0] == prefix}
-
-        vars(self).update(group(attrs, ""))
+        vars(self).update(members(attrs, ""))
         self.text = texts["detector"]
-        self.gas, self.electronics = group(attrs, "gas"), group(attrs, "electronics")
-        self.modules, self.rows = Table(group(datasets, "modules")), Table(group(datasets, "rows"))
+        self.gas, self.electronics = members(attrs, "gas"), members(attrs, "electronics")
+        self.modules, self.rows = Table(members(datasets, "modules")), Table(members(datasets, "rows"))
 
     def positions(
         self, sector: ArrayLike, row: ArrayLike, pad: ArrayLike, time: ArrayLike, t0: ArrayLike = 0

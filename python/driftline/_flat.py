@@ -42,6 +42,11 @@ class Description:
         )
 
 
+def without_format(attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """The attributes of what is no longer a whole frame or tracks file."""
+    return {name: value for name, value in attrs.items() if name not in ("format", "version")}
+
+
 def stored_name(table: str) -> str:
     """As a tree, or a part of a file's name."""
     return table.replace("/", "_")
@@ -126,6 +131,6 @@ def data_from_tables(flat: Mapping[str, dict[str, Array]], description: Descript
         if whole and list(columns) == [name.rpartition("/")[2]]:
             datasets[name] = next(iter(columns.values()))
         else:
-            datasets |= {f"{name}/{column.replace('/', '_')}": values for column, values in columns.items()}
-    attrs = {name: one for name, one in description.attrs.items() if whole or name not in ("format", "version")}
+            datasets |= {f"{name}/{stored_name(column)}": values for column, values in columns.items()}
+    attrs = description.attrs if whole else without_format(description.attrs)
     return Data(datasets, attrs, description.texts)

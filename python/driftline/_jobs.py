@@ -20,6 +20,7 @@ from ._detector import Detector
 from ._errors import Error, InputWarning, UsageError
 from ._formats.csv import write_table
 from ._outputs import PathLike
+from ._settings import dotted
 from ._sources import as_input, is_read_directly
 
 if TYPE_CHECKING:
@@ -67,12 +68,8 @@ def _thread_count(threads: int | None) -> int:
     return int(threads or 0)
 
 
-def _assignments(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from _assignments(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}={str(value).lower() if isinstance(value, bool | np.bool_) else value}"
+def _assignment(name: str, value: Any) -> str:
+    return f"{name}={str(value).lower() if isinstance(value, bool | np.bool_) else value}"
 
 
 def _calibration_tables(tables: Mapping[str, Any], cleanup: ExitStack) -> Iterator[tuple[str, bytes]]:
@@ -178,7 +175,7 @@ def reconstruct(
     """
     with _prepared(source, detector, bz, readout, start_from, calibration) as (prepared, job):
         if isinstance(settings, Mapping):
-            job["assignments"] = list(_assignments(settings))
+            job["assignments"] = [_assignment(name, value) for name, value in dotted(settings)]
         elif settings is not None:
             job["config"] = os.fsencode(settings)
         job["memory_limit"] = "" if memory_limit is None else str(memory_limit)

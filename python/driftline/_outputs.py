@@ -29,6 +29,12 @@ def refuse_overlap(inputs: Iterable[PathLike | None], outputs: Iterable[PathLike
         taken.append((output, "the output"))
 
 
+def require_suffix(path: str | None, *suffixes: str) -> None:
+    """Guards data files against `-o *.h5` and the like."""
+    if path and os.path.isfile(path) and os.path.getsize(path) > 0 and not path.lower().endswith(suffixes):
+        raise UsageError(f"{path}: exists, and is not overwritten because its name does not end in {suffixes[0]}")
+
+
 @contextmanager
 def atomic_output(path: PathLike) -> Iterator[Path]:
     """Gives a hidden file to write, which takes the name `path` only if the block succeeds.

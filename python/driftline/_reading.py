@@ -1,9 +1,8 @@
 """Any file that we know as Data."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
@@ -12,10 +11,10 @@ from ._columns import INPUT_KINDS, NEEDS, flat_columns, is_input_column, kind_of
 from ._data import Data
 from ._errors import Error, UsageError
 from ._flat import FRAME_FORMAT, Description, data_from_tables, stored_name
+from ._formats import StoredTable, StoredTables
 from ._outputs import PathLike
 from ._table import Array, Table
 
-StoredTable = dict[str, Callable[[], Any]]
 _SHOWN_NAMES = {"hdf5": "HDF5", "parquet": "Parquet", "root": "ROOT", "npz": "NumPy", "csv": "CSV"}
 
 
@@ -40,7 +39,7 @@ def _renamed(columns: StoredTable, rename: Mapping[str, str]) -> StoredTable:
 
 
 @contextmanager
-def _opened(path: str, rename: Mapping[str, str]) -> Iterator[tuple[dict[str, StoredTable], Description]]:
+def _opened(path: str, rename: Mapping[str, str]) -> Iterator[tuple[StoredTables, Description]]:
     """The file's own tables, by the names that they have in it or its description."""
     format_name = _formats.format_of_content(path)
     if format_name == "archive":

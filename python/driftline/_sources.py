@@ -31,13 +31,19 @@ def _input_table(data: Data, start_from: str | None, label: str) -> str:
     raise Error(f"{label}: has no table to reconstruct: {NEEDS}")
 
 
+def names_datasets(source: Any) -> bool:
+    """Whether these are columns with a frame's names, such as clusters/pad, and so in its units."""
+    groups = ("clusters/", "digits/")
+    return isinstance(source, dict) and any(str(name).lstrip("/").startswith(groups) for name in source)
+
+
 def as_input(source: Any, start_from: str | None, label: str) -> Data:
     """A frame or its datasets; or a table, with its columns at the root and in a table's units."""
     if isinstance(source, str | os.PathLike):
         source = read_any(source, only_input=True)
     if isinstance(source, bytes | bytearray | memoryview):
         raise UsageError("an archive in memory must be decompressed first")
-    if isinstance(source, dict) and any(str(name).lstrip("/").startswith(("clusters/", "digits/")) for name in source):
+    if names_datasets(source):
         return Data(source)
     if not isinstance(source, Data):
         return Data(input_columns(source, label))

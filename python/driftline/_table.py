@@ -29,6 +29,11 @@ def part_names(name: str, width: int, beside: Container[str]) -> list[str]:
     return [f"{name}_{part}" for part in parts]
 
 
+def members(entries: Mapping[str, Any], group: str) -> dict[str, Any]:
+    """Those named GROUP/NAME, by NAME."""
+    return {name.rpartition("/")[2]: value for name, value in entries.items() if name.rpartition("/")[0] == group}
+
+
 class Table(dict[str, Array]):
     """A dict of one-dimensional arrays, as `pandas.DataFrame` takes it.
 

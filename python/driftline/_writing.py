@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from . import _formats
 from ._columns import flat_columns, kind_of
 from ._data import MAPS, Data
 from ._errors import Error, InputWarning, UsageError
-from ._flat import Description, flat_table, main_first
+from ._flat import Description, flat_table, main_first, without_format
 from ._outputs import PathLike, atomic_output, refuse_overlap
 from ._table import Array, Table
 
@@ -28,7 +27,7 @@ def _tables_of(data: Any, table: str | None, path: str) -> tuple[dict[str, dict[
     for group in MAPS:
         if table is None and any(name.startswith(group + "/") for name in data):
             warnings.warn(f"{path}: left out /{group}, which only a frame can hold", InputWarning, stacklevel=4)
-    attrs = {name: one for name, one in data.attrs.items() if table is None or name not in ("format", "version")}
+    attrs = data.attrs if table is None else without_format(data.attrs)
     return {name: flat_table(data, name) for name in names}, Description(attrs, data.texts, names)
 
 
@@ -51,9 +50,9 @@ def write_any(
         with draft.open("w+b") as file:
             module.write(file, path, {main: tables[main]} if siblings else tables, description)
         for name, other in siblings.items():
-            attrs = {key: one for key, one in description.attrs.items() if key not in ("format", "version")}
+            alone = Description(without_format(description.attrs), description.texts, [name])
             with outputs.enter_context(atomic_output(other)).open("w+b") as file:
-                module.write(file, other, {name: tables[name]}, replace(description, attrs=attrs, tables=[name]))
+                module.write(file, other, {name: tables[name]}, alone)
         return {name: (siblings.get(name, path), Table(columns).size) for name, columns in tables.items()}
 
 

@@ -203,14 +203,11 @@ py::list readColumns(const std::string& path, const std::vector<std::string>& re
 }
 
 /// The HDF5 library can loop for ever on a damaged string, which our reader detects first.
-void checkTexts(const std::string& path) {
+void checkTexts(const std::string& path, const std::vector<std::string>& attributes,
+                const std::vector<std::string>& datasets) {
   const Hdf5Reader file(path);
-  for (const char* name : {"format", "readout", "release", "sources"}) {
-    if (file.hasAttribute(name)) file.textAttribute(name);
-  }
-  for (const char* name : {"/detector", "/settings"}) {
-    if (file.has(name)) file.text(name);
-  }
+  for (const std::string& name : attributes) file.textAttribute(name);
+  for (const std::string& name : datasets) file.text(name);
 }
 
 void raiseOurs(const char* type, const Error& error) {

@@ -25,6 +25,16 @@ def root():
 
 
 @pytest.fixture(scope="session")
+def box_text():
+    return (ROOT / "examples/box.toml").read_text()
+
+
+@pytest.fixture
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
 def program():
     """The compiled `driftline`."""
     return Path(os.environ["DRIFTLINE_BUILD"], "bin", "driftline")

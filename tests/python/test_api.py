@@ -96,6 +96,19 @@ def test_a_wrong_call_says_what_is_right(options, message):
         driftline.reconstruct(DIGITS, **STAR | options)
 
 
+def test_a_memory_limit_cuts_a_long_frame(root):
+    frame = driftline.simulate("cosmics", detector=root / "examples/box.toml", length_us=8000, rate_khz=150)
+    with pytest.raises(driftline.Error, match="but the memory limit is 1 MiB") as refusal:
+        driftline.reconstruct(frame, memory_limit=2**20, archive=True, threads=1)
+    limit = int(re.search(r"needs at least (\d+) MiB", str(refusal.value))[1]) + 3
+    whole, cut = (
+        driftline.reconstruct(frame, memory_limit=one, archive=True, threads=1) for one in (None, f"{limit}M")
+    )
+    assert cut.archive != whole.archive
+    np.testing.assert_equal(*(dict(driftline.decompress(result.archive)) for result in (cut, whole)))
+    np.testing.assert_array_equal(np.sort(cut["tracks/hits"]), np.sort(whole["tracks/hits"]))
+
+
 def test_event_numbers_and_timestamps_keep_all_their_bits():
     events, stamps = [1, 2**63 + 1, 2**63 + 1], [-5, 2**62 + 1, 2**62 + 1]
     back = driftline.decompress(driftline.pack(DIGITS | {"event": events, "timestamp": stamps}, **STAR))

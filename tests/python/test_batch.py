@@ -117,7 +117,7 @@ def batch(farm, capsys):
 
     def run(*options, inputs=FRAMES, status=0, workers=("--scheduler", farm.file)):
         arguments = ["batch", *inputs, "-o", "out", "--archive", "out", *workers, *options]
-        found = _cli._run(list(map(str, arguments)))
+        found = _cli.run(list(map(str, arguments)))
         printed = "".join(capsys.readouterr())
         assert found == status, printed
         return printed
@@ -304,6 +304,7 @@ def test_inputs_of_one_name_never_share_outputs(batch, plain):
         (["--manifest", "notes.txt"], "is not a manifest"),
         (["--archive", "notes.txt/below"], "the folder cannot be made"),
         (["--report", "nowhere/all.html"], "cannot be written"),
+        (["--report", "notes.txt"], "is not overwritten"),
         (["--partition", "gpu"], "needs --cluster slurm"),
         (["--cluster", "slurm", "--interface", "lo", "--partition", "closed"], "invalid partition specified"),
     ],

@@ -9,14 +9,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::driftline.InputWarning")
 PADS = 2240
 
 
-@pytest.fixture(scope="module")
-def text(root):
-    return (root / "examples/box.toml").read_text()
-
-
 @pytest.fixture
-def calibrate(text, tmp_path):
-    detector = driftline.Detector.from_text(text)
+def calibrate(box_text, tmp_path):
+    detector = driftline.Detector.from_text(box_text)
     return lambda step, digits, **options: driftline.calibrate(
         step, digits, tmp_path / "tables", detector=detector, bz=0, threads=1, **options
     )
@@ -36,8 +31,8 @@ def waveforms(box, adc):
     return box.columns(event, pad, time, np.round(adc.ravel()))
 
 
-def test_pedestals_ignore_signals_and_find_bad_pads(text, calibrate):
-    box, random = Box(text), np.random.default_rng(1)
+def test_pedestals_ignore_signals_and_find_bad_pads(box_text, calibrate):
+    box, random = Box(box_text), np.random.default_rng(1)
     pedestals, noise = random.uniform(40, 90, PADS), random.uniform(1.2, 1.8, PADS)
     noise[[7, 900]] = 0, 12
     white = random.normal(size=(2, PADS, 81))
@@ -53,8 +48,8 @@ def test_pedestals_ignore_signals_and_find_bad_pads(text, calibrate):
     assert listed(tables["dead_pads"], "hot") == [box.addresses[900].tolist()]
 
 
-def test_a_pulser_by_channel_gives_gains_delays_and_dead_pads(text, calibrate, tmp_path):
-    box, random = Box(text), np.random.default_rng(2)
+def test_a_pulser_by_channel_gives_gains_delays_and_dead_pads(box_text, calibrate, tmp_path):
+    box, random = Box(box_text), np.random.default_rng(2)
     gains, delays = np.exp(random.normal(0, 0.1, PADS)), random.normal(0, 0.4, PADS)
     gains[33] = 0
     strength, start = random.normal(300, 15, (8, 1, 1)), random.normal(9, 0.3, (8, 1, 1))
@@ -78,10 +73,10 @@ def test_a_pulser_by_channel_gives_gains_delays_and_dead_pads(text, calibrate, t
 
 
 @pytest.fixture(scope="module")
-def uneven(text):
+def uneven(box_text):
     """A beam on a part of the box whose pads differ, with one hot pad and a dead corner."""
     random = np.random.default_rng(3)
-    box = Box(text, gains=np.exp(random.normal(0, 0.15, PADS)), delays=random.normal(0, 0.25, PADS))
+    box = Box(box_text, gains=np.exp(random.normal(0, 0.15, PADS)), delays=random.normal(0, 0.25, PADS))
     box.gains[[0, 1, 48, 49]] = 0
     digits = box.digits(random, *box.beam(random, random.uniform(-20, -15, 700), random.uniform(-20, 20, 700), 0.03))
     hot = box.columns(
@@ -113,9 +108,9 @@ def test_tracks_give_gains_and_time_offsets(uneven, calibrate):
     assert 0.7 < pull_width(table, "gain", box.gains, lit) < 1.4
 
 
-def test_a_source_gives_gains(text, calibrate):
+def test_a_source_gives_gains(box_text, calibrate):
     random = np.random.default_rng(4)
-    box = Box(text, gains=np.exp(random.normal(0, 0.1, PADS)))
+    box = Box(box_text, gains=np.exp(random.normal(0, 0.1, PADS)))
     count = 12_000
     places = box.vectors(random.uniform(-19.6, -0.4, count), random.uniform(-15, -11, count), np.full(count, 22.0))
     electrons = random.normal(220, 18, count) * np.where(random.random(count) < 0.15, 0.5, 1)
@@ -134,8 +129,8 @@ def test_a_source_gives_gains(text, calibrate):
         ("gains", {"kind": "pulser"}, "no pulser run"),
     ],
 )
-def test_a_few_cosmics_determine_nothing(text, calibrate, tmp_path, step, options, reason):
-    box, random = Box(text), np.random.default_rng(5)
+def test_a_few_cosmics_determine_nothing(box_text, calibrate, tmp_path, step, options, reason):
+    box, random = Box(box_text), np.random.default_rng(5)
     with pytest.raises(driftline.Error, match=reason):
         calibrate(step, box.digits(random, *box.cosmics(random, 60)), **options)
     assert not (tmp_path / "tables").exists()

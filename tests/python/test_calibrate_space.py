@@ -11,14 +11,9 @@ PARAMETERS = ("dx", "dy", "dz", "rotation")
 MODULE = "[[module]]\norigin = [0, 0, 0]\nacross_rows = [0, 1, 0]\ndrift = {}\n"
 
 
-@pytest.fixture(scope="module")
-def text(root):
-    return (root / "examples/box.toml").read_text()
-
-
 @pytest.fixture
-def calibrate(text, tmp_path):
-    options = dict(detector=driftline.Detector.from_text(text), bz=0, threads=1)
+def calibrate(box_text, tmp_path):
+    options = dict(detector=driftline.Detector.from_text(box_text), bz=0, threads=1)
     return lambda step, digits, **more: next(
         iter(driftline.calibrate(step, digits, tmp_path, **options | more).values())
     )
@@ -28,16 +23,16 @@ def poses(table, suffix=""):
     return np.stack([table[name + suffix] for name in PARAMETERS], axis=1)
 
 
-def residual_widths(text, digits, **options):
-    result = driftline.reconstruct(digits, detector=driftline.Detector.from_text(text), residuals=True, **options)
+def residual_widths(box_text, digits, **options):
+    result = driftline.reconstruct(digits, detector=driftline.Detector.from_text(box_text), residuals=True, **options)
     table = result.residuals
     return np.array([np.median(np.abs(table[name][table["kind"] <= 1])) for name in ("du", "dz")])
 
 
 @pytest.fixture(scope="module")
-def narrow_beam(text):
+def narrow_beam(box_text):
     """It passes two of the modules, at five settings of a stage."""
-    box, random = Box(text, 0.96, 1.5, {2: (0.05, 0, -0.1, 0)}), np.random.default_rng(1)
+    box, random = Box(box_text, 0.96, 1.5, {2: (0.05, 0, -0.1, 0)}), np.random.default_rng(1)
     stage = np.repeat([-20.0, -10, 0, 10, 20], 60)
     points, directions = box.beam(random, random.normal(-10, 1, 300), random.normal(stage, 0.3))
     return box, box.digits(random, points, directions), stage, points
@@ -72,21 +67,22 @@ def test_what_a_beam_cannot_align_is_named_and_left(narrow_beam, calibrate):
 
 
 def test_a_fixed_module_stays_and_the_other_moves(narrow_beam, calibrate):
-    table = calibrate("alignment", narrow_beam[1], fix=[2])
+    datasets = {f"digits/{name}": values for name, values in narrow_beam[1].items()}
+    table = calibrate("alignment", datasets, fix=2)
     assert not poses(table)[2].any()
     assert np.abs(poses(table)[0] - [-0.05, 0, 0.1, 0]).max() < 0.012
 
 
-def test_a_parallel_beam_that_fills_the_gas_gives_the_drift(text, calibrate):
-    box, random = Box(text, 1.05, 2.0), np.random.default_rng(2)
+def test_a_parallel_beam_that_fills_the_gas_gives_the_drift(box_text, calibrate):
+    box, random = Box(box_text, 1.05, 2.0), np.random.default_rng(2)
     digits = box.digits(random, *box.beam(random, random.normal(10, 1, 600), np.linspace(-25, 25, 600), 0))
     with pytest.raises(driftline.Error, match="--filled"):
         calibrate("drift", digits)
     assert calibrate("drift", digits, filled=True)["drift_velocity"][0] == pytest.approx(box.velocity, rel=0.003)
 
 
-def test_a_readout_that_ends_early_is_not_taken_for_the_cathode(text, calibrate):
-    box, random = Box(text), np.random.default_rng(3)
+def test_a_readout_that_ends_early_is_not_taken_for_the_cathode(box_text, calibrate):
+    box, random = Box(box_text), np.random.default_rng(3)
     points, directions = box.cosmics(random, 200)
     points[:, 0] = -20
     digits = box.digits(random, points, directions)
@@ -94,34 +90,36 @@ def test_a_readout_that_ends_early_is_not_taken_for_the_cathode(text, calibrate)
         calibrate("drift", {name: values[digits["time"] < 170] for name, values in digits.items()})
 
 
-def test_alignment_in_a_field_is_undone_by_reco_and_stays_on_a_second_pass(text, calibrate, tmp_path):
+def test_alignment_in_a_field_is_undone_by_reco_and_stays_on_a_second_pass(box_text, calibrate, tmp_path):
     truth = np.array([[0, 0, 0, 0], [0.1, -0.15, 0.2, 0.008], [0, 0, 0, 0], [0, 0, 0, 0]])
-    box, random = Box(text, poses={1: truth[1]}), np.random.default_rng(4)
+    box, random = Box(box_text, poses={1: truth[1]}), np.random.default_rng(4)
     digits = box.digits(random, *box.cosmics(random, 800), random.normal(0, 1 / 300, 800))
     table = calibrate("alignment", digits, bz=1)
     assert (np.abs(poses(table) - truth) < 3.5 * poses(table, "_error")).all()
     assert (poses(table, "_error")[1] < [0.006, 0.015, 0.015, 0.002]).all()
-    assert (residual_widths(text, digits, bz=1, calibration=tmp_path) < residual_widths(text, digits, bz=1)).all()
+    assert (
+        residual_widths(box_text, digits, bz=1, calibration=tmp_path) < residual_widths(box_text, digits, bz=1)
+    ).all()
     again = calibrate("alignment", digits, bz=1)
     assert (np.abs(poses(again) - poses(table)) < poses(table, "_error")).all()
 
 
 @pytest.mark.parametrize("drift", [(0, 0, -1), (-1, 0, 0), (0.6, 0, -0.8), (0.5**0.5, 0, -(0.5**0.5))])
-def test_the_tracking_frame_is_that_of_reco(text, drift):
-    detector = driftline.Detector.from_text(text[: text.index("[[module]]")] + MODULE.format(list(drift)))
+def test_the_tracking_frame_is_that_of_reco(box_text, drift):
+    detector = driftline.Detector.from_text(box_text[: box_text.index("[[module]]")] + MODULE.format(list(drift)))
     result = driftline.reconstruct({"x": [], "y": [], "z": []}, detector=detector, bz=0)
     np.testing.assert_allclose(Chamber(detector).axes, result.attrs["tracking_frame"].reshape(3, 3), atol=1e-12)
 
 
-def test_a_map_removes_the_residuals_of_a_distortion(text, calibrate, tmp_path):
+def test_a_map_removes_the_residuals_of_a_distortion(box_text, calibrate, tmp_path):
     def bulge(points):
         x, y, _ = points.T
         return np.outer((25 - x) / 50 * np.cos(y / 5), [0.2, 0, 0.3])
 
     random = np.random.default_rng(5)
-    tracks = Box(text).cosmics(random, 500)
-    digits = Box(text, distortion=bulge).digits(random, *tracks)
+    tracks = Box(box_text).cosmics(random, 500)
+    digits = Box(box_text, distortion=bulge).digits(random, *tracks)
     calibrate("distortions", digits, grid=[2, 9, 2])
-    undistorted = residual_widths(text, Box(text).digits(random, *tracks), bz=0)
-    assert (residual_widths(text, digits, bz=0) > 1.25 * undistorted).all()
-    assert (residual_widths(text, digits, bz=0, calibration=tmp_path) < 1.05 * undistorted).all()
+    undistorted = residual_widths(box_text, Box(box_text).digits(random, *tracks), bz=0)
+    assert (residual_widths(box_text, digits, bz=0) > 1.25 * undistorted).all()
+    assert (residual_widths(box_text, digits, bz=0, calibration=tmp_path) < 1.05 * undistorted).all()

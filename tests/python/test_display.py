@@ -24,7 +24,7 @@ def display(tmp_path):
 
     def run(*arguments):
         with warnings.catch_warnings(action="ignore", category=driftline.InputWarning):
-            assert _cli._run(["display", *map(str, arguments), "-o", str(tmp_path / "page.html")]) == 0
+            assert _cli.run(["display", *map(str, arguments), "-o", str(tmp_path / "page.html")]) == 0
         return json.loads(re.search(r'id="content">(.*?)</script>', (tmp_path / "page.html").read_text())[1])
 
     return run

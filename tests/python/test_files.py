@@ -14,17 +14,13 @@ import pytest
 import uproot
 from driftline import _cli
 
+pytestmark = pytest.mark.usefixtures("in_scratch")
 STAR = ("--detector", "star", "--bz", "0.5")
-
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def convert(*arguments):
     """In this process, which has already paid for importing the libraries."""
-    assert _cli._run(["convert", *arguments]) == 0
+    assert _cli.run(["convert", *arguments]) == 0
 
 
 def assert_same(one, other):
@@ -88,7 +84,9 @@ def test_we_read_other_programs_tables(small_frame, small_result):
         halves = {name: ak.unflatten(records[name], [len(records), 0]) for name in records.dtype.names}
         file.mktree("events", {name: values.type.content for name, values in halves.items()}).extend(halves)
         file.mktree("runs", {"number": np.int32}).extend({"number": np.int32([1])})
-    for name in ("a", "b.npz", "c.npy", "d", "e"):
+    with uproot.recreate("f") as file:
+        file.mkrntuple("events", ak.Array({"hits": ak.zip(halves)}))
+    for name in ("a", "b.npz", "c.npy", "d", "e", "f"):
         result = driftline.reconstruct(name, detector="star", bz=0.5, threads=1)
         np.testing.assert_array_equal(result.tracks["cov"], small_result.tracks["cov"], err_msg=name)
 
@@ -129,12 +127,16 @@ def test_a_damaged_file_is_named_and_harms_no_output(name, small_result, tmp_pat
     assert sorted(os.listdir()) == ["out.csv", name] and (tmp_path / "out.csv").read_text() == "older"
 
 
-def test_a_damaged_string_is_refused_before_h5py_reads_it(small_frame, tmp_path):
-    driftline.write("f.h5", small_frame)
+@pytest.mark.parametrize("place", ["frame", "attribute", "dataset"])
+def test_a_damaged_string_is_refused_before_h5py_reads_it(small_frame, tmp_path, place):
+    driftline.write("f.h5", small_frame if place == "frame" else {"x": [1]})
+    if place != "frame":
+        with h5py.File("f.h5", "a") as file:
+            (file.attrs if place == "attribute" else file)["title"] = "run 7"
     content = bytearray((tmp_path / "f.h5").read_bytes())
     content[content.index(b"GCOL") + 25] ^= 0x7F  # the size of the heap's first string
     (tmp_path / "f.h5").write_bytes(content)
-    with pytest.raises(driftline.Error, match="f.h5: the attribute '.*' is damaged"):
+    with pytest.raises(driftline.Error, match="f.h5: (the attribute '.*'|/title) is damaged"):
         driftline.read("f.h5")
 
 

@@ -4,15 +4,10 @@ import driftline
 import numpy as np
 import pandas as pd
 import pytest
-from driftline._calibrate import function
 
+pytestmark = pytest.mark.usefixtures("in_scratch")
 STAR = {"detector": "star", "bz": 0.5, "threads": 1}
 PLACES = {"sector": [0, 0], "row": [1, 2], "pad": [5, 5], "time": [50, 50]}
-
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.parametrize("name", [None, "t.parquet", "t.csv"])
@@ -56,15 +51,6 @@ def test_a_misspelt_table_is_refused(name, small_result):
     for tables in (["trakcs"], ["hits", "trakcs"]):
         with pytest.raises(driftline.UsageError, match=r"no table 'trakcs', only .*tracks"):
             driftline.read(name, tables=tables)
-
-
-def test_one_module_to_fix_needs_no_list(monkeypatch):
-    def stop(step, sources, folder, detector, options, reconstruction):
-        raise driftline.Error(f"fixed {options.fix}")
-
-    monkeypatch.setattr(function, "run_step", stop)
-    with pytest.raises(driftline.Error, match=r"fixed \[0\]"):
-        driftline.calibrate("alignment", PLACES, "tables", fix=0)
 
 
 def test_a_calibration_table_in_memory_is_called_by_its_name():

@@ -44,7 +44,7 @@ def run(tmp_path_factory, cli, root):
 def opened(browser, folder, *command):
     """The command's page, which must neither complain, nor ask for anything, nor take text for markup."""
     path = folder / "page.html"
-    assert _cli._run([*map(str, command), "-o", str(path)]) == 0
+    assert _cli.run([*map(str, command), "-o", str(path)]) == 0
     page = browser.new_page(viewport={"width": 1000, "height": 640}, offline=True)
     page.set_default_timeout(300_000)
     trouble = []

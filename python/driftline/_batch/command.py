@@ -2,6 +2,7 @@
 
 import argparse
 
+from .._cli import add_quiet, whole_numbers
 from .reco_options import add_reco_options
 
 _EXAMPLES = """\
@@ -11,30 +12,13 @@ Examples:
   driftline batch raw/*.h5 -o out --archive out --report out/report.html
   driftline batch --list frames.txt --archive tape --cluster slurm --workers 40 --backend cuda --partition gpu
   driftline batch runs/*.csv --detector box.toml --bz 0 -o out --scheduler scheduler.json"""
-_OWN_OPTIONS = (
-    "--help",
-    "--list",
-    "--output",
-    "--archive",
-    "--stats",
-    "--counters",
-    "--backend",
-    "--devices",
-    "--threads",
-    "--quiet",
-)
+_OWN_OPTIONS = "--help --list --output --archive --stats --counters --backend --devices --threads --quiet"
 
 
 def _count(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= 1_000_000:
         raise argparse.ArgumentTypeError(f"is {text!r}, but must be a whole number from 1 to 1000000")
     return int(text)
-
-
-def _numbers(text: str) -> list[int]:
-    if not all(part.strip().isdecimal() for part in text.split(",")):
-        raise argparse.ArgumentTypeError(f"is {text!r}, but must be numbers with commas between, as 0,2")
-    return [int(part) for part in text.split(",")]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,12 +41,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--manifest", metavar="FILE", help="the log of what is done; default: manifest.jsonl among the outputs")
     add("--checksums", action="store_true", help="read the files of finished inputs again, even if they look untouched")
     add("--dry-run", action="store_true", help="list what is to be done, and why")
-    add("-q", "--quiet", action="store_true", help="print only warnings and errors")
+    add_quiet(add)
 
     group = parser.add_argument_group("workers")
     where = group.add_mutually_exclusive_group().add_argument
     where(
-        "--cluster", choices=("local", "slurm", "htcondor"), default="local", help="where to start them; default: local"
+        "--cluster",
+        type=str.lower,
+        choices=("local", "slurm", "htcondor"),
+        default="local",
+        help="where to start them; default: local",
     )
     where("--scheduler", metavar="ADDRESS|FILE", help="use those of a running Dask scheduler")
     add = group.add_argument
@@ -76,7 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="as for reco; on a farm, cuda and hip ask for one GPU a job",
     )
-    add("--devices", type=_numbers, default=[], metavar="LIST", help="the GPUs to share out, as 0,2; default: all")
+    add("--devices", type=whole_numbers, default=[], metavar="LIST", help="the GPUs to share out, as 0,2; default: all")
     add("--group", type=_count, metavar="N", help="inputs in one task; default: up to 64")
     add("--timeout", type=_count, default=3600, metavar="SECONDS", help="fail a frame that takes longer; default: 3600")
     add("--dashboard", type=_count, metavar="PORT", help="serve Dask's dashboard on this port of 127.0.0.1")
@@ -93,7 +81,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a further line for each job, as --directive=--account=tpc or --directive KEY=VALUE; may be repeated",
     )
     add("--interface", metavar="NAME", help="the network on which workers reach this machine, as ib0")
-    add_reco_options(parser, _OWN_OPTIONS)
+    add_reco_options(parser, _OWN_OPTIONS.split())
 
 
 def run(args: argparse.Namespace) -> int:

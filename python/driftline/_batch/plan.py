@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .._errors import UsageError
-from .._outputs import refuse_overlap
+from .._outputs import refuse_overlap, require_suffix
 from .files import stamp
 from .inputs import name_inputs, read_list
 from .manifest import Manifest
@@ -25,6 +25,7 @@ def _check_call(args: argparse.Namespace) -> None:
             raise UsageError(f"{output.option} {folder}: batch needs a folder, where it writes NAME{output.ending}")
     if args.report and not args.tracks:
         raise UsageError("--report needs -o")
+    require_suffix(args.report, ".html", ".htm")
     if args.scheduler and args.workers:
         raise UsageError("--workers does not go with --scheduler, which has its own")
     for name in ("memory", "directive", "interface"):

@@ -15,7 +15,7 @@ from .outputs import make_folder
 
 
 @dataclass(frozen=True)
-class Summary:
+class SummaryFile:
     path: Path
     tracks: str
     archive: str | None
@@ -28,15 +28,15 @@ class Summary:
         return True
 
 
-def summarise(summaries: Sequence[Summary], scratch: Path) -> list[str]:
+def summarise(summaries: Sequence[SummaryFile], scratch: Path) -> list[str]:
     """Runs on a worker. Returns the errors."""
-    from .._report.jobs import summarise_file
+    from .._report.jobs import report
 
     errors = []
     for summary in summaries:
         draft = scratch / f"{secrets.token_hex(8)}.json"
         try:
-            summarise_file(summary.tracks, str(draft), archive=summary.archive)
+            report(list(filter(None, (summary.tracks, summary.archive))), None, str(draft))
             os.replace(draft, summary.path)
         except (Error, OSError) as error:
             errors.append(f"{summary.tracks}: is left out of the report: {error}")
@@ -49,17 +49,17 @@ class Report:
         self.json = str(Path(page).with_suffix(".json"))
         self._folder = manifest.with_name(f"{manifest.stem}-summaries")
 
-    def missing_summaries(self, records: Iterable[Record]) -> list[Summary]:
+    def missing_summaries(self, records: Iterable[Record]) -> list[SummaryFile]:
         make_folder(self._folder)
         return [summary for summary in self._summaries_of(records) if not summary.is_there()]
 
     def write(self, records: Iterable[Record]) -> int:
         """Returns the number of frames in it."""
-        from .._report.jobs import merge_files
+        from .._report.jobs import report
 
         paths = [str(summary.path) for summary in self._summaries_of(records) if summary.path.exists()]
         if paths:
-            merge_files(paths, self.page, self.json)
+            report(paths, self.page, self.json)
         return len(paths)
 
     def remove_summaries_but(self, records: Iterable[Record]) -> None:
@@ -67,13 +67,13 @@ class Report:
         for path in set(self._folder.glob("?" * 16 + ".json")) - kept:
             path.unlink()
 
-    def _summaries_of(self, records: Iterable[Record]) -> list[Summary]:
+    def _summaries_of(self, records: Iterable[Record]) -> list[SummaryFile]:
         summaries = []
         for record in records:
             for tracks, archive in zip_longest(record.outputs.get("tracks", []), record.outputs.get("archive", [])):
                 if tracks is not None:
                     key = checksum_of_text(f"{record.name} {tracks.checksum} {archive and archive.checksum}")
                     summaries.append(
-                        Summary(self._folder / f"{key}.json", tracks.path, archive.path if archive else None)
+                        SummaryFile(self._folder / f"{key}.json", tracks.path, archive.path if archive else None)
                     )
         return summaries

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._errors import UsageError
+from .._settings import settings_of
 from .._table import Array
 from .._tracks import BEND_PER_TESLA, NO_DEDX, NO_MOMENTUM, RUNS_INWARDS, SPLIT
 from .fits import group_means, robust_sigma
 from .job import Job
 from .runs import Run
-from .settings_table import settings_of, write_settings
+from .settings_table import write_settings
 
 MASSES = {
     "electron": 0.000511,
@@ -99,7 +100,7 @@ def _tracks(job: Job, run: Run) -> tuple[list[Array], dict[str, float]]:
     if keep.any():
         keep &= fitted_hits >= 0.5 * np.quantile(fitted_hits[keep], 0.9)
     columns = (np.log(np.maximum(tracks["dedx"], 1e-9)), secant / q_over_pt, doubt, fitted_hits * height * secant)
-    return [column[keep].astype(float) for column in columns], settings_of(result, "dedx")
+    return [column[keep].astype(float) for column in columns], settings_of(result)["dedx"]
 
 
 def _fit(

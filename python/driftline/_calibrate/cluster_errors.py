@@ -3,11 +3,12 @@
 import numpy as np
 
 from .._data import Data
+from .._settings import settings_of
 from .._table import Array
 from .._tracks import FITTED
 from .fits import renumbered
 from .job import Job
-from .settings_table import settings_of, write_settings
+from .settings_table import write_settings
 
 _VIEWS = {"pad": ("du", "track_sigma_u", "hit_sigma_u"), "drift": ("dz", "track_sigma_z", "hit_sigma_z")}
 _FEWEST_HITS = 1000
@@ -33,7 +34,7 @@ def calibrate_cluster_errors(job: Job) -> None:
             track, square, model, pull = (np.concatenate(column) for column in parts)
             job.need(len(track), _FEWEST_HITS, "hits on tracks")
             widths[view] = float(np.sqrt(np.minimum(pull**2, _CLIP).mean() / _CLIPPED_MEAN))
-            floor = settings_of(results[0], "fit")[f"error_floor_{view}"]
+            floor = settings_of(results[0])["fit"][f"error_floor_{view}"]
             fitted = _fit(renumbered(track)[:_MOST_HITS], square[:_MOST_HITS], model[:_MOST_HITS], floor)
             values |= {f"fit.error_scale_{view}": fitted[0], f"fit.error_floor_{view}": fitted[1]}
         write_settings(job, "cluster_errors", values)
@@ -49,7 +50,7 @@ def calibrate_cluster_errors(job: Job) -> None:
 def _samples(result: Data, view: str) -> list[Array]:
     """For each hit: its track, its own squared error as its residual shows it, its variance before scale and floor,
     and its pull."""
-    table, settings = result.residuals, settings_of(result, "fit")
+    table, settings = result.residuals, settings_of(result)["fit"]
     residual, of_track, of_hit = (table[name].astype(float) for name in _VIEWS[view])
     keep = (table["kind"] == FITTED) & (of_track < 2 * of_hit)
     # The fit's errors lie across the track, and the residuals along the row.

@@ -3,7 +3,7 @@
 import argparse
 import textwrap
 
-from .._cli import print_line
+from .._cli import add_quiet, print_line, whole_numbers
 from .._errors import UsageError
 from .._outputs import refuse_overlap
 from .names import KINDS, STEPS
@@ -16,13 +16,6 @@ _EXAMPLES = """examples:
   driftline calibrate drift scan.csv --detector box.toml --bz 0 --reference stage.csv -o calibration
   driftline calibrate alignment run.h5 --fix 0 -o calibration
   driftline reco run.h5 --calibration calibration -o tracks.h5"""
-
-
-def _numbers(text: str) -> list[int]:
-    try:
-        return [int(part) for part in text.split(",")]
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"'{text}' is not whole numbers with commas between them") from None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,23 +32,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "-o", "--calibration", metavar="DIR", required=True, dest="folder", help="the folder to start from and write to"
     )
-    add("-q", "--quiet", action="store_true", help="print only warnings and errors")
+    add_quiet(add)
 
     add = parser.add_argument_group("for some steps").add_argument
-    add("--kind", choices=KINDS, default="tracks", help="dead-pads, gains, time-offsets: what made the signals")
+    add(
+        "--kind",
+        type=str.lower,
+        choices=KINDS,
+        default="tracks",
+        help="dead-pads, gains, time-offsets: what made the signals",
+    )
     add("--reference", metavar="FILE", help="drift: a table of event, and x,y,z or drift or stage, in cm")
     add("--filled", action="store_true", help="drift: the tracks are parallel, and reach both anode and cathode")
-    add("--fix", metavar="M,...", type=_numbers, action="extend", default=[], help="alignment: modules that stay")
-    add("--grid", metavar="NX,NY,NZ", type=_numbers, default=[], help="distortions: the number of points on each axis")
+    add("--fix", metavar="M,...", type=whole_numbers, action="extend", default=[], help="alignment: modules that stay")
+    add(
+        "--grid",
+        metavar="NX,NY,NZ",
+        type=whole_numbers,
+        default=[],
+        help="distortions: the number of points on each axis",
+    )
     add("--species", metavar="NAME,...", default="", help="bethe-bloch: the particles, the most common first")
 
     add = parser.add_argument_group("as for reco").add_argument
     add("--detector", metavar="NAME|FILE", help="in place of the input's own; a table needs it")
     add("--bz", metavar="TESLA", type=float, help="in place of the input's own; a table of tracks needs it")
-    add("--readout", choices=("triggered", "continuous"), help="in place of the input's own")
-    add("--from", choices=("clusters", "digits"), dest="start_from", help="default: clusters, if the input has them")
+    add("--readout", type=str.lower, choices=("triggered", "continuous"), help="in place of the input's own")
+    add(
+        "--from",
+        type=str.lower,
+        choices=("clusters", "digits"),
+        dest="start_from",
+        help="default: clusters, if the input has them",
+    )
     add("--config", metavar="FILE", help="a file of settings")
-    add("--backend", default="auto", help="auto, cpu, cuda, hip or opencl")
+    add("--backend", type=str.lower, default="auto", help="auto, cpu, cuda, hip or opencl")
     add("--threads", metavar="N", type=int, help="default: the cores that the process may use")
 
 

@@ -15,6 +15,7 @@ from .._errors import Error, UsageError
 from .._jobs import reconstruct
 from .._outputs import PathLike
 from .._reading import read_any
+from .._sources import names_datasets
 from .._table import Array, Table
 from .._tracks import nominal_detector_text
 from .chamber import Chamber, checked_indices
@@ -137,5 +138,7 @@ def _data_of(source: Source) -> Data:
         return source
     if isinstance(source, str | os.PathLike):
         return read_any(source, tables=_GROUPS)
+    if names_datasets(source):
+        return Data(source)
     columns = input_columns(source, _IN_MEMORY)
     return Data({f"digits/{name}": values for name, values in columns.items()} if "adc" in columns else {})

@@ -1,18 +1,10 @@
 """The tables whose rows are settings of `reco`."""
 
-import tomllib
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
-from .._data import Data
 from .job import Job
-
-
-def settings_of(result: Data, stage: str) -> dict[str, Any]:
-    """The ones that made these tracks."""
-    return dict(tomllib.loads(result.texts["settings"])[stage])
 
 
 def write_settings(job: Job, table: str, values: Mapping[str, tuple[float, float]]) -> None:

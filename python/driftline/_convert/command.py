@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from .._cli import print_line
+from .._cli import add_quiet, print_line
 from .._errors import UsageError
 from .._outputs import atomic_output, refuse_overlap
 
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     frame.add_argument("--bz", type=float, metavar="TESLA")
     frame.add_argument("--readout", type=str.lower, choices=("triggered", "continuous"))
     frame.add_argument("--channel-map", metavar="FILE.csv", help="channel,sector,row,pad")
-    parser.add_argument("-q", "--quiet", action="store_true", help="print only warnings and errors")
+    add_quiet(parser.add_argument)
 
 
 def _new_names(assignments: list[str]) -> dict[str, str]:
@@ -48,12 +48,10 @@ def _new_names(assignments: list[str]) -> dict[str, str]:
 
 def _read(args: argparse.Namespace) -> tuple["Data", str | None]:
     """The data, and the one table of them to write, if the user has chosen one."""
-    from .._reading import read_any
+    from .._reading import read
 
-    data = read_any(args.input, [args.table] if args.table else None, args.frame, _new_names(args.rename))
-    if args.table and not data.tables:
-        names = ", ".join(read_any(args.input, None, args.frame).tables)
-        raise UsageError(f"{args.input}: has no table '{args.table}', only {names}")
+    tables = [args.table] if args.table else None
+    data = read(args.input, tables=tables, frame=args.frame, rename=_new_names(args.rename))
     # A tree that was chosen by its own name goes by its kind.
     is_renamed = args.table and len(data.tables) == 1 and "format" not in data.attrs
     table = data.tables[0] if is_renamed else args.table

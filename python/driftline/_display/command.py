@@ -4,10 +4,9 @@ import argparse
 import math
 import re
 
-from .._cli import print_line, warn
+from .._cli import add_quiet, print_line, warn
 from .._errors import Error, UsageError
-from .._outputs import atomic_output, refuse_overlap
-from .._pictures.page import require_suffix
+from .._outputs import atomic_output, refuse_overlap, require_suffix
 
 _MOST_DOTS = 20_000_000
 _MOST_PADS = 4_000_000
@@ -34,14 +33,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("inputs", nargs="*", metavar="FILE", help="a tracks file, and a frame, table or archive; either or both")
     add("-o", "--output", required=True, metavar="PAGE.html", help="write the page")
     add("--detector", metavar="NAME|FILE", help="in place of the file's own; alone, it draws the pad plane")
-    add("--from", dest="start_from", choices=("clusters", "digits"), help="what to show; default: clusters, if any")
+    add(
+        "--from",
+        dest="start_from",
+        type=str.lower,
+        choices=("clusters", "digits"),
+        help="what to show; default: clusters, if any",
+    )
     add("--event", type=_event_ranges, action="extend", metavar="N,N-M", help="default: the first 1,000 events")
     add("--time", type=float, nargs=2, metavar=("FIRST", "LAST"), help="only these time bins")
     add("--frame", type=int, metavar="N", help="which of an archive's frames, from 0")
     add("--channel-map", metavar="FILE", help="check it on the pad plane, and place digits by it")
     add("--pad-table", action="append", default=[], metavar="FILE", help="colour pads by its columns; may be repeated")
     add("--max-dots", type=int, default=3_000_000, metavar="N", help="the most clusters or digits; default: 3000000")
-    add("-q", "--quiet", action="store_true", help="print only warnings and errors")
+    add_quiet(add)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -9,14 +9,14 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._errors import Error, UsageError
+from .._flat import stored_name
+from .._table import Array
 
-if TYPE_CHECKING:
-    from .._table import Array
-
-StoredTables = dict[str, dict[str, Callable[[], Any]]]
+StoredTable = dict[str, Callable[[], Any]]
+StoredTables = dict[str, StoredTable]
 
 _SIGNATURES = {
     b"\x89HDF\r\n\x1a\n": "hdf5",
@@ -46,7 +46,7 @@ def format_of_content(path: str) -> str:
     return next((name for signature, name in _SIGNATURES.items() if start.startswith(signature)), "csv")
 
 
-def split_suffix(path: str) -> tuple[str, str]:
+def _split_suffix(path: str) -> tuple[str, str]:
     for suffix in _SUFFIXES:
         if path.lower().endswith(suffix):
             return path[: -len(suffix)], path[-len(suffix) :]
@@ -58,7 +58,7 @@ def names_a_table(path: str) -> bool:
 
 
 def format_of_name(path: str) -> str:
-    return _SUFFIXES[split_suffix(path)[1].lower()]
+    return _SUFFIXES[_split_suffix(path)[1].lower()]
 
 
 def holds_one_table(format_name: str) -> bool:
@@ -67,11 +67,11 @@ def holds_one_table(format_name: str) -> bool:
 
 def sibling(path: str, table: str) -> str:
     """Where a further table goes: tracks.hits.csv beside tracks.csv."""
-    stem, suffix = split_suffix(path)
-    return f"{stem}.{table.replace('/', '_')}{suffix}"
+    stem, suffix = _split_suffix(path)
+    return f"{stem}.{stored_name(table)}{suffix}"
 
 
-def without_dates(name: str, values: "Array") -> "Array":
+def without_dates(name: str, values: Array) -> Array:
     """ROOT and HDF5 have no type for dates or durations, so these become nanoseconds."""
     if values.dtype.kind not in "mM":
         return values

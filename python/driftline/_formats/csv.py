@@ -14,7 +14,7 @@ import numpy as np
 from .._columns import kind_of
 from .._errors import Error
 from .._flat import Description
-from .._outputs import PathLike, atomic_output
+from .._outputs import PathLike
 from .._table import Array, Table
 from . import StoredTables
 
@@ -70,9 +70,7 @@ def write(file: IO[bytes], name: str, tables: Mapping[str, Mapping[str, Array]],
         _write_rows(text, columns, "\t" if name.lower().endswith(".tsv") else ",")
 
 
-def write_table(path: PathLike, columns: Mapping[str, Any], comments: Sequence[str] = ()) -> None:
-    """A table for people to edit, with each comment on a line above the header."""
-    with atomic_output(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        for line in "\n".join(comments).splitlines():
-            file.write(f"# {line}".rstrip() + "\n")
+def write_table(path: PathLike, columns: Mapping[str, Any]) -> None:
+    """Plainly, for a scratch folder."""
+    with open(path, "w", encoding="utf-8", newline="") as file:
         _write_rows(file, columns)

@@ -2,7 +2,7 @@
 
 import importlib
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import IO, Any
@@ -12,7 +12,7 @@ import numpy as np
 
 from .._data import Data
 from .._errors import Error
-from .._flat import FRAME_FORMAT, TRACKS_FORMAT, Description, stored_name
+from .._flat import FRAME_FORMAT, TRACKS_FORMAT, Description, stored_name, without_format
 from .._table import Array
 from . import StoredTables, without_dates
 
@@ -38,22 +38,38 @@ def _values(dataset: Any, field: str | None = None) -> Any:
     return dataset[()] if field is None else dataset[field]
 
 
+def _check_strings(file: Any, attributes: Iterable[str], datasets: Iterable[str] = ()) -> None:
+    """h5py can loop for ever on a damaged string of variable length, which the compiled reader detects."""
+
+    def is_one_string(stored: Any) -> bool:
+        kind = h5py.check_string_dtype(stored.dtype)
+        return kind is not None and kind.length is None and stored.shape in ((), (1,))
+
+    attribute_names = [os.fsencode(name) for name in attributes if is_one_string(file.attrs.get_id(name))]
+    dataset_names = [os.fsencode(f"/{name}") for name in datasets if is_one_string(file[name])]
+    if attribute_names or dataset_names:
+        with suppress(ModuleNotFoundError):  # converting works without the module
+            core = importlib.import_module("driftline._core")
+            core.check_texts(os.fsencode(file.filename), attribute_names, dataset_names)
+
+
 def _contents(file: Any) -> tuple[dict[str, Any], Description]:
     """The datasets that are not a single text, unread."""
     datasets: dict[str, Any] = {}
-    attrs = {name: _plain(value) for name, value in file.attrs.items()}
-    description = Description({name: one for name, one in attrs.items() if np.asarray(one).dtype.kind in "biufU"})
+    texts: dict[str, Any] = {}
 
     def visit(name: str, item: Any) -> None:
-        if not isinstance(item, h5py.Dataset) or item.shape is None:
-            return
-        if h5py.check_string_dtype(item.dtype) and (item.shape == () or name == "detector"):
-            description.texts[name] = _plain(_values(item))
-        else:
-            datasets[name] = item
+        if isinstance(item, h5py.Dataset) and item.shape is not None:
+            is_text = h5py.check_string_dtype(item.dtype) and (item.shape == () or name == "detector")
+            (texts if is_text else datasets)[name] = item
 
     file.visititems(visit)
-    return datasets, description
+    _check_strings(file, file.attrs, texts)
+    attrs = {name: _plain(value) for name, value in file.attrs.items()}
+    return datasets, Description(
+        {name: one for name, one in attrs.items() if np.asarray(one).dtype.kind in "biufU"},
+        {name: _plain(_values(item)) for name, item in texts.items()},
+    )
 
 
 def is_own(path: str) -> bool:
@@ -62,9 +78,7 @@ def is_own(path: str) -> bool:
         with h5py.File(path, "r", locking="best-effort") as file:
             if "format" not in file.attrs:
                 return False
-            if "version" in file.attrs:
-                with suppress(ModuleNotFoundError):  # converting works without the module
-                    importlib.import_module("driftline._core").check_texts(os.fsencode(path))
+            _check_strings(file, ["format"])
             return str(_plain(file.attrs["format"])) in (FRAME_FORMAT, TRACKS_FORMAT)
     except OSError:
         return True
@@ -111,5 +125,4 @@ def write(file: IO[bytes], _: str, tables: Mapping[str, Mapping[str, Array]], de
         for name, columns in tables.items()
         for column, values in columns.items()
     }
-    attrs = {name: value for name, value in description.attrs.items() if name not in ("format", "version")}
-    write_datasets(file, datasets, Description(attrs, description.texts))
+    write_datasets(file, datasets, Description(without_format(description.attrs), description.texts))

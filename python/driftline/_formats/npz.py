@@ -13,7 +13,7 @@ from .._table import Array
 from . import StoredTables
 
 
-def fields_of(records: Any) -> dict[str, Any]:
+def _fields_of(records: Any) -> dict[str, Any]:
     return {name: partial(records.__getitem__, name) for name in records.dtype.names}
 
 
@@ -24,7 +24,7 @@ def open_tables(path: str) -> Iterator[tuple[StoredTables, Description]]:
         if isinstance(file, np.ndarray):
             if not file.dtype.names:
                 raise Error(f"{path}: its columns have no names; save them as numpy.savez(path, x=..., y=..., z=...)")
-            yield {"": fields_of(file)}, Description()
+            yield {"": _fields_of(file)}, Description()
             return
         tables: StoredTables = {}
         for name in (name for name in file if name != "driftline"):
@@ -32,7 +32,7 @@ def open_tables(path: str) -> Iterator[tuple[StoredTables, Description]]:
             if not isinstance(values, np.ndarray):
                 raise Error(f"{path}: is a zip file or spreadsheet, and not from NumPy; save the table as CSV")
             if values.dtype.names:
-                tables[name] = fields_of(values)
+                tables[name] = _fields_of(values)
             else:
                 table, _, column = name.rpartition("/")
                 tables.setdefault(table, {})[column] = partial(values.__getitem__, ())

@@ -1,6 +1,6 @@
 """Parquet. The description is JSON in the schema's metadata."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any
@@ -12,7 +12,7 @@ import pyarrow.parquet
 from .._flat import Description
 from .._nested import nested
 from .._table import Array
-from . import StoredTables
+from . import StoredTable, StoredTables
 
 
 @contextmanager
@@ -25,7 +25,7 @@ def open_tables(path: str) -> Iterator[tuple[StoredTables, Description]]:
         schema = file.schema_arrow
         names = [name for name in schema.names if not name.startswith("__index_level_")]  # pandas' row numbers
         description = Description.from_json((schema.metadata or {}).get(b"driftline"))
-        columns: dict[str, Callable[[], Any]] = {name: partial(read, name) for name in names}
+        columns: StoredTable = {name: partial(read, name) for name in names}
         # Of an index that is a range, pandas stores only the bounds.
         for index in (schema.pandas_metadata or {}).get("index_columns", ()):
             if isinstance(index, dict) and index["kind"] == "range" and index["name"] is not None:

@@ -8,8 +8,6 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from .._errors import UsageError
-
 
 def resource(package: str, name: str) -> str:
     return files(f"driftline.{package}").joinpath(name).read_text(encoding="utf-8")
@@ -18,12 +16,6 @@ def resource(package: str, name: str) -> str:
 def shown_name(path: str) -> str:
     """Without its folder, which is nobody else's business, and without bytes that are not text."""
     return os.fsencode(os.path.basename(path)).decode(errors="replace")
-
-
-def require_suffix(path: str | None, *suffixes: str) -> None:
-    """Guards data files against `-o *.h5` and the like."""
-    if path and os.path.isfile(path) and os.path.getsize(path) > 0 and not path.lower().endswith(suffixes):
-        raise UsageError(f"{path}: exists, and is not overwritten because its name does not end in {suffixes[0]}")
 
 
 def assemble(package: str, title: str, content: Mapping[str, Any], scripts: Iterable[str]) -> str:

@@ -2,9 +2,9 @@
 
 import argparse
 
-from .._cli import print_line, warn
+from .._cli import add_quiet, print_line, warn
 from .._errors import UsageError
-from .._pictures.page import require_suffix
+from .._outputs import require_suffix
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="PAGE.html", help="write the page")
     parser.add_argument("--json", metavar="SUMMARY.json", help="write the summary")
     parser.add_argument("--truth", metavar="FRAME.h5", help="the simulated frame that the tracks were made from")
-    parser.add_argument("-q", "--quiet", action="store_true", help="print only warnings and errors")
+    add_quiet(parser.add_argument)
 
 
 def run(args: argparse.Namespace) -> int:

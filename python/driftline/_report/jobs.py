@@ -1,8 +1,7 @@
 """From files to a summary, and from that to files."""
 
 import hashlib
-import tomllib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -16,6 +15,7 @@ from .._layout import Layout
 from .._outputs import atomic_output, refuse_overlap
 from .._pictures.page import shown_name
 from .._reading import read
+from .._settings import dotted, settings_of
 from .._tracks import nominal_detector_text
 from .observed import add_clusters, add_tracks
 from .residuals import add_residuals, pad_sizes
@@ -34,16 +34,8 @@ def _digest(arrays: Iterable[Any]) -> str:
     return hashed.hexdigest()[:16]
 
 
-def _settings(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from _settings(value, f"{prefix}{key}.")
-        elif not (prefix + key).startswith(_FREE_SETTINGS):
-            yield f"setting {prefix}{key}", value
-
-
 def _conditions(data: Data, nominal: Layout) -> dict[str, Any]:
-    detector = nominal.detector
+    detector, settings = nominal.detector, dotted(settings_of(data))
     return {
         "detector": detector.name,
         "drift length": detector.drift_length,
@@ -51,7 +43,7 @@ def _conditions(data: Data, nominal: Layout) -> dict[str, Any]:
         "rows on a track": nominal.rows_on_track,
         "field": float(data.attrs["bz"]),
         "readout": str(data.attrs["readout"]),
-        **dict(_settings(tomllib.loads(data.texts.get("settings", "")))),
+        **{f"setting {name}": value for name, value in settings if not name.startswith(_FREE_SETTINGS)},
     }
 
 
@@ -123,11 +115,3 @@ def report(paths: Sequence[str], html: str | None, json: str | None, truth: str 
 
                 page_draft.write_text(report_page(summary, results, layout), encoding="utf-8")
     return summary, results
-
-
-def summarise_file(tracks: str, json: str, *, archive: str | None = None, truth: str | None = None) -> None:
-    report([tracks, archive] if archive else [tracks], None, json, truth)
-
-
-def merge_files(paths: Sequence[str], html: str | None, json: str | None) -> None:
-    report(paths, html, json)
