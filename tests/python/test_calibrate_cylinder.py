@@ -49,6 +49,11 @@ def test_the_curve_centres_pions_and_protons(frame, tmp_path):
         assert 0.7 < (high - low) / 2 < 1.3
 
 
+def test_energy_loss_is_not_taken_for_a_distortion(frame, tmp_path):
+    table = driftline.calibrate("distortions", frame, tmp_path, grid=[9, 9, 3])["distortions"]
+    assert max(np.abs(table[name]).max() for name in ("dx", "dy", "dz")) < 0.03
+
+
 @pytest.mark.parametrize("step", ["dead-pads", "drift", "alignment", "distortions", "cluster-errors", "bethe-bloch"])
 def test_nothing_is_written_without_tracks(step, tmp_path):
     (tmp_path / "drift.csv").write_text("drift_velocity\n5.4\n")

@@ -14,11 +14,13 @@ from .placement import SHIFTS, DistortionMap, Placement
 from .track_fit import TrackFit, clean_hits
 
 _FEWEST_TRACKS = 200
+# Softer tracks lose so much energy that they are no helices, and the map would straighten that.
+_LEAST_PT = 0.6  # GeV/c
 _MOST_NODES = 4_000  # in each drift volume
 _MOST_SHAPES = 200  # for each component in each drift volume
 _CORRELATION_LENGTH = 0.5  # of the grid's extent
 _SMALLEST_AMPLITUDE = 0.003  # cm
-# Faults of the track model, such as energy loss, would be explained by huge maps that hardly show in residuals. So the
+# Faults of the track model would be explained by huge maps that hardly show in residuals. So the
 # amplitude is at most this many times the residuals' width, and a map well beyond that is refused.
 _MOST_WIDTHS, _MOST_AMPLITUDES = 3, 1.5
 _MOST_HITS = 120_000
@@ -32,8 +34,7 @@ def calibrate_distortions(job: Job) -> None:
     placement.distortions = start
     shapes = _smooth_shapes(start)
     for _ in range(_MOST_RECONSTRUCTIONS):
-        hits = clean_hits(job.hits(), job.chamber, job.folder.dead_pads(job.chamber)).thinned(_MOST_HITS)
-        job.need(hits.tracks, _FEWEST_TRACKS, "tracks")
+        hits = _stiff_hits(job)
         before = placement.points(hits)
         errors, widths = _fit(job, hits, placement, start, shapes)
         after = placement.points(hits)
@@ -45,6 +46,14 @@ def calibrate_distortions(job: Job) -> None:
     job.say("grid", " x ".join(str(len(axis)) for axis in start.axes))
     job.say("distortion", f"{np.sqrt(np.mean(size**2)):.3f} cm rms at the hits, {size.max():.3f} cm at most")
     job.say("residuals", f"{widths[0]:.4f} cm across the tracks, {widths[1]:.4f} cm along the drift")
+
+
+def _stiff_hits(job: Job) -> Hits:
+    hits = job.hits()
+    hits = hits.where(np.abs(hits.q_over_pt) * _LEAST_PT < 1)
+    hits = clean_hits(hits, job.chamber, job.folder.dead_pads(job.chamber)).thinned(_MOST_HITS)
+    job.need(hits.tracks, _FEWEST_TRACKS, f"tracks above {_LEAST_PT} GeV/c" if job.in_field else "tracks")
+    return hits
 
 
 def _starting_map(job: Job, placement: Placement) -> DistortionMap:

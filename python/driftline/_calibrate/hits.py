@@ -7,7 +7,7 @@ import numpy as np
 
 from .._data import Data
 from .._table import Array
-from .._tracks import SPLIT
+from .._tracks import SPLIT, has_momentum
 from .chamber import Chamber
 from .fits import renumbered
 
@@ -23,6 +23,7 @@ class Hits:
     time: Array  # time bins
     t0: Array  # of the track's collision; 0 with triggered readout
     flags: Array
+    q_over_pt: Array  # of the track; 0 if it was not measured
 
     @classmethod
     def of(cls, result: Data, chamber: Chamber, name: str) -> "Hits":
@@ -36,6 +37,7 @@ class Hits:
             time=clusters["time"],
             t0=result["tracks/t0"][track].astype(float),
             flags=clusters["flags"],
+            q_over_pt=(result["tracks/q_over_pt"] * has_momentum(result))[track],
         )
 
     @classmethod

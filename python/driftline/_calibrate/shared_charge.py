@@ -64,6 +64,7 @@ def _hits(job: Job, run: Run) -> Hits:
         time=clusters["time"],
         t0=np.zeros(clusters.size),
         flags=clusters["flags"],
+        q_over_pt=np.zeros(clusters.size),
     ).where(clusters["q_max"] > 10 * run.detector.electronics["noise_adc"])
 
 
