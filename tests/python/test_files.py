@@ -140,6 +140,13 @@ def test_a_damaged_string_is_refused_before_h5py_reads_it(small_frame, tmp_path,
         driftline.read("f.h5")
 
 
+def test_a_list_of_texts_as_an_attribute_is_not_read(tmp_path):
+    with h5py.File("f.h5", "w") as file:
+        file["x"], file.attrs["shifters"], file.attrs["bz"] = [1], ["day", "night"], 0.5
+    (tmp_path / "f.h5").write_bytes((tmp_path / "f.h5").read_bytes().replace(b"GCOL", b"none"))
+    assert driftline.read("f.h5").attrs == {"bz": 0.5}
+
+
 def test_an_output_that_names_an_input_is_refused(small_frame, cli):
     driftline.write("run.clusters.csv", small_frame, table="clusters")
     with pytest.raises(driftline.UsageError, match="same file"):

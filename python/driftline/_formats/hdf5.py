@@ -38,15 +38,16 @@ def _values(dataset: Any, field: str | None = None) -> Any:
     return dataset[()] if field is None else dataset[field]
 
 
+def _is_one_string(stored: Any) -> bool:
+    """Of variable length, which the file keeps in a heap."""
+    kind = h5py.check_string_dtype(stored.dtype)
+    return kind is not None and kind.length is None and stored.shape in ((), (1,))
+
+
 def _check_strings(file: Any, attributes: Iterable[str], datasets: Iterable[str] = ()) -> None:
-    """h5py can loop for ever on a damaged string of variable length, which the compiled reader detects."""
-
-    def is_one_string(stored: Any) -> bool:
-        kind = h5py.check_string_dtype(stored.dtype)
-        return kind is not None and kind.length is None and stored.shape in ((), (1,))
-
-    attribute_names = [os.fsencode(name) for name in attributes if is_one_string(file.attrs.get_id(name))]
-    dataset_names = [os.fsencode(f"/{name}") for name in datasets if is_one_string(file[name])]
+    """h5py can loop for ever on a damaged heap, which the compiled reader detects."""
+    attribute_names = [os.fsencode(name) for name in attributes if _is_one_string(file.attrs.get_id(name))]
+    dataset_names = [os.fsencode(f"/{name}") for name in datasets if _is_one_string(file[name])]
     if attribute_names or dataset_names:
         with suppress(ModuleNotFoundError):  # converting works without the module
             core = importlib.import_module("driftline._core")
@@ -65,7 +66,10 @@ def _contents(file: Any) -> tuple[dict[str, Any], Description]:
 
     file.visititems(visit)
     _check_strings(file, file.attrs, texts)
-    attrs = {name: _plain(value) for name, value in file.attrs.items()}
+    stored = {name: file.attrs.get_id(name) for name in file.attrs}
+    attrs = {
+        name: _plain(file.attrs[name]) for name, one in stored.items() if _is_one_string(one) or not one.dtype.hasobject
+    }
     return datasets, Description(
         {name: one for name, one in attrs.items() if np.asarray(one).dtype.kind in "biufU"},
         {name: _plain(_values(item)) for name, item in texts.items()},

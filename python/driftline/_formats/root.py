@@ -8,6 +8,7 @@ from typing import IO, Any
 import numpy as np
 import uproot
 
+from .._errors import Error
 from .._flat import Description, stored_name
 from .._table import Array
 from . import StoredTables, without_dates
@@ -29,6 +30,8 @@ def open_tables(path: str) -> Iterator[tuple[StoredTables, Description]]:
         classes = file.classnames(cycle=False)
         tables: StoredTables = {}
         for name in (name for name, kind in classes.items() if kind in _TREE_CLASSES):
+            if not hasattr(file[name], "items"):
+                raise Error(f"{path}: uproot {uproot.__version__} cannot read the RNTuple '{name}'; upgrade it")
             leaves = [(path, branch) for path, branch in file[name].items() if not branch.keys()]
             short = [path.replace("/", ".").rpartition(".")[2] for path, _ in leaves]
             tables[name] = {
