@@ -13,7 +13,7 @@
 #include "command.hpp"
 #include "detector/detector_file.hpp"
 #include "event/events.hpp"
-#include "event_info.hpp"
+#include "summary.hpp"
 #include "io/archive_file.hpp"
 #include "io/frame_file.hpp"
 #include "stages/compress/compress.hpp"
@@ -32,9 +32,7 @@ std::string ratio(double dividend, u64 divisor) {
 void printLines(std::string_view label, std::string_view text) {
   if (trimmed(text).empty()) printLine(label, "none");
   while (!text.empty()) {
-    const std::size_t length = std::min(text.find('\n'), text.size());
-    if (length > 0) printLine(std::exchange(label, ""), printable(text.substr(0, length)));
-    text.remove_prefix(std::min(length + 1, text.size()));
+    if (const std::string_view line = takeLine(text); !line.empty()) printLine(std::exchange(label, ""), printable(line));
   }
 }
 

@@ -45,6 +45,10 @@ struct BackendOptions {
 Option backendOption(BackendOptions& target);
 Option threadsOption(BackendOptions& target);
 Option quietOption(bool& target);
+Option repeatOption(u32& target);
+
+/// A required -o.
+Option outputOption(std::string& target, std::string valueName, std::string help);
 
 /// The value of --frame.
 std::optional<u64> frameNumber(std::optional<double> value);

@@ -1,10 +1,6 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <chrono>
-#include <limits>
 #include <memory>
-#include <nlohmann/json.hpp>
 
 #include "archive/archive.hpp"
 #include "backends/backends.hpp"
@@ -17,6 +13,9 @@
 #include "memory_option.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
+#include "coding_outputs.hpp"
+#include "summary.hpp"
+#include "support/stopwatch.hpp"
 
 namespace driftline {
 namespace {
@@ -38,20 +37,12 @@ u64 chosenFrame(const DecompressOptions& options, u64 frames) {
   return 0;
 }
 
-double secondsSince(std::chrono::steady_clock::time_point start) {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
 
 /// Also returns the fastest repeat's time, without files.
 std::pair<RestoredCounts, double> restoreWhole(Queue& queue, const ArchiveFile& archive, u64 number, u32 repeats,
                                                OutputFile& output) {
   Frame frame;
-  double fastest = std::numeric_limits<double>::max();
-  for (u32 repeat = 0; repeat < repeats; ++repeat) {
-    const auto start = std::chrono::steady_clock::now();
-    archive.read([&](Bytes file) { readArchive(queue, file, number, frame); });
-    fastest = std::min(fastest, secondsSince(start));
-  }
+  const double fastest = fastestSeconds(repeats, [&] { archive.read([&](Bytes file) { readArchive(queue, file, number, frame); }); });
   writeFrame(output, frame);
   RestoredCounts restored{frame.clusters.size()};
   if (frame.digits) restored.digits = frame.digits->size();
@@ -62,9 +53,9 @@ std::pair<RestoredCounts, double> restoreWhole(Queue& queue, const ArchiveFile& 
 std::pair<RestoredCounts, double> restoreInPieces(Queue& queue, const ArchiveFile& archive, u64 number, u32 limitMib,
                                                   OutputFile& output) {
   releaseMemoryPromptly();
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch watch;
   const RestoredCounts restored = restoreWithinLimit(queue, archive, number, limitMib, output);
-  return {restored, secondsSince(start)};
+  return {restored, watch.seconds()};
 }
 
 void runDecompress(const DecompressOptions& options) {
@@ -72,8 +63,8 @@ void runDecompress(const DecompressOptions& options) {
   refuseForeignOutput(options.output, limitMib);
   if (limitMib != 0 && options.repeat > 1) throw UsageError("--repeat does not go with --memory-limit");
   refuseOverlap({options.input}, {options.output, options.stats});
-  OutputFile output(options.output);
-  const auto stats = options.stats.empty() ? nullptr : std::make_unique<OutputFile>(options.stats);
+  CodingOutputs outputs(options.output, options.stats);
+  OutputFile& output = outputs.file();
   const ArchiveFile archive(options.input);
   const u64 number = archive.read([&](Bytes file) { return chosenFrame(options, ArchiveIndex(file).frames()); });
   const std::unique_ptr<Queue> queue = openQueue(options.backend.backend, options.backend.threads);
@@ -81,22 +72,13 @@ void runDecompress(const DecompressOptions& options) {
   const auto [restored, fastest] = limitMib == 0 ? restoreWhole(*queue, archive, number, options.repeat, output)
                                                  : restoreInPieces(*queue, archive, number, limitMib, output);
   const u64 clusters = restored.clusters;
-  if (stats) {
-    nlohmann::ordered_json json{{"backend", queue->info().backend},
-                                {"clusters", clusters},
-                                {"clusters_stored", clusters},
-                                {"archive_bytes", archive.bytes().size()},
-                                {"peak_device_bytes", queue->peakBytes()},
-                                {"seconds", {{"total", fastest}}}};
-    if (restored.digits) json["digits"] = *restored.digits;
-    stats->write(json.dump(2) + "\n");
-  }
+  Counts sizes{{"clusters", clusters}, {"clusters_stored", clusters}, {"archive_bytes", archive.bytes().size()}};
+  if (restored.digits) sizes.emplace_back("digits", *restored.digits);
   for (const std::string& warning : convertDraft(output, {options.input})) warn(warning);
-  if (stats) stats->flush();
-  output.commit();
-  if (stats) stats->commit();
+  outputs.commit(*queue, sizes, fastest);
+
   if (options.quiet) return;
-  printLine("back end", fmt::format("{}: {}", queue->info().backend, queue->info().name));
+  printBackEnd(queue->info());
   printLine("restored", fmt::format("{} in {:.3g} s, to {}",
                                     restored.digits ? counted(*restored.digits, "digit") : counted(clusters, "cluster"),
                                     fastest, options.output));
@@ -112,16 +94,12 @@ Command decompressCommand() {
               "  driftline decompress frame.dlz -o frame.h5\n"
               "  driftline decompress run.dlz --frame 12 -o frame12.h5",
           .options = {{"input", &options->input, "IN.dlz", "The archive"},
-                      {.names = "-o,--output",
-                       .target = &options->output,
-                       .valueName = "FRAME.h5",
-                       .help = "Write the frame",
-                       .required = true},
+                      outputOption(options->output, "FRAME.h5", "Write the frame"),
                       {"--frame", &options->frame, "N", "Which frame, from 0, if there are several", {}, 0, 1e15},
                       backendOption(options->backend),
                       threadsOption(options->backend),
                       memoryLimitOption(options->memoryLimit),
-                      {"--repeat", &options->repeat, "N", "Do the work N times and report the fastest", {}, 1, 1e6},
+                      repeatOption(options->repeat),
                       {"--stats", &options->stats, "FILE.json", "Write counts, sizes and the time"},
                       quietOption(options->quiet)},
           .run = [options] { runDecompress(*options); }};

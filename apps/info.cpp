@@ -9,7 +9,7 @@
 #include "commands.hpp"
 #include "detector/coordinates.hpp"
 #include "detector/detector_file.hpp"
-#include "event_info.hpp"
+#include "summary.hpp"
 #include "io/column_input.hpp"
 #include "io/event_datasets.hpp"
 #include "io/foreign_formats.hpp"

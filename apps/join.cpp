@@ -71,13 +71,6 @@ void runRecover(const CopyOptions& options) {
   commitArchive(output, options.quiet);
 }
 
-Option outputOption(CopyOptions& options) {
-  return {.names = "-o,--output",
-          .target = &options.output,
-          .valueName = "OUT.dlz",
-          .help = "Write the archive",
-          .required = true};
-}
 
 }  // namespace
 
@@ -87,7 +80,7 @@ Command joinCommand() {
           .summary = "Put the frames of several archives into one, in the order given",
           .examples = "  driftline join frame*.dlz -o run.dlz",
           .options = {{"inputs", &options->inputs, "IN.dlz", "The archives"},
-                      outputOption(*options),
+                      outputOption(options->output, "OUT.dlz", "Write the archive"),
                       quietOption(options->quiet)},
           .run = [options] { runJoin(*options); }};
 }
@@ -98,7 +91,7 @@ Command recoverCommand() {
           .summary = "Copy every whole frame of a cut or damaged archive to a new one",
           .examples = "  driftline recover cut.dlz -o saved.dlz",
           .options = {{"input", &options->input, "IN.dlz", "The damaged archive"},
-                      outputOption(*options),
+                      outputOption(options->output, "OUT.dlz", "Write the archive"),
                       quietOption(options->quiet)},
           .run = [options] { runRecover(*options); }};
 }

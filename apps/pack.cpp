@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <chrono>
 #include <memory>
 
 #include "archive/archive.hpp"
@@ -9,13 +8,16 @@
 #include "chain/stretches/packed_stretches.hpp"
 #include "commands.hpp"
 #include "detector/detector_file.hpp"
-#include "event_info.hpp"
+#include "summary.hpp"
 #include "io/input.hpp"
 #include "io/limited_input.hpp"
 #include "memory_option.hpp"
 #include "support/files.hpp"
 #include "support/scratch_file.hpp"
 #include "support/text.hpp"
+#include "coding_outputs.hpp"
+#include "support/stopwatch.hpp"
+#include "support/named_failure.hpp"
 
 namespace driftline {
 namespace {
@@ -38,14 +40,9 @@ struct Packed {
 Packed packWhole(Queue& queue, const Input& input, const PackOptions& options, OutputFile& output) {
   for (const std::string& warning : input.warnings) warn(warning);
   std::vector<u8> file;
-  auto fastest = std::chrono::duration<double>::max();
-  for (u32 repeat = 0; repeat < options.repeat; ++repeat) {
-    const auto start = std::chrono::steady_clock::now();
-    writeDigitArchive(queue, input.frame, options.verify, file);
-    fastest = std::min<std::chrono::duration<double>>(fastest, std::chrono::steady_clock::now() - start);
-  }
+  const double fastest = fastestSeconds(options.repeat, [&] { writeDigitArchive(queue, input.frame, options.verify, file); });
   output.write(file);
-  return {input.frame.digits.value().size(), file.size(), fastest.count()};
+  return {input.frame.digits.value().size(), file.size(), fastest};
 }
 
 std::unique_ptr<FramePieces> openIfTooLargeToPack(const std::string& path, const FrameOverrides& overrides,
@@ -60,14 +57,14 @@ Packed packInPieces(Queue& queue, FramePieces& pieces, const PackOptions& option
                     OutputFile& output) {
   if (options.repeat > 1) throw UsageError("--repeat needs a frame that fits under the memory limit");
   Packed packed;
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch watch;
   namingInput(options.input, [&] {
     packed.digits = packInStretches(queue, pieces, settings, scratchFolderFor(options.output), [&](Bytes bytes) {
       output.write(bytes);
       packed.bytes += bytes.size();
     });
   });
-  packed.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  packed.seconds = watch.seconds();
   for (const std::string& warning : pieces.warnings()) warn(warning);
   return packed;
 }
@@ -79,31 +76,22 @@ void runPack(const PackOptions& options) {
                 {options.output, options.stats});
   if (!options.detector.empty()) overrides.detector = loadDetector(options.detector);
   overrides.readout = readoutNamed(options.readout);
-  OutputFile output(options.output);
-  const auto stats = options.stats.empty() ? nullptr : std::make_unique<OutputFile>(options.stats);
+  CodingOutputs outputs(options.output, options.stats);
+  OutputFile& output = outputs.file();
+
   const std::unique_ptr<Queue> queue = openQueue(options.backend.backend, options.backend.threads);
   const auto pieces = openIfTooLargeToPack(options.input, overrides, settings);
   const Input input = pieces ? Input{} : readInput(options.input, overrides);
   const auto [digits, bytes, fastest] =
       pieces ? packInPieces(*queue, *pieces, options, settings, output) : packWhole(*queue, input, options, output);
-  if (stats) {
-    stats->write(fmt::format(
-        "{{\n  \"backend\": \"{}\",\n  \"digits\": {},\n  \"archive_bytes\": {},\n  \"peak_device_bytes\": {},\n"
-        "  \"seconds\": {{\"total\": {}}}\n}}\n",
-        queue->info().backend, digits, bytes, queue->peakBytes(), fastest));
-  }
-  if (stats) stats->flush();
-  output.commit();
-  if (stats) stats->commit();
+  outputs.commit(*queue, {{"digits", digits}, {"archive_bytes", bytes}}, fastest);
+
   if (options.quiet) return;
   printLine("input", fmt::format("{}: {}", options.input, counted(digits, "digit")));
   const Frame& frame = pieces ? pieces->header() : input.frame;
   printEvents(frame.timestamp, frame.events);
-  printLine("back end", fmt::format("{} ({})", queue->info().backend, queue->info().name));
-  std::string size = counted(bytes, "byte");
-  if (digits > 0)
-    size += fmt::format(", {:.2f} bits a digit", 8.0 * static_cast<double>(bytes) / static_cast<double>(digits));
-  printLine("archive", fmt::format("{}: {}{}", options.output, size, options.verify ? ", verified" : ""));
+  printBackEnd(queue->info());
+  printArchiveSize(options.output, bytes, digits, "digit", options.verify);
   printLine("time", fmt::format("{:.3g} s {} files", fastest, pieces ? "with" : "without"));
 }
 
@@ -119,11 +107,7 @@ Command packCommand() {
           "  driftline pack frame.h5 -o digits.dlz --verify\n"
           "  driftline pack samples.csv --detector star --bz 0.5 --channel-map channels.csv -o digits.dlz",
       .options = {{"input", &options->input, "FILE", "A frame (HDF5) with /digits, or a table (CSV) of digits"},
-                  {.names = "-o,--output",
-                   .target = &options->output,
-                   .valueName = "OUT.dlz",
-                   .help = "Write the archive",
-                   .required = true},
+                  outputOption(options->output, "OUT.dlz", "Write the archive"),
                   {"--detector", &options->detector, "NAME|FILE", "As for reco; a table needs it"},
                   {"--bz", &overrides.bz, "TESLA", "As for reco; a table needs it", {}, -maxFieldTesla, maxFieldTesla},
                   {"--readout", &options->readout, "", "As for reco", {"triggered", "continuous"}},
@@ -133,7 +117,7 @@ Command packCommand() {
                   backendOption(options->backend),
                   threadsOption(options->backend),
                   memoryLimitOption(options->memoryLimit),
-                  {"--repeat", &options->repeat, "N", "Pack N times and report the fastest", {}, 1, 1e6},
+                  repeatOption(options->repeat),
                   {"--stats", &options->stats, "FILE.json", "Write the count, the size and the time"},
                   quietOption(options->quiet)},
       .run = [options] { runPack(*options); }};

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <string_view>
 #include <utility>
+#include <chrono>
 
 #include "support/text.hpp"
 
@@ -70,7 +71,7 @@ void ProgressBar::keepDrawing() {
 
 void ProgressBar::draw() const {
   constexpr std::size_t cells = 24;
-  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  const double seconds = watch_.seconds();
   const std::string filled(static_cast<std::size_t>(share_ * cells), '#');
   std::string line = fmt::format("[{:.<{}}] {}, {}", filled, cells, text_, clockText(seconds));
   if (isSteady_ && share_ > 0) line += fmt::format(", about {} left", clockText(seconds * (1 - share_) / share_));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <string>
@@ -8,6 +7,7 @@
 #include <thread>
 
 #include "portable/types.hpp"
+#include "support/stopwatch.hpp"
 
 namespace driftline {
 
@@ -30,7 +30,7 @@ class ProgressBar {
   void keepDrawing();
   void draw() const;
 
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  Stopwatch watch_;
   std::mutex mutex_;
   std::condition_variable finished_;
   double share_ = 0;

@@ -9,6 +9,7 @@
 #include "reco_report.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "summary.hpp"
 
 namespace driftline {
 
@@ -22,14 +23,11 @@ RecoMonitor::RecoMonitor(const RecoOptions& options, u64 frames)
   if (frames_ > 1) showProgress();
 }
 
-double RecoMonitor::seconds() const {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-}
 
 void RecoMonitor::warning(const std::string& message) {
   if (frames_ == 1) return warn(message);
   const std::scoped_lock lock(mutex_);
-  if (const std::optional<std::string> line = warnings_.pass(message, seconds())) warn(*line);
+  if (const std::optional<std::string> line = warnings_.pass(message, watch_.seconds())) warn(*line);
 }
 
 void RecoMonitor::stepBegins(FrameStep step) {
@@ -44,7 +42,7 @@ void RecoMonitor::frameEnded(const FrameOutcome& outcome) {
   for (const std::string& message : outcome.job.input.warnings) warning(message);
   const FrameSource& source = outcome.job.source;
   const std::string retry = outcome.failure ? commandForFrame(options_, source) : "";
-  if (!options_.stream.counters.empty()) count(countersLine(outcome, retry));
+  if (!options_.stream.counters.empty()) appendCounters(countersLine(outcome, retry));
 
   const std::scoped_lock lock(mutex_);
   add(outcome);
@@ -77,7 +75,7 @@ void RecoMonitor::add(const FrameOutcome& outcome) {
 }
 
 /// The frames matter more than their counters, so a failure here only shows at the end.
-void RecoMonitor::count(const std::string& line) {
+void RecoMonitor::appendCounters(const std::string& line) {
   const std::scoped_lock lock(mutex_);
   try {
     if (counters_) counters_->append(line);
@@ -121,11 +119,9 @@ void RecoMonitor::printStreamSummary(const StreamResult& result) const {
     printLine("tracks", fmt::format("{}: {}", options_.tracks, withThousands(totals_.tracks)));
   if (!options_.archive.empty()) {
     const bool isJoined = result.joinedBytes > 0;
-    printLine("archive",
-              archiveLine(isJoined ? result.joinedPath : options_.archive,
-                          isJoined ? result.joinedBytes : totals_.archiveBytes, totals_.clusters, options_.verify));
+    printArchiveSize(isJoined ? result.joinedPath : options_.archive, isJoined ? result.joinedBytes : totals_.archiveBytes, totals_.clusters, "cluster", options_.verify);
   }
-  const double elapsed = seconds();
+  const double elapsed = watch_.seconds();
   printLine("time",
             fmt::format("{:.2f} s with files, {:.1f} frames/s, {:.3g} million clusters/s", elapsed,
                         static_cast<double>(whole) / elapsed, 1e-6 * static_cast<double>(totals_.clusters) / elapsed));

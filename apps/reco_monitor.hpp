@@ -9,6 +9,7 @@
 #include "stream/stream.hpp"
 #include "support/files.hpp"
 #include "support/warning_limit.hpp"
+#include "support/stopwatch.hpp"
 
 namespace driftline {
 
@@ -34,15 +35,14 @@ class RecoMonitor final : public StreamObserver {
     std::string backend;
   };
 
-  double seconds() const;
   void add(const FrameOutcome& outcome);
-  void count(const std::string& line);
+  void appendCounters(const std::string& line);
   void showProgress();
   void printStreamSummary(const StreamResult& result) const;
 
   const RecoOptions& options_;
   u64 frames_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  Stopwatch watch_;
   std::mutex mutex_;
   std::optional<AppendedFile> counters_;
   WarningLimit warnings_;

@@ -29,17 +29,12 @@ void checkCall(const RecoOptions& options) {
 }
 
 std::vector<u32> deviceNumbers(std::string_view list) {
-  std::vector<u32> numbers;
-  for (std::size_t first = 0; !list.empty() && first <= list.size();) {
-    const std::size_t end = std::min(list.find(',', first), list.size());
-    const std::optional<double> number = parseNumber(trimmed(list.substr(first, end - first)));
-    if (!number || *number < 0 || *number > 1e6 || *number != std::floor(*number)) {
-      throw UsageError(fmt::format("--devices is {}, but must be numbers with commas between, as 0,2", excerpt(list)));
-    }
-    numbers.push_back(static_cast<u32>(*number));
-    first = end + 1;
+  if (list.empty()) return {};
+  const std::optional<std::vector<double>> numbers = parseNumbers(list);
+  if (!numbers || std::ranges::any_of(*numbers, [](double x) { return x < 0 || x > 1e6 || x != std::floor(x); })) {
+    throw UsageError(fmt::format("--devices is {}, but must be numbers with commas between, as 0,2", excerpt(list)));
   }
-  return numbers;
+  return {numbers->begin(), numbers->end()};
 }
 
 }  // namespace
@@ -88,7 +83,7 @@ void RecoOptions::declareIn(Command& command) {
        {},
        1,
        256},
-      {"--repeat", &stream.repeat, "N", "Do the work N times and report the fastest", {}, 1, 1e6},
+      repeatOption(stream.repeat),
       {"--stats", &stream.stats, "FILE.json", "Write counts, sizes and the time of each stage; named like -o"},
       {"--counters", &stream.counters, "FILE.jsonl", "Append a line of JSON as each frame ends, for monitoring"},
       quietOption(stream.quiet),

@@ -7,7 +7,7 @@
 
 #include "chain/hints.hpp"
 #include "command.hpp"
-#include "event_info.hpp"
+#include "summary.hpp"
 #include "match_options.hpp"
 #include "reco_counters.hpp"
 #include "support/text.hpp"
@@ -46,8 +46,7 @@ void printTracks(const FrameOutcome& outcome) {
 void printArchive(const FrameOutcome& outcome) {
   const Reconstruction& result = outcome.job.result;
   const std::size_t clusters = outcome.job.result.clusters;
-  printLine("archive", archiveLine(outcome.archivePath, sizesOf(outcome).archiveBytes, clusters,
-                                   outcome.job.settings.compress.verify));
+  printArchiveSize(outcome.archivePath, sizesOf(outcome).archiveBytes, clusters, "cluster", outcome.job.settings.compress.verify);
   if (outcome.job.settings.compress.truncate) printLine("", "charges keep 4 significant bits, widths 3");
   if (result.clustersStored != clusters) {
     printLine("", fmt::format("{} rejected: {} on slow tracks and further legs, {} near no track",
@@ -63,13 +62,6 @@ void printArchive(const FrameOutcome& outcome) {
 
 }  // namespace
 
-std::string archiveLine(const std::string& path, u64 bytes, u64 clusters, bool verified) {
-  std::string line = fmt::format("{}: {}", path, counted(bytes, "byte"));
-  if (clusters > 0) {
-    line += fmt::format(", {:.2f} bits a cluster", 8 * static_cast<double>(bytes) / static_cast<double>(clusters));
-  }
-  return line + (verified ? ", verified" : "");
-}
 
 std::string statsJson(const FrameOutcome& outcome) {
   const Reconstruction& result = outcome.job.result;
@@ -103,7 +95,7 @@ void printSummary(const FrameOutcome& outcome) {
                                      : counted(outcome.job.result.clusters, frame.points.empty() ? "cluster" : "point"),
                         frame.detector.name, readoutName(frame.readout), frame.bz));
   printEvents(frame.timestamp, frame.events);
-  printLine("back end", fmt::format("{} ({})", outcome.device.backend, outcome.device.name));
+  printBackEnd(outcome.device);
   if (const u64 stretches = outcome.job.result.totals.stretches; stretches > 1) {
     printLine("stretches", fmt::format("{}, to stay within {} MiB", withThousands(stretches),
                                        withThousands(outcome.job.settings.memory.limitMib)));

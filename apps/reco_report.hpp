@@ -10,7 +10,4 @@ namespace driftline {
 std::string statsJson(const FrameOutcome& outcome);
 void printSummary(const FrameOutcome& outcome);
 
-/// For a summary.
-std::string archiveLine(const std::string& path, u64 bytes, u64 clusters, bool verified);
-
 }  // namespace driftline

@@ -3,47 +3,10 @@
 #include <memory>
 
 #include "commands.hpp"
-#include "io/calibration.hpp"
-#include "memory_option.hpp"
 #include "settings_options.hpp"
-#include "support/files.hpp"
 #include "support/settings_text.hpp"
-#include "support/toml.hpp"
 
 namespace driftline {
-
-void SettingsOptions::declareIn(Command& command) {
-  command.options.insert(
-      command.options.end(),
-      {{"--precision",
-        &precision,
-        "",
-        "truncated archives 4 significant bits of charges and 3 of widths; default: exact",
-        {"exact", "truncated"}},
-       {"--reject",
-        &reject,
-        "",
-        "Leave out of the archive: a, clusters of slow and curling tracks; b, also those near no track; default: none",
-        {"none", "a", "b"}},
-       memoryLimitOption(memoryLimit),
-       {"--set", &assignments, "STAGE.KEY=VALUE", "Change a setting; may be repeated"},
-       {"--config", &config, "FILE", "Read settings from a TOML file, such as `driftline settings` prints"}});
-}
-
-Settings SettingsOptions::settings(const CalibrationPaths& calibration) const {
-  Settings settings;
-  const std::vector<Setting> list = describe(settings);
-  applyCalibratedSettings(calibration, list);
-  if (!config.empty() && !configText) configText = readText(config, maxTomlBytes);
-  if (configText) applyConfig(list, *configText, config);
-  for (const std::string& assignment : assignments) applyAssignment(list, assignment);
-  if (!precision.empty()) applyAssignment(list, fmt::format("compress.truncate={}", precision == "truncated"));
-  if (reject == "none") applyAssignment(list, "compress.reject=0");
-  if (reject == "a") applyAssignment(list, "compress.reject=1");
-  if (reject == "b") applyAssignment(list, "compress.reject=2");
-  if (!memoryLimit.empty()) settings.memory.limitMib = memoryLimitOf(memoryLimit);
-  return settings;
-}
 
 Command settingsCommand() {
   const auto options = std::make_shared<SettingsOptions>();

@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <memory>
+#include <algorithm>
 
 #include "calibration_options.hpp"
 #include "commands.hpp"
@@ -38,18 +39,11 @@ struct SimulateOptions {
 
 std::optional<Vector3> vectorFrom(std::string_view option, const std::string& text) {
   if (text.empty()) return std::nullopt;
-  Vector3 vector;
-  std::size_t first = 0;
-  for (double* component : {&vector.x, &vector.y, &vector.z}) {
-    const std::size_t end = component == &vector.z ? text.size() : text.find(',', first);
-    const auto value = end == std::string::npos ? std::nullopt : parseNumber(trimmed(text.substr(first, end - first)));
-    if (!value || std::abs(*value) > 1e6) {
-      throw UsageError(fmt::format("{} is {}, but must be three numbers, as 0,1.5,-10", option, excerpt(text)));
-    }
-    *component = *value;
-    first = end + 1;
+  const std::vector<double> parts = parseNumbers(text).value_or(std::vector<double>());
+  if (parts.size() != 3 || std::ranges::any_of(parts, [](double part) { return std::abs(part) > 1e6; })) {
+    throw UsageError(fmt::format("{} is {}, but must be three numbers, as 0,1.5,-10", option, excerpt(text)));
   }
-  return vector;
+  return Vector3{parts[0], parts[1], parts[2]};
 }
 
 Beam beamFrom(const SimulateOptions& options) {
@@ -144,11 +138,7 @@ Command simulateCommand() {
           "  driftline simulate --detector box.toml --preset cosmics --events 1000 --digits --calibration true/ -o "
           "run.h5",
       .options =
-          {{.names = "-o,--output",
-            .target = &options->output,
-            .valueName = "FRAME.h5",
-            .help = "The frame to write",
-            .required = true},
+          {outputOption(options->output, "FRAME.h5", "The frame to write"),
            {"--preset",
             &options->preset,
             "",

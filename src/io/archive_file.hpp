@@ -3,6 +3,7 @@
 #include <string>
 
 #include "archive/bytes.hpp"
+#include "support/named_failure.hpp"
 
 namespace driftline {
 
@@ -24,13 +25,7 @@ class ArchiveFile {
   /// Calls `work(bytes)`, and puts the file's name before any failure.
   template <class Work>
   auto read(const Work& work) const {
-    try {
-      return work(bytes());
-    } catch (const UsageError&) {
-      throw;
-    } catch (const Error& error) {
-      throw Error(path_ + ": " + error.what());
-    }
+    return namingInput(path_, [&] { return work(bytes()); });
   }
 
  private:

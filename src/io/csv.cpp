@@ -75,8 +75,7 @@ std::optional<CsvFault> splitCsv(std::string_view text, char separator, u64 firs
   u64 recordLine = 0;
   std::size_t recordBytes = 0;
   for (u64 number = firstLine; !text.empty(); ++number) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    const std::string_view line = takeLine(text);
     const bool starts = current.complete;
     if (starts) {
       if (trimmed(line).empty() || isComment(trimmed(line), separator)) continue;

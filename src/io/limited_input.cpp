@@ -6,6 +6,7 @@
 #include "chain/stretches/memory_plan.hpp"
 #include "io/column_input.hpp"
 #include "io/foreign_formats.hpp"
+#include "support/named_failure.hpp"
 
 namespace driftline {
 namespace {
@@ -49,15 +50,5 @@ void refuseForeignOutput(const std::string& path, u32 limitMib) {
   if (limitMib != 0 && isForeignOutput(path)) failForForeignFile(path);
 }
 
-void namingInput(const std::string& name, const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const UsageError&) {
-    throw;
-  } catch (const Error& error) {
-    if (std::string_view(error.what()).starts_with(name + ":")) throw;
-    throw Error(name + ": " + error.what());
-  }
-}
 
 }  // namespace driftline

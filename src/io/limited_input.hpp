@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "io/frame_pieces.hpp"
@@ -16,8 +15,5 @@ std::unique_ptr<FramePieces> openUnderLimit(const std::string& path, const Frame
 
 /// Throws UsageError under a limit for Parquet, ROOT and the like, as openUnderLimit does for inputs.
 void refuseForeignOutput(const std::string& path, u32 limitMib);
-
-/// Puts the input's name before a failure of `work` that does not begin with it.
-void namingInput(const std::string& name, const std::function<void()>& work);
 
 }  // namespace driftline

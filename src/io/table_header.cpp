@@ -172,8 +172,7 @@ auto searchLines(std::string_view text, const std::string& path, const Attempt& 
   for (const bool inComments : {false, true}) {
     std::string_view rest = text;
     for (u64 number = 1; number <= maxLinesBeforeHeader && !rest.empty(); ++number) {
-      std::string_view line = rest.substr(0, rest.find('\n'));
-      rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+      std::string_view line = takeLine(rest);
       if (line.size() > maxHeaderBytes || trimmed(line).starts_with('#') != inComments) continue;
       if (inComments) line.remove_prefix(line.find('#') + 1);
       if (auto found = attempt(line, number, rest)) return found;

@@ -12,6 +12,7 @@
 #include "support/error.hpp"
 #include "support/settings_text.hpp"
 #include "support/text.hpp"
+#include "support/named_failure.hpp"
 
 namespace driftline {
 namespace {
@@ -95,16 +96,12 @@ void decodeFrameJob(Queue& queue, const RecoPlan& plan, CalibrationCache& cache,
 void reconstructFrameJob(Queue& queue, const RecoPlan& plan, FrameJob& job) {
   Reconstruction& result = job.result;
   decltype(result.seconds) fastest;
-  try {
+  namingInput(job.source.label(), [&] {
     for (u32 repeat = 0; repeat < plan.repeats; ++repeat) {
       reconstruct(queue, job.input.frame, job.settings, plan.wanted, result);
       if (fastest.empty() || result.seconds.back().second < fastest.back().second) fastest = result.seconds;
     }
-  } catch (const UsageError&) {
-    throw;
-  } catch (const Error& error) {
-    throw Error(job.source.label() + ": " + error.what());
-  }
+  });
   result.seconds = fastest;
 }
 

@@ -91,9 +91,7 @@ std::vector<std::string> readPathList(const std::string& path) {
   if (text.find('\0') != std::string::npos) throw Error(path + ": is not a text file with one path a line");
   std::vector<std::string> paths;
   for (std::string_view rest = text; !rest.empty();) {
-    const std::string_view line = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
-    std::string_view entry = trimmed(line);
+    std::string_view entry = trimmed(takeLine(rest));
     if (entry.empty() || entry.starts_with('#')) continue;
     if (entry.size() > 2 && entry.starts_with('"') && entry.ends_with('"')) entry = entry.substr(1, entry.size() - 2);
     if (paths.size() == maxStreamFrames) {

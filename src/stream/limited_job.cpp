@@ -6,6 +6,7 @@
 #include "io/limited_input.hpp"
 #include "io/tracks_pieces.hpp"
 #include "support/settings_text.hpp"
+#include "support/named_failure.hpp"
 
 namespace driftline {
 namespace {

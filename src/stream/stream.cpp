@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <future>
 #include <set>
 
@@ -16,6 +15,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/reused_memory.hpp"
+#include "support/stopwatch.hpp"
 
 namespace driftline {
 namespace {
@@ -78,8 +78,6 @@ class Stream {
   }
 
  private:
-  double now() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
-
   /// A device that does not start is an error if the user named it, or if it was the last.
   void openQueues() {
     std::vector<QueuePool::Opener> openers;
@@ -106,13 +104,13 @@ class Stream {
     while (!isAbandoned_ && !(joined_ && joined_->isBroken())) {
       const u64 number = nextFrame_++;
       if (number >= frames_.size()) return;
-      FrameOutcome outcome{.job = job, .number = number, .times = {.began = now()}};
+      FrameOutcome outcome{.job = job, .number = number, .times = {.began = watch_.seconds()}};
       try {
         carry(job, outcome);
       } catch (...) {
         outcome.failure = std::current_exception();
       }
-      outcome.times.ended = now();
+      outcome.times.ended = watch_.seconds();
       if (joined_) joined_->leaveOut(number);
       if (!isAbandoned_) observer_.frameEnded(outcome);
       // What a failed frame or a larger one took must not count against the next.
@@ -135,11 +133,11 @@ class Stream {
     const std::unique_ptr<FramePieces> pieces = openIfTooLarge(plan_, calibrations_, job);
     if (!isArchived && !pieces) readFrameJob(plan_, calibrations_, job);
     if (layout_.framesInFlight > 1) touchResultMemory(plan_, job);
-    outcome.times.read = now();
+    outcome.times.read = watch_.seconds();
 
     observer_.stepBegins(FrameStep::reconstructing);
     pool_.run([&](Queue& queue, u32 number) {
-      outcome.times.ontoDevice = now();
+      outcome.times.ontoDevice = watch_.seconds();
       outcome.device = queue.info();
       outcome.deviceIndex = layout_.queues[number].index;
       outcome.queue = number;
@@ -151,7 +149,7 @@ class Stream {
         reconstructFrameJob(queue, plan_, job);
       }
       outcome.peakDeviceBytes = queue.peakBytes();
-      outcome.times.offDevice = now();
+      outcome.times.offDevice = watch_.seconds();
     });
 
     observer_.stepBegins(FrameStep::writing);
@@ -203,7 +201,7 @@ class Stream {
   const StreamOutputs& outputs_;
   StreamResources resources_;
   StreamObserver& observer_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  Stopwatch watch_;
   StreamLayout layout_;
   std::optional<JoinedArchive> joined_;
   CalibrationCache calibrations_;

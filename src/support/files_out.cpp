@@ -9,32 +9,18 @@
 #include <random>
 #include <utility>
 
-#include <optional>
 #include "support/draft_names.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/output_paths.hpp"
+#include "support/descriptors.hpp"
 
 namespace driftline {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// An empty `offset` means the descriptor's own position.
-bool writeAll(int descriptor, std::span<const u8> bytes, std::optional<u64> offset = {}) {
-  for (std::size_t done = 0; done < bytes.size();) {
-    const ssize_t written =
-        offset ? pwrite(descriptor, &bytes[done], bytes.size() - done, static_cast<off_t>(*offset + done))
-               : write(descriptor, &bytes[done], bytes.size() - done);
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) done += static_cast<std::size_t>(written);
-  }
-  return true;
-}
 
-std::span<const u8> bytesOfText(std::string_view text) {
-  return {reinterpret_cast<const u8*>(text.data()), text.size()};
-}
 
 /// Lets the disk work while we do, so that less is left for the flush. A hint, which may be refused.
 void beginFlushing(int descriptor, std::size_t newBytes) {
@@ -97,15 +83,15 @@ const std::string& OutputFile::draftPath() {
 
 void OutputFile::write(std::span<const u8> bytes) {
   draftPath();
-  if (!writeAll(descriptor_, bytes)) failToWrite(path_);
+  if (!writeAll(descriptor_, std::as_bytes(bytes))) failToWrite(path_);
   beginFlushing(descriptor_, bytes.size());
 }
 
-void OutputFile::write(std::string_view text) { write(bytesOfText(text)); }
+void OutputFile::write(std::string_view text) { write(std::span(reinterpret_cast<const u8*>(text.data()), text.size())); }
 
 void OutputFile::writeAt(u64 offset, std::span<const u8> bytes) {
   draftPath();
-  if (!writeAll(descriptor_, bytes, offset)) failToWrite(path_);
+  if (!writeAll(descriptor_, std::as_bytes(bytes), offset)) failToWrite(path_);
   beginFlushing(descriptor_, bytes.size());
 }
 
@@ -175,7 +161,7 @@ AppendedFile::AppendedFile(std::string path) : path_(std::move(path)), descripto
 AppendedFile::~AppendedFile() { close(descriptor_); }
 
 void AppendedFile::append(std::string_view text) {
-  if (!writeAll(descriptor_, bytesOfText(text))) failToWrite(path_);
+  if (!writeAll(descriptor_, std::as_bytes(std::span(text)))) failToWrite(path_);
 }
 
 }  // namespace driftline

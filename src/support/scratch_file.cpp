@@ -10,6 +10,8 @@
 #include <system_error>
 
 #include "support/error.hpp"
+#include "support/descriptors.hpp"
+#include "support/output_paths.hpp"
 
 namespace driftline {
 
@@ -26,24 +28,12 @@ ScratchFile::ScratchFile(std::string folder) : folder_(std::move(folder)) {
 ScratchFile::~ScratchFile() { close(descriptor_); }
 
 void ScratchFile::append(std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail();
-    if (written <= 0) continue;
-    size_ += static_cast<u64>(written);
-    bytes = bytes.subspan(static_cast<std::size_t>(written));
-  }
+  if (!writeAll(descriptor_, bytes)) fail();
+  size_ += bytes.size();
 }
 
 void ScratchFile::read(u64 offset, std::span<std::byte> bytes) const {
-  while (!bytes.empty()) {
-    errno = EIO;  // if the file ends too soon
-    const ssize_t count = pread(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (count <= 0 && errno != EINTR) fail();
-    if (count <= 0) continue;
-    offset += static_cast<u64>(count);
-    bytes = bytes.subspan(static_cast<std::size_t>(count));
-  }
+  if (!readAll(descriptor_, bytes, offset)) fail();
 }
 
 void ScratchFile::fail() const {
@@ -52,9 +42,7 @@ void ScratchFile::fail() const {
 }
 
 std::string scratchFolderFor(const std::string& output) {
-  const std::filesystem::path folder = std::filesystem::absolute(output).parent_path();
-  std::error_code ignored;
-  return std::filesystem::is_other(output, ignored) || folder == "/dev" || folder == "/dev/fd" ? "" : folder.string();
+  return isStreamPath(output) ? "" : std::filesystem::absolute(output).parent_path().string();
 }
 
 }  // namespace driftline

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <numeric>
 #include <utility>
-#include <vector>
 
 namespace driftline {
 namespace {
@@ -40,12 +39,30 @@ std::string lowerCase(std::string_view text) {
   return lower;
 }
 
+std::string_view takeLine(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(text.size(), line.size() + 1));
+  return line;
+}
+
 std::optional<double> parseNumber(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double value = 0;
   const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
   if (error != std::errc() || stop != text.end() || !std::isfinite(value)) return std::nullopt;
   return value;
+}
+
+std::optional<std::vector<double>> parseNumbers(std::string_view text) {
+  std::vector<double> numbers;
+  for (std::size_t first = 0; first <= text.size();) {
+    const std::size_t end = std::min(text.find(',', first), text.size());
+    const std::optional<double> number = parseNumber(trimmed(text.substr(first, end - first)));
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
+    first = end + 1;
+  }
+  return numbers;
 }
 
 std::string withThousands(u64 number) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "portable/types.hpp"
 
@@ -13,8 +14,14 @@ namespace driftline {
 std::string_view trimmed(std::string_view text);
 std::string lowerCase(std::string_view text);
 
+/// Removes the first line from `text`, and returns it without its "\n".
+std::string_view takeLine(std::string_view& text);
+
 /// The whole text as a finite decimal number, whatever the locale.
 std::optional<double> parseNumber(std::string_view text);
+
+/// The same for numbers with commas between. Nothing unless every part is one.
+std::optional<std::vector<double>> parseNumbers(std::string_view text);
 
 /// 1234567 as "1,234,567".
 std::string withThousands(u64 number);

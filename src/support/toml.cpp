@@ -15,13 +15,6 @@ namespace {
 constexpr std::size_t maxLineBytes = 8192;
 constexpr u32 maxDepth = 16;
 
-std::vector<std::string_view> linesOf(std::string_view text) {
-  std::vector<std::string_view> lines;
-  for (std::size_t start = 0; start < text.size(); start += lines.back().size() + 1) {
-    lines.push_back(text.substr(start, text.find('\n', start) - start));
-  }
-  return lines;
-}
 
 TomlValue convert(const toml::node& node, std::string_view key, std::string_view sourceName, u32 depth) {
   TomlValue value;
@@ -59,11 +52,10 @@ TomlValue parseToml(std::string_view text, std::string_view sourceName) {
   if (text.size() > maxTomlBytes) {
     throw Error(fmt::format("{}: is longer than the limit of {} bytes", sourceName, withThousands(maxTomlBytes)));
   }
-  const std::vector<std::string_view> lines = linesOf(text);
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    if (lines[i].size() > maxLineBytes) {
-      throw Error(fmt::format("{}:{}: the line is longer than {} bytes", sourceName, i + 1, maxLineBytes));
-    }
+  std::vector<std::string_view> lines;
+  for (std::string_view rest = text; !rest.empty();) {
+    if (lines.emplace_back(takeLine(rest)).size() <= maxLineBytes) continue;
+    throw Error(fmt::format("{}:{}: the line is longer than {} bytes", sourceName, lines.size(), maxLineBytes));
   }
   try {
     return convert(toml::parse(text), "", sourceName, 0);
