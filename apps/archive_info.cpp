@@ -13,10 +13,10 @@
 #include "command.hpp"
 #include "detector/detector_file.hpp"
 #include "event/events.hpp"
-#include "summary.hpp"
 #include "io/archive_file.hpp"
 #include "io/frame_file.hpp"
 #include "stages/compress/compress.hpp"
+#include "summary.hpp"
 #include "support/text.hpp"
 
 namespace driftline {
@@ -32,7 +32,8 @@ std::string ratio(double dividend, u64 divisor) {
 void printLines(std::string_view label, std::string_view text) {
   if (trimmed(text).empty()) printLine(label, "none");
   while (!text.empty()) {
-    if (const std::string_view line = takeLine(text); !line.empty()) printLine(std::exchange(label, ""), printable(line));
+    if (const std::string_view line = takeLine(text); !line.empty())
+      printLine(std::exchange(label, ""), printable(line));
   }
 }
 

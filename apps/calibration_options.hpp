@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "command.hpp"
-#include "io/calibration_paths.hpp"
+#include "io/calibration/calibration_paths.hpp"
 
 namespace driftline {
 

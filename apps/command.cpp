@@ -26,10 +26,16 @@ Option threadsOption(BackendOptions& target) {
 
 Option quietOption(bool& target) { return {"-q,--quiet", &target, "", "Print only warnings and errors"}; }
 
-Option repeatOption(u32& target) { return {"--repeat", &target, "N", "Do the work N times and report the fastest", {}, 1, 1e6}; }
+Option repeatOption(u32& target) {
+  return {"--repeat", &target, "N", "Do the work N times and report the fastest", {}, 1, 1e6};
+}
 
 Option outputOption(std::string& target, std::string valueName, std::string help) {
-  return {.names = "-o,--output", .target = &target, .valueName = std::move(valueName), .help = std::move(help), .required = true};
+  return {.names = "-o,--output",
+          .target = &target,
+          .valueName = std::move(valueName),
+          .help = std::move(help),
+          .required = true};
 }
 
 std::optional<u64> frameNumber(std::optional<double> value) {

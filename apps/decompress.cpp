@@ -4,6 +4,7 @@
 
 #include "archive/archive.hpp"
 #include "backends/backends.hpp"
+#include "coding_outputs.hpp"
 #include "commands.hpp"
 #include "io/archive_file.hpp"
 #include "io/foreign_formats.hpp"
@@ -11,11 +12,10 @@
 #include "io/limited_input.hpp"
 #include "io/restored_pieces.hpp"
 #include "memory_option.hpp"
-#include "support/files.hpp"
-#include "support/text.hpp"
-#include "coding_outputs.hpp"
 #include "summary.hpp"
+#include "support/files.hpp"
 #include "support/stopwatch.hpp"
+#include "support/text.hpp"
 
 namespace driftline {
 namespace {
@@ -37,12 +37,12 @@ u64 chosenFrame(const DecompressOptions& options, u64 frames) {
   return 0;
 }
 
-
 /// Also returns the fastest repeat's time, without files.
 std::pair<RestoredCounts, double> restoreWhole(Queue& queue, const ArchiveFile& archive, u64 number, u32 repeats,
                                                OutputFile& output) {
   Frame frame;
-  const double fastest = fastestSeconds(repeats, [&] { archive.read([&](Bytes file) { readArchive(queue, file, number, frame); }); });
+  const double fastest =
+      fastestSeconds(repeats, [&] { archive.read([&](Bytes file) { readArchive(queue, file, number, frame); }); });
   writeFrame(output, frame);
   RestoredCounts restored{frame.clusters.size()};
   if (frame.digits) restored.digits = frame.digits->size();

@@ -71,7 +71,6 @@ void runRecover(const CopyOptions& options) {
   commitArchive(output, options.quiet);
 }
 
-
 }  // namespace
 
 Command joinCommand() {

@@ -6,18 +6,18 @@
 #include "backends/backends.hpp"
 #include "calibration_options.hpp"
 #include "chain/stretches/packed_stretches.hpp"
+#include "coding_outputs.hpp"
 #include "commands.hpp"
 #include "detector/detector_file.hpp"
-#include "summary.hpp"
 #include "io/input.hpp"
 #include "io/limited_input.hpp"
 #include "memory_option.hpp"
+#include "summary.hpp"
 #include "support/files.hpp"
-#include "support/scratch_file.hpp"
-#include "support/text.hpp"
-#include "coding_outputs.hpp"
-#include "support/stopwatch.hpp"
 #include "support/named_failure.hpp"
+#include "support/scratch_file.hpp"
+#include "support/stopwatch.hpp"
+#include "support/text.hpp"
 
 namespace driftline {
 namespace {
@@ -40,7 +40,8 @@ struct Packed {
 Packed packWhole(Queue& queue, const Input& input, const PackOptions& options, OutputFile& output) {
   for (const std::string& warning : input.warnings) warn(warning);
   std::vector<u8> file;
-  const double fastest = fastestSeconds(options.repeat, [&] { writeDigitArchive(queue, input.frame, options.verify, file); });
+  const double fastest =
+      fastestSeconds(options.repeat, [&] { writeDigitArchive(queue, input.frame, options.verify, file); });
   output.write(file);
   return {input.frame.digits.value().size(), file.size(), fastest};
 }

@@ -7,9 +7,9 @@
 
 #include "reco_counters.hpp"
 #include "reco_report.hpp"
+#include "summary.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
-#include "summary.hpp"
 
 namespace driftline {
 
@@ -22,7 +22,6 @@ RecoMonitor::RecoMonitor(const RecoOptions& options, u64 frames)
   }
   if (frames_ > 1) showProgress();
 }
-
 
 void RecoMonitor::warning(const std::string& message) {
   if (frames_ == 1) return warn(message);
@@ -119,7 +118,9 @@ void RecoMonitor::printStreamSummary(const StreamResult& result) const {
     printLine("tracks", fmt::format("{}: {}", options_.tracks, withThousands(totals_.tracks)));
   if (!options_.archive.empty()) {
     const bool isJoined = result.joinedBytes > 0;
-    printArchiveSize(isJoined ? result.joinedPath : options_.archive, isJoined ? result.joinedBytes : totals_.archiveBytes, totals_.clusters, "cluster", options_.verify);
+    printArchiveSize(isJoined ? result.joinedPath : options_.archive,
+                     isJoined ? result.joinedBytes : totals_.archiveBytes, totals_.clusters, "cluster",
+                     options_.verify);
   }
   const double elapsed = watch_.seconds();
   printLine("time",

@@ -8,8 +8,8 @@
 #include "reco_options.hpp"
 #include "stream/stream.hpp"
 #include "support/files.hpp"
-#include "support/warning_limit.hpp"
 #include "support/stopwatch.hpp"
+#include "support/warning_limit.hpp"
 
 namespace driftline {
 

@@ -7,9 +7,9 @@
 
 #include "chain/hints.hpp"
 #include "command.hpp"
-#include "summary.hpp"
 #include "match_options.hpp"
 #include "reco_counters.hpp"
+#include "summary.hpp"
 #include "support/text.hpp"
 #include "support/version.hpp"
 
@@ -46,7 +46,8 @@ void printTracks(const FrameOutcome& outcome) {
 void printArchive(const FrameOutcome& outcome) {
   const Reconstruction& result = outcome.job.result;
   const std::size_t clusters = outcome.job.result.clusters;
-  printArchiveSize(outcome.archivePath, sizesOf(outcome).archiveBytes, clusters, "cluster", outcome.job.settings.compress.verify);
+  printArchiveSize(outcome.archivePath, sizesOf(outcome).archiveBytes, clusters, "cluster",
+                   outcome.job.settings.compress.verify);
   if (outcome.job.settings.compress.truncate) printLine("", "charges keep 4 significant bits, widths 3");
   if (result.clustersStored != clusters) {
     printLine("", fmt::format("{} rejected: {} on slow tracks and further legs, {} near no track",
@@ -61,7 +62,6 @@ void printArchive(const FrameOutcome& outcome) {
 }
 
 }  // namespace
-
 
 std::string statsJson(const FrameOutcome& outcome) {
   const Reconstruction& result = outcome.job.result;

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "io/calibration.hpp"
+#include "io/calibration/calibration.hpp"
 #include "memory_option.hpp"
 #include "support/files.hpp"
 #include "support/settings_text.hpp"

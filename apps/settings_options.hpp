@@ -7,7 +7,7 @@
 
 #include "chain/settings.hpp"
 #include "command.hpp"
-#include "io/calibration_paths.hpp"
+#include "io/calibration/calibration_paths.hpp"
 
 namespace driftline {
 

@@ -1,14 +1,14 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <limits>
 #include <memory>
-#include <algorithm>
 
 #include "calibration_options.hpp"
 #include "commands.hpp"
 #include "detector/detector_file.hpp"
 #include "detector/tracking_frame.hpp"
-#include "io/calibration.hpp"
+#include "io/calibration/calibration.hpp"
 #include "io/foreign_formats.hpp"
 #include "io/frame_file.hpp"
 #include "simulation/simulation.hpp"

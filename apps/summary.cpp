@@ -20,11 +20,14 @@ void printEvents(std::optional<i64> timestamp, const std::optional<Events>& even
   printLine("timestamps", fmt::format("{} to {}", earliest, latest));
 }
 
-void printBackEnd(const DeviceInfo& device) { printLine("back end", fmt::format("{} ({})", device.backend, device.name)); }
+void printBackEnd(const DeviceInfo& device) {
+  printLine("back end", fmt::format("{} ({})", device.backend, device.name));
+}
 
 void printArchiveSize(const std::string& path, u64 bytes, u64 rows, std::string_view noun, bool verified) {
   std::string line = fmt::format("{}: {}", path, counted(bytes, "byte"));
-  if (rows > 0) line += fmt::format(", {:.2f} bits a {}", 8 * static_cast<double>(bytes) / static_cast<double>(rows), noun);
+  if (rows > 0)
+    line += fmt::format(", {:.2f} bits a {}", 8 * static_cast<double>(bytes) / static_cast<double>(rows), noun);
   printLine("archive", line + (verified ? ", verified" : ""));
 }
 

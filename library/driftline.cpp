@@ -8,6 +8,7 @@
 #include "api/extrapolation.hpp"
 #include "api/jobs.hpp"
 #include "backends/backends.hpp"
+#include "io/datasets/hdf5_writer.hpp"
 #include "support/text.hpp"
 
 namespace driftline {

@@ -71,7 +71,7 @@ def kind_of(headings: Iterable[str]) -> str:
 
 
 def warn_of_misnamed(headings: Collection[str], source: str) -> None:
-    """Ignored columns that look like one that is missing. src/io/input.cpp has the same rules, for CSV."""
+    """Ignored columns that look like one that is missing. src/io/table_frame.cpp has the same rules."""
     names = set(map(plain_name, headings))
     lacks_charge = kind_of(headings) == "clusters" and "qtot" not in names
     for heading in headings:

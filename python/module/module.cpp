@@ -8,8 +8,9 @@
 #include "archive/archive_sizes.hpp"
 #include "backends/backends.hpp"
 #include "detector/detector_file.hpp"
-#include "io/interval_table.hpp"
-#include "io/named_columns.hpp"
+#include "io/calibration/interval_table.hpp"
+#include "io/datasets/hdf5_reader.hpp"
+#include "io/tables/named_columns.hpp"
 #include "stream/frame_list.hpp"
 #include "support/error.hpp"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "detector/detector.hpp"
-#include "io/datasets.hpp"
+#include "io/datasets/memory_datasets.hpp"
 
 namespace driftline {
 

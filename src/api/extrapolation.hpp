@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "driftline/driftline.hpp"
-#include "io/datasets.hpp"
+#include "io/datasets/memory_datasets.hpp"
 
 namespace driftline {
 

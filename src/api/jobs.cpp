@@ -82,16 +82,24 @@ Input readBareFrame(Datasets datasets, const std::string& label, const FrameOver
   return input;
 }
 
+/// A table's digits have a frame's units, and a frame's reader needs no copy of them in doubles.
+Input readDigitColumns(const Datasets& datasets, const Table& head, const FrameOverrides& overrides) {
+  Datasets digits;
+  for (const Column column : head.columns)
+    digits.set(fmt::format("digits/{}", columnName(column)), *datasets.find(columnName(column)));
+  Input input = readBareFrame(digits, head.path, overrides);
+  warnOfMisnamedColumns(head, input.warnings);
+  return input;
+}
+
 Input uncalibratedInput(const JobSource& source, const JobRequest& request, const FrameOverrides& overrides) {
   if (const auto* path = std::get_if<std::string>(&source)) return readUncalibratedInput(*path, overrides);
   const Datasets& datasets = std::get<Datasets>(source);
   const MemoryReader file(datasets, request.label);
-  // A table's digits have a frame's units, and a frame's reader needs no copy in doubles.
-  if (file.has("/adc") && !file.has("/timestamp") && datasets.attributes.empty() && datasets.texts.empty() &&
-      isColumnTable(file)) {
-    Datasets digits = datasets;
-    for (auto& entry : digits.numbers) entry.first.insert(0, "digits/");
-    return readBareFrame(digits, request.label, overrides);
+  const bool hasOnlyColumns = datasets.attributes.empty() && datasets.texts.empty();
+  if (const std::optional<Table> head = columnTableHead(file);
+      hasOnlyColumns && head && head->kind == TableKind::digits && !head->has(Column::timestamp)) {
+    return readDigitColumns(datasets, *head, overrides);
   }
   const bool isBareFrame = !file.hasAttribute("format") && (file.has("/clusters") || file.has("/digits"));
   Input input = isBareFrame ? readBareFrame(datasets, request.label, overrides) : readFrameOrColumns(file, overrides);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "compute/queue.hpp"
-#include "io/datasets.hpp"
+#include "io/datasets/memory_datasets.hpp"
 #include "support/counts.hpp"
 
 namespace driftline {

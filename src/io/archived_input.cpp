@@ -4,21 +4,19 @@
 
 #include "archive/archive.hpp"
 #include "detector/detector_file.hpp"
-#include "detector/pad_numbers.hpp"
 #include "io/archive_file.hpp"
+#include "io/off_detector.hpp"
 
 namespace driftline {
 namespace {
 
-/// `padUnits` is 1 for digits. An archive is checked against no detector when it is decoded.
+/// An archive is checked against no detector when it is decoded.
 template <class Columns>
 void requireOnDetector(const std::string& path, const Detector& detector, const Columns& columns, u32 padUnits) {
-  const PadNumbers numbers(detector);
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (columns.pad[i] / padUnits < numbers.padsOf(columns.sector[i], columns.row[i])) continue;
-    throw Error(fmt::format("{}: holds a signal on sector {}, row {}, pad {}, which the detector {} does not have",
-                            path, columns.sector[i], columns.row[i], columns.pad[i] / padUnits, detector.name));
-  }
+  const std::optional<std::size_t> i = firstOffDetector(detector, columns, padUnits);
+  if (!i) return;
+  throw Error(fmt::format("{}: holds a signal on sector {}, row {}, pad {}, which the detector {} does not have", path,
+                          columns.sector[*i], columns.row[*i], columns.pad[*i] / padUnits, detector.name));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "io/column_input.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,24 +8,42 @@
 
 #include "detector/detector_file.hpp"
 #include "io/table_frame.hpp"
-#include "io/table_row.hpp"
-#include "support/text.hpp"
+#include "io/tables/table_row.hpp"
 
 namespace driftline {
 namespace {
 
 std::string datasetOf(Column column) { return fmt::format("/{}", columnName(column)); }
 
-std::optional<TableLayout> layoutOf(const Hdf5Reader& file) {
+std::vector<std::string_view> missingColumns(const DatasetReader& file, const TableLayout& layout) {
+  std::vector<std::string_view> missing;
+  for (const Column column : layout.required) {
+    if (!file.has(datasetOf(column))) missing.push_back(columnName(column));
+  }
+  return missing;
+}
+
+std::optional<TableLayout> layoutOf(const DatasetReader& file) {
   for (const TableLayout& layout : inputTableForms().layouts) {
-    if (std::ranges::all_of(layout.required, [&](Column column) { return file.has(datasetOf(column)); })) return layout;
+    if (missingColumns(file, layout).empty()) return layout;
   }
   return std::nullopt;
 }
 
-void addColumn(const Hdf5Reader& file, Column column, bool required, Table& table) {
+/// Names those of the layout that the file has the most columns of, and among such the fewest missing.
+[[noreturn]] void failForMissingColumns(const DatasetReader& file) {
+  const TableForms forms = inputTableForms();
+  const TableLayout& nearest = *std::ranges::max_element(forms.layouts, {}, [&](const TableLayout& layout) {
+    const auto missing = std::ssize(missingColumns(file, layout));
+    return std::pair(std::ssize(layout.required) - missing, -missing);
+  });
+  const std::vector<std::string_view> missing = missingColumns(file, nearest);
+  if (missing.size() == nearest.required.size()) file.fail("has none of the needed columns; " + forms.needs);
+  file.fail(fmt::format("has no column '{}'; {}", fmt::join(missing, "' or '"), forms.needs));
+}
+
+void addColumn(const DatasetReader& file, Column column, bool required, Table& table) {
   const std::string name = datasetOf(column);
-  table.columns.push_back(column);
   if (column == Column::event) {
     table.event = file.read<u64>(name, {table.rows()});
   } else if (column == Column::timestamp) {
@@ -40,23 +58,18 @@ void addColumn(const Hdf5Reader& file, Column column, bool required, Table& tabl
   }
 }
 
-Table tableOfColumns(const Hdf5Reader& file) {
+Table tableOfColumns(const DatasetReader& file) {
   const std::optional<TableLayout> layout = layoutOf(file);
-  if (!layout) file.fail("a column is missing: " + inputTableForms().needs);
-  const u64 rows = file.length(datasetOf(layout->required.front()));
-  if (rows > maxClusters)
-    file.fail(fmt::format("has {}; the limit is {}", counted(rows, "row"), withThousands(maxClusters)));
-  Table table{.path = file.path(), .isText = false, .kind = layout->kind};
-  table.lines.resize(rows);
+  if (!layout) failForMissingColumns(file);
+  Table table = columnTableHead(file).value();
+  table.lines.resize(file.requireAtMost(file.length(datasetOf(table.columns.front())), maxClusters, "row"));
   std::iota(table.lines.begin(), table.lines.end(), 0);
-  for (const Column column : layout->required) addColumn(file, column, true, table);
-  for (const Column column : layout->optional) {
-    if (file.has(datasetOf(column))) addColumn(file, column, false, table);
-  }
+  for (const Column column : table.columns)
+    addColumn(file, column, std::ranges::count(layout->required, column) > 0, table);
   return table;
 }
 
-Input readColumnTable(const Hdf5Reader& file, FrameOverrides overrides) {
+Input readColumnTable(const DatasetReader& file, FrameOverrides overrides) {
   if (!overrides.detector && file.has("/detector")) {
     overrides.detector = parseDetector(file.text("/detector"), file.path() + ":/detector");
   }
@@ -69,13 +82,26 @@ Input readColumnTable(const Hdf5Reader& file, FrameOverrides overrides) {
 
 }  // namespace
 
-bool claimsAFormat(const Hdf5Reader& file) {
+bool claimsAFormat(const DatasetReader& file) {
   return file.hasAttribute("format") || (file.hasAttribute("version") && file.has("/detector"));
 }
 
-bool isColumnTable(const Hdf5Reader& file) { return layoutOf(file).has_value(); }
+std::optional<Table> columnTableHead(const DatasetReader& file) {
+  const std::optional<TableLayout> layout = layoutOf(file);
+  if (!layout) return std::nullopt;
+  Table table{.path = file.path(),
+              .isText = false,
+              .kind = layout->kind,
+              .columns = layout->required,
+              .ignored = file.rootNames()};
+  for (const Column column : layout->optional) {
+    if (file.has(datasetOf(column))) table.columns.push_back(column);
+  }
+  for (const Column column : table.columns) std::erase(table.ignored, columnName(column));
+  return table;
+}
 
-Input readFrameOrColumns(const Hdf5Reader& file, const FrameOverrides& overrides, ClusterColumns spare) {
+Input readFrameOrColumns(const DatasetReader& file, const FrameOverrides& overrides, ClusterColumns spare) {
   if (!claimsAFormat(file)) return readColumnTable(file, overrides);
   Input input;
   input.frame = readFrame(file, overrides, input.warnings, std::move(spare));

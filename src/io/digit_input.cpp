@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "detector/pad_numbers.hpp"
-#include "io/channel_map.hpp"
+#include "io/calibration/channel_map.hpp"
 #include "io/event_datasets.hpp"
+#include "io/off_detector.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -18,7 +18,7 @@ void refuseMapBesidePads(const std::string& path, const std::string& channelMap)
 }
 
 template <class T>
-std::vector<T> readColumn(const Hdf5Reader& file, const std::string& name, u64 count) {
+std::vector<T> readColumn(const DatasetReader& file, const std::string& name, u64 count) {
   if (const u64 length = file.length("/digits/" + name); length != count) {
     file.fail(
         fmt::format("/digits/{} has {}, but /digits/adc has {}", name, counted(length, "value"), withThousands(count)));
@@ -26,13 +26,11 @@ std::vector<T> readColumn(const Hdf5Reader& file, const std::string& name, u64 c
   return file.read<T>("/digits/" + name, {count});
 }
 
-void requireOnPads(const Hdf5Reader& file, const Detector& detector, const DigitColumns& digits) {
-  const PadNumbers numbers(detector);
-  for (std::size_t i = 0; i < digits.size(); ++i) {
-    if (digits.pad[i] < numbers.padsOf(digits.sector[i], digits.row[i])) continue;
-    file.fail(fmt::format("digit {} is on sector {}, row {}, pad {}, which the detector {} does not have", i,
-                          digits.sector[i], digits.row[i], digits.pad[i], detector.name));
-  }
+void requireOnPads(const DatasetReader& file, const Detector& detector, const DigitColumns& digits) {
+  const std::optional<std::size_t> i = firstOffDetector(detector, digits, 1);
+  if (!i) return;
+  file.fail(fmt::format("digit {} is on sector {}, row {}, pad {}, which the detector {} does not have", *i,
+                        digits.sector[*i], digits.row[*i], digits.pad[*i], detector.name));
 }
 
 }  // namespace
@@ -42,13 +40,10 @@ void warnOfUnconnected(const std::string& path, u64 count, std::vector<std::stri
   warnings.push_back(fmt::format("{}: left out {} of channels without a pad", path, counted(count, "sample")));
 }
 
-DigitColumns readDigits(const Hdf5Reader& file, const Detector& detector, const std::string& channelMap,
+DigitColumns readDigits(const DatasetReader& file, const Detector& detector, const std::string& channelMap,
                         std::optional<Events>& events, std::vector<std::string>& warnings) {
   if (!file.has("/digits")) file.fail("/digits is missing");
-  const u64 count = file.length("/digits/adc");
-  if (count > maxDigits) {
-    file.fail(fmt::format("has {}; the limit is {}", counted(count, "digit"), withThousands(maxDigits)));
-  }
+  const u64 count = file.requireAtMost(file.length("/digits/adc"), maxDigits, "digit");
   DigitColumns digits{.time = readColumn<u32>(file, "time", count), .adc = readColumn<u16>(file, "adc", count)};
   digits.event = readEventColumn(file, "/digits", count, events);
   if (const auto late = std::ranges::find_if(digits.time, [](u32 time) { return time >= digitTimeLimit; });
@@ -84,8 +79,7 @@ DigitColumns readDigits(const Hdf5Reader& file, const Detector& detector, const 
 DigitColumns digitsFromTable(const Table& table, const Detector& detector, const std::string& channelMap,
                              std::span<const u32> eventOfRow, std::vector<std::string>& warnings) {
   std::optional<ChannelMap> map;
-  const auto has = [&](Column column) { return std::ranges::count(table.columns, column) > 0; };
-  if (has(Column::channel) && has(Column::pad)) refuseMapBesidePads(table.path, channelMap);
+  if (table.has(Column::channel) && table.has(Column::pad)) refuseMapBesidePads(table.path, channelMap);
   if (!table[Column::channel].empty()) map.emplace(channelMap, detector, table.path);
   DigitColumns digits;
   for (std::size_t i = 0; i < table.rows(); ++i) {
@@ -101,7 +95,7 @@ DigitColumns digitsFromTable(const Table& table, const Detector& detector, const
   return digits;
 }
 
-void writeDigits(Hdf5Writer& file, const DigitColumns& digits, const std::optional<Events>& events) {
+void writeDigits(DatasetWriter& file, const DigitColumns& digits, const std::optional<Events>& events) {
   writeEventColumn(file, "/digits", events, digits.event);
   file.write("/digits/sector", digits.sector);
   file.write("/digits/row", digits.row);

@@ -5,14 +5,15 @@
 #include <vector>
 
 #include "event/frame.hpp"
-#include "io/hdf5_file.hpp"
-#include "io/table.hpp"
+#include "io/datasets/dataset_reader.hpp"
+#include "io/datasets/dataset_writer.hpp"
+#include "io/tables/table.hpp"
 
 namespace driftline {
 
 /// `channelMap` is a path, needed where digits have a channel in place of sector, row and pad. `events` is as for
 /// readEventColumn.
-DigitColumns readDigits(const Hdf5Reader& file, const Detector& detector, const std::string& channelMap,
+DigitColumns readDigits(const DatasetReader& file, const Detector& detector, const std::string& channelMap,
                         std::optional<Events>& events, std::vector<std::string>& warnings);
 DigitColumns digitsFromTable(const Table& table, const Detector& detector, const std::string& channelMap,
                              std::span<const u32> eventOfRow, std::vector<std::string>& warnings);
@@ -20,6 +21,6 @@ DigitColumns digitsFromTable(const Table& table, const Detector& detector, const
 /// `count` digits were on channels without a pad.
 void warnOfUnconnected(const std::string& path, u64 count, std::vector<std::string>& warnings);
 
-void writeDigits(Hdf5Writer& file, const DigitColumns& digits, const std::optional<Events>& events);
+void writeDigits(DatasetWriter& file, const DigitColumns& digits, const std::optional<Events>& events);
 
 }  // namespace driftline

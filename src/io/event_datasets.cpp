@@ -10,17 +10,20 @@
 namespace driftline {
 namespace {
 
-void requireFewEnough(const Hdf5Reader& file, u64 events) {
-  if (events <= maxEvents) return;
-  file.fail(fmt::format("has {}; the limit is {}", counted(events, "event"), withThousands(maxEvents)));
+std::vector<u32> eventIndices(const DatasetReader& file, const Events& events, std::span<const u64> numbers) {
+  std::vector<u32> indices = indicesOfEvents(events, numbers);
+  if (const auto unknown = std::ranges::find(indices, noIndex); unknown != indices.end()) {
+    file.fail(
+        fmt::format("has data of the event {}, which /events/event does not list", numbers[unknown - indices.begin()]));
+  }
+  return indices;
 }
 
 }  // namespace
 
-std::optional<Events> readEvents(const Hdf5Reader& file) {
+std::optional<Events> readEvents(const DatasetReader& file) {
   if (!file.has("/events")) return std::nullopt;
-  const u64 count = file.length("/events/event");
-  requireFewEnough(file, count);
+  const u64 count = file.requireAtMost(file.length("/events/event"), maxEvents, "event");
   const std::vector<u64> numbers = file.read<u64>("/events/event", {count});
   Events events = eventsNamedIn(numbers);
   const std::vector<u32> indices = indicesOfEvents(events, numbers);
@@ -37,16 +40,7 @@ std::optional<Events> readEvents(const Hdf5Reader& file) {
   return events;
 }
 
-std::vector<u32> eventIndices(const Hdf5Reader& file, const Events& events, std::span<const u64> numbers) {
-  std::vector<u32> indices = indicesOfEvents(events, numbers);
-  if (const auto unknown = std::ranges::find(indices, noIndex); unknown != indices.end()) {
-    file.fail(
-        fmt::format("has data of the event {}, which /events/event does not list", numbers[unknown - indices.begin()]));
-  }
-  return indices;
-}
-
-std::vector<u32> readEventColumn(const Hdf5Reader& file, const std::string& group, u64 count,
+std::vector<u32> readEventColumn(const DatasetReader& file, const std::string& group, u64 count,
                                  std::optional<Events>& events) {
   if (file.has(group + "/timestamp") && !(events && file.has("/events/timestamp"))) {
     file.fail(fmt::format("has {}/timestamp, but timestamps belong in /events/timestamp, beside /events/event", group));
@@ -61,16 +55,16 @@ std::vector<u32> readEventColumn(const Hdf5Reader& file, const std::string& grou
   }
   const std::vector<u64> numbers = file.read<u64>(group + "/event", {count});
   if (!events) events = eventsNamedIn(numbers);
-  requireFewEnough(file, events->size());
+  file.requireAtMost(events->size(), maxEvents, "event");
   return eventIndices(file, *events, numbers);
 }
 
-void writeEvents(Hdf5Writer& file, const Events& events) {
+void writeEvents(DatasetWriter& file, const Events& events) {
   file.write("/events/event", events.number);
   if (!events.timestamp.empty()) file.write("/events/timestamp", events.timestamp);
 }
 
-void writeEventColumn(Hdf5Writer& file, const std::string& group, const std::optional<Events>& events,
+void writeEventColumn(DatasetWriter& file, const std::string& group, const std::optional<Events>& events,
                       std::span<const u32> indices) {
   if (events) file.write(group + "/event", valuesAt(events->number, indices));
 }

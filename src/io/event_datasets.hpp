@@ -7,25 +7,23 @@
 #include <vector>
 
 #include "event/frame.hpp"
-#include "io/hdf5_file.hpp"
+#include "io/datasets/dataset_reader.hpp"
+#include "io/datasets/dataset_writer.hpp"
 
 namespace driftline {
 
 /// /events, if the file has it, by rising number.
-std::optional<Events> readEvents(const Hdf5Reader& file);
-
-/// Fails at a number that is not among the events.
-std::vector<u32> eventIndices(const Hdf5Reader& file, const Events& events, std::span<const u64> numbers);
+std::optional<Events> readEvents(const DatasetReader& file);
 
 /// The indices for the `count` rows of "/clusters" or "/digits". Without /events, this also sets `events` to those
 /// that the rows name.
-std::vector<u32> readEventColumn(const Hdf5Reader& file, const std::string& group, u64 count,
+std::vector<u32> readEventColumn(const DatasetReader& file, const std::string& group, u64 count,
                                  std::optional<Events>& events);
 
-void writeEvents(Hdf5Writer& file, const Events& events);
+void writeEvents(DatasetWriter& file, const Events& events);
 
 /// Writes the column `event` of a group, if there are events.
-void writeEventColumn(Hdf5Writer& file, const std::string& group, const std::optional<Events>& events,
+void writeEventColumn(DatasetWriter& file, const std::string& group, const std::optional<Events>& events,
                       std::span<const u32> indices);
 
 }  // namespace driftline

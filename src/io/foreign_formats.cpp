@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "io/column_input.hpp"
+#include "io/datasets/hdf5_reader.hpp"
 #include "support/draft_names.hpp"
 #include "support/error.hpp"
 #include "support/python_process.hpp"
@@ -42,7 +43,7 @@ bool isForeignInput(const std::string& path) {
     return true;
   if (!isHdf5(path)) return false;
   const Hdf5Reader file(path);
-  return !claimsAFormat(file) && !isColumnTable(file);
+  return !claimsAFormat(file) && !columnTableHead(file);
 }
 
 Input readForeignInput(const std::string& path, const FrameOverrides& overrides) {

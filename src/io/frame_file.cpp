@@ -6,10 +6,13 @@
 
 #include "detector/detector_file.hpp"
 #include "detector/detector_text.hpp"
+#include "io/datasets/hdf5_reader.hpp"
+#include "io/datasets/hdf5_writer.hpp"
 #include "io/digit_input.hpp"
 #include "io/event_datasets.hpp"
 #include "io/layer_datasets.hpp"
 #include "io/map_datasets.hpp"
+#include "io/off_detector.hpp"
 #include "support/text.hpp"
 
 namespace driftline {
@@ -18,12 +21,9 @@ namespace {
 constexpr i64 formatVersion = 1;
 constexpr double maxTimeBins = 0x1p53;  // the attribute is read as a double
 
-ClusterColumns readClusters(const Hdf5Reader& file, ClusterColumns clusters) {
+ClusterColumns readClusters(const DatasetReader& file, ClusterColumns clusters) {
   if (!file.has("/clusters")) file.fail("/clusters is missing");
-  const u64 count = file.length("/clusters/sector");
-  if (count > maxClusters) {
-    file.fail(fmt::format("has {}; the limit is {}", counted(count, "cluster"), withThousands(maxClusters)));
-  }
+  const u64 count = file.requireAtMost(file.length("/clusters/sector"), maxClusters, "cluster");
   forEachClusterColumn([&](const std::string& name, auto /*member*/) {
     if (const u64 length = file.length("/clusters/" + name); length != count) {
       file.fail(fmt::format("/clusters/{} has {}, but /clusters/sector has {}", name, counted(length, "value"),
@@ -36,7 +36,7 @@ ClusterColumns readClusters(const Hdf5Reader& file, ClusterColumns clusters) {
   return clusters;
 }
 
-[[noreturn]] void failOutside(const Hdf5Reader& file, const Frame& frame, std::size_t index) {
+[[noreturn]] void failOutside(const DatasetReader& file, const Frame& frame, std::size_t index) {
   const std::vector<Module>& modules = frame.detector.modules;
   const u32 sector = frame.clusters.sector[index];
   const u32 row = frame.clusters.row[index];
@@ -55,33 +55,14 @@ ClusterColumns readClusters(const Hdf5Reader& file, ClusterColumns clusters) {
                         pad, pad / unitsPerPad, row, name, rows[row].pads - 1));
 }
 
-void requireInsideDetector(const Hdf5Reader& file, const Frame& frame) {
-  // A row that does not exist has no pads, so one comparison checks all three columns.
-  std::vector<u32> padEnd(std::size_t{maxModules} * maxRowsPerModule, 0);
-  for (std::size_t sector = 0; sector < frame.detector.modules.size(); ++sector) {
-    const std::vector<PadRow>& rows = frame.detector.modules[sector].rows;
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      padEnd[sector * maxRowsPerModule + row] = rows[row].pads * unitsPerPad;
-    }
-  }
-  const ClusterColumns& clusters = frame.clusters;
-  for (std::size_t i = 0; i < clusters.size(); ++i) {
-    if (clusters.pad[i] >= padEnd[clusters.sector[i] * maxRowsPerModule + clusters.row[i]]) failOutside(file, frame, i);
-  }
-}
-
 }  // namespace
 
 Frame readFrame(const std::string& path, const FrameOverrides& overrides) {
   std::vector<std::string> warnings;
-  return readFrame(path, overrides, warnings);
-}
-
-Frame readFrame(const std::string& path, const FrameOverrides& overrides, std::vector<std::string>& warnings) {
   return readFrame(Hdf5Reader(path), overrides, warnings);
 }
 
-Frame readFrame(const Hdf5Reader& file, const FrameOverrides& overrides, std::vector<std::string>& warnings,
+Frame readFrame(const DatasetReader& file, const FrameOverrides& overrides, std::vector<std::string>& warnings,
                 ClusterColumns spare) {
   requireFormat(file, frameFormat);
   Frame frame = readFrameHeader(file, overrides);
@@ -96,11 +77,11 @@ Frame readFrame(const Hdf5Reader& file, const FrameOverrides& overrides, std::ve
   return frame;
 }
 
-bool startsFromDigits(const Hdf5Reader& file, const FrameOverrides& overrides) {
+bool startsFromDigits(const DatasetReader& file, const FrameOverrides& overrides) {
   return overrides.from ? overrides.from == StartFrom::digits : file.has("/digits") && !file.has("/clusters");
 }
 
-void readFrameRows(const Hdf5Reader& file, const FrameOverrides& overrides, Frame& frame,
+void readFrameRows(const DatasetReader& file, const FrameOverrides& overrides, Frame& frame,
                    std::vector<std::string>& warnings) {
   if (startsFromDigits(file, overrides)) {
     frame.clusters = {};
@@ -108,7 +89,8 @@ void readFrameRows(const Hdf5Reader& file, const FrameOverrides& overrides, Fram
   } else {
     frame.clusters = readClusters(file, std::move(frame.clusters));
     frame.clusters.event = readEventColumn(file, "/clusters", frame.clusters.size(), frame.events);
-    requireInsideDetector(file, frame);
+    if (const auto index = firstOffDetector(frame.detector, frame.clusters, unitsPerPad))
+      failOutside(file, frame, *index);
   }
 }
 
@@ -118,7 +100,7 @@ void writeFrame(OutputFile& output, const Frame& frame) {
   file.close();
 }
 
-void writeFrame(Hdf5Writer& file, const Frame& frame) {
+void writeFrame(DatasetWriter& file, const Frame& frame) {
   writeHeader(file, frameFormat, frame);
   if (frame.digits) writeDigits(file, *frame.digits, frame.events);
   if (!frame.digits || frame.clusters.size() > 0) writeClusters(file, frame.clusters, frame.events);
@@ -136,7 +118,7 @@ std::optional<Readout> readoutNamed(std::string_view name) {
   return std::nullopt;
 }
 
-void requireFormat(const Hdf5Reader& file, std::string_view format) {
+void requireFormat(const DatasetReader& file, std::string_view format) {
   if (!file.hasAttribute("format")) file.fail(fmt::format("has no attribute 'format', which must be '{}'", format));
   if (const std::string found = file.textAttribute("format"); found != format) {
     file.fail(fmt::format("has the format {}, but '{}' is needed", excerpt(found), format));
@@ -146,13 +128,13 @@ void requireFormat(const Hdf5Reader& file, std::string_view format) {
   }
 }
 
-Readout readReadout(const Hdf5Reader& file) {
+Readout readReadout(const DatasetReader& file) {
   const std::string name = file.textAttribute("readout");
   if (const std::optional<Readout> readout = readoutNamed(name)) return *readout;
   file.fail(fmt::format("the attribute 'readout' is {}, but must be 'triggered' or 'continuous'", excerpt(name)));
 }
 
-double readField(const Hdf5Reader& file) {
+double readField(const DatasetReader& file) {
   const double bz = file.numberAttribute("bz");
   if (std::abs(bz) > maxFieldTesla) {
     file.fail(fmt::format("the attribute 'bz' is {}, beyond the limit of {} tesla", bz, maxFieldTesla));
@@ -160,7 +142,7 @@ double readField(const Hdf5Reader& file) {
   return bz;
 }
 
-u64 readTimeBins(const Hdf5Reader& file) {
+u64 readTimeBins(const DatasetReader& file) {
   const double bins = file.numberAttribute("n_time_bins");
   if (bins < 0 || bins > maxTimeBins || bins != std::floor(bins)) {
     file.fail(fmt::format("the attribute 'n_time_bins' is {}, but must be a whole number from 0 to 2^53", bins));
@@ -168,7 +150,7 @@ u64 readTimeBins(const Hdf5Reader& file) {
   return static_cast<u64>(bins);
 }
 
-Frame readFrameHeader(const Hdf5Reader& file, const FrameOverrides& overrides) {
+Frame readFrameHeader(const DatasetReader& file, const FrameOverrides& overrides) {
   Frame frame;
   frame.detector =
       overrides.detector ? *overrides.detector : parseDetector(file.text("/detector"), file.path() + ":/detector");
@@ -179,7 +161,7 @@ Frame readFrameHeader(const Hdf5Reader& file, const FrameOverrides& overrides) {
   return frame;
 }
 
-void writeHeader(Hdf5Writer& file, std::string_view format, const Frame& frame) {
+void writeHeader(DatasetWriter& file, std::string_view format, const Frame& frame) {
   file.setAttribute("format", std::string(format));
   file.setAttribute("version", formatVersion);
   file.setAttribute("readout", std::string(readoutName(frame.readout)));
@@ -191,7 +173,7 @@ void writeHeader(Hdf5Writer& file, std::string_view format, const Frame& frame) 
   file.writeText("/detector", format == frameFormat ? frame.detector.toml : calibratedToml(frame.detector));
 }
 
-void writeClusters(Hdf5Writer& file, const ClusterColumns& clusters, const std::optional<Events>& events) {
+void writeClusters(DatasetWriter& file, const ClusterColumns& clusters, const std::optional<Events>& events) {
   writeEventColumn(file, "/clusters", events, clusters.event);
   forEachClusterColumn(
       [&](const std::string& name, auto member) { file.write("/clusters/" + name, clusters.*member); });

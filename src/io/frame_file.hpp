@@ -6,8 +6,10 @@
 #include <string_view>
 
 #include "event/frame.hpp"
-#include "io/calibration_paths.hpp"
-#include "io/hdf5_file.hpp"
+#include "io/calibration/calibration_paths.hpp"
+#include "io/datasets/dataset_reader.hpp"
+#include "io/datasets/dataset_writer.hpp"
+#include "support/files.hpp"
 
 namespace driftline {
 
@@ -26,22 +28,21 @@ struct FrameOverrides {
 
 /// Reads and checks a frame. It never looks at /truth. It reads either the clusters or the digits.
 Frame readFrame(const std::string& path, const FrameOverrides& overrides = {});
-Frame readFrame(const std::string& path, const FrameOverrides& overrides, std::vector<std::string>& warnings);
 /// The memory of `spare` is reused.
-Frame readFrame(const Hdf5Reader& file, const FrameOverrides& overrides, std::vector<std::string>& warnings,
+Frame readFrame(const DatasetReader& file, const FrameOverrides& overrides, std::vector<std::string>& warnings,
                 ClusterColumns spare = {});
 
-bool startsFromDigits(const Hdf5Reader& file, const FrameOverrides& overrides);
+bool startsFromDigits(const DatasetReader& file, const FrameOverrides& overrides);
 
 /// The part of readFrame that reads and checks the clusters or the digits, for a frame that has its header and events.
-void readFrameRows(const Hdf5Reader& file, const FrameOverrides& overrides, Frame& frame,
+void readFrameRows(const DatasetReader& file, const FrameOverrides& overrides, Frame& frame,
                    std::vector<std::string>& warnings);
 
 /// The caller commits the output.
 void writeFrame(OutputFile& output, const Frame& frame);
 
 /// The same into an open file, to which the caller may add.
-void writeFrame(Hdf5Writer& file, const Frame& frame);
+void writeFrame(DatasetWriter& file, const Frame& frame);
 
 std::string_view readoutName(Readout readout);
 std::optional<Readout> readoutNamed(std::string_view name);
@@ -49,19 +50,19 @@ std::optional<Readout> readoutNamed(std::string_view name);
 // The rest is shared with tracks files.
 
 /// Throws unless the file has this format, in a version that we know.
-void requireFormat(const Hdf5Reader& file, std::string_view format);
+void requireFormat(const DatasetReader& file, std::string_view format);
 
-Readout readReadout(const Hdf5Reader& file);
-double readField(const Hdf5Reader& file);
-u64 readTimeBins(const Hdf5Reader& file);
+Readout readReadout(const DatasetReader& file);
+double readField(const DatasetReader& file);
+u64 readTimeBins(const DatasetReader& file);
 
 /// A frame with the attributes and the detector, and no clusters or maps.
-Frame readFrameHeader(const Hdf5Reader& file, const FrameOverrides& overrides = {});
+Frame readFrameHeader(const DatasetReader& file, const FrameOverrides& overrides = {});
 
 /// Writes the format, the frame's attributes, its events and the detector.
-void writeHeader(Hdf5Writer& file, std::string_view format, const Frame& frame);
+void writeHeader(DatasetWriter& file, std::string_view format, const Frame& frame);
 
-void writeClusters(Hdf5Writer& file, const ClusterColumns& clusters, const std::optional<Events>& events);
+void writeClusters(DatasetWriter& file, const ClusterColumns& clusters, const std::optional<Events>& events);
 
 /// Calls `visit(name, member)` for each column of clusters but `event`, with a pointer to the member.
 template <class Visit>

@@ -8,17 +8,11 @@
 #include "io/digit_input.hpp"
 #include "io/input.hpp"
 #include "io/layer_datasets.hpp"
-#include "support/text.hpp"
 
 namespace driftline {
 namespace {
 
 constexpr u64 eventNumbersAtOnce = 1U << 18U;
-
-u64 requireAtMost(const Hdf5Reader& file, u64 count, u64 limit, std::string_view noun) {
-  if (count > limit) file.fail(fmt::format("has {}; the limit is {}", counted(count, noun), withThousands(limit)));
-  return count;
-}
 
 }  // namespace
 
@@ -28,10 +22,10 @@ FramePieces::FramePieces(const std::string& path, FrameOverrides overrides, bool
   const bool fromDigits = startsFromDigits(file_, overrides_);
   group_ = fromDigits ? "/digits" : "/clusters";
   if (!file_.has(group_)) file_.fail(group_ + " is missing");
-  size_.rows = fromDigits ? requireAtMost(file_, file_.length("/digits/adc"), maxDigits, "digit")
-                          : requireAtMost(file_, file_.length("/clusters/sector"), maxClusters, "cluster");
+  size_.rows = fromDigits ? file_.requireAtMost(file_.length("/digits/adc"), maxDigits, "digit")
+                          : file_.requireAtMost(file_.length("/clusters/sector"), maxClusters, "cluster");
   if (withLayerHits && file_.has("/layer_hits")) {
-    size_.layerHits = requireAtMost(file_, file_.length("/layer_hits/layer"), maxLayerHits, "layer hit");
+    size_.layerHits = file_.requireAtMost(file_.length("/layer_hits/layer"), maxLayerHits, "layer hit");
   }
   file_.select(group_, size_.rows, 0, 0);
   std::vector<std::string> none;
@@ -61,7 +55,7 @@ void FramePieces::listEvents() {
     std::vector<u64> both;
     std::ranges::set_union(known, named.number, std::back_inserter(both));
     known = std::move(both);
-    requireAtMost(file_, known.size(), maxEvents, "event");
+    file_.requireAtMost(known.size(), maxEvents, "event");
   }
 }
 

@@ -3,8 +3,8 @@
 #include <functional>
 
 #include "chain/stretches/pieces.hpp"
+#include "io/datasets/hdf5_pieces.hpp"
 #include "io/frame_file.hpp"
-#include "io/hdf5_pieces.hpp"
 
 namespace driftline {
 

@@ -1,40 +1,14 @@
 #include "io/global_datasets.hpp"
 
-#include <functional>
-
 #include "detector/identifier_text.hpp"
+#include "io/datasets/column_writer.hpp"
 
 namespace driftline {
 namespace {
 
-/// Writes one dataset for each member of a list of records.
-template <class Record>
-struct ColumnWriter {
-  Hdf5Writer& file;
-  std::string group;
-  const std::vector<Record>& records;
-
-  template <class Get>
-  void operator()(const char* name, Get get) const {
-    using Member = std::remove_cvref_t<std::invoke_result_t<Get, const Record&>>;
-    std::vector<std::remove_extent_t<Member>> values;
-    Shape shape{records.size()};
-    if constexpr (std::is_array_v<Member>) shape.push_back(std::extent_v<Member>);
-    for (const Record& record : records) {
-      const Member& member = std::invoke(get, record);
-      if constexpr (std::is_array_v<Member>) {
-        values.insert(values.end(), std::begin(member), std::end(member));
-      } else {
-        values.push_back(member);
-      }
-    }
-    file.write(group + name, values, shape);
-  }
-};
-
 constexpr auto t0InBins = [](const auto& record) { return static_cast<double>(record.t0) / instantsPerBin; };
 
-void writeStates(Hdf5Writer& file, const std::vector<GlobalTrack>& tracks) {
+void writeStates(DatasetWriter& file, const std::vector<GlobalTrack>& tracks) {
   std::vector<PlaneState> states(tracks.size());
   for (std::size_t i = 0; i < tracks.size(); ++i) states[i] = tracks[i].atBeam;
   const ColumnWriter<PlaneState> column{file, "/global/", states};
@@ -48,7 +22,7 @@ void writeStates(Hdf5Writer& file, const std::vector<GlobalTrack>& tracks) {
   column("cov", &PlaneState::covariance);
 }
 
-void writeVertices(Hdf5Writer& file, const std::vector<Vertex>& vertices) {
+void writeVertices(DatasetWriter& file, const std::vector<Vertex>& vertices) {
   const ColumnWriter<Vertex> column{file, "/vertices/", vertices};
   column("t0", t0InBins);
   column("t0_error", &Vertex::t0Error);
@@ -63,7 +37,7 @@ void writeVertices(Hdf5Writer& file, const std::vector<Vertex>& vertices) {
 
 }  // namespace
 
-void writeGlobalTracks(Hdf5Writer& file, const GlobalTracks& matches, std::size_t layers) {
+void writeGlobalTracks(DatasetWriter& file, const GlobalTracks& matches, std::size_t layers) {
   const ColumnWriter<GlobalTrack> column{file, "/global/", matches.tracks};
   column("track", [](const GlobalTrack& track) { return track.id.index(); });
   column("id", [](const GlobalTrack& track) { return track.id.bits(); });

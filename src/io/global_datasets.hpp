@@ -2,10 +2,10 @@
 #pragma once
 
 #include "event/global_tracks.hpp"
-#include "io/hdf5_file.hpp"
+#include "io/datasets/dataset_writer.hpp"
 
 namespace driftline {
 
-void writeGlobalTracks(Hdf5Writer& file, const GlobalTracks& matches, std::size_t layers);
+void writeGlobalTracks(DatasetWriter& file, const GlobalTracks& matches, std::size_t layers);
 
 }  // namespace driftline

@@ -18,7 +18,7 @@ struct Input {
   std::vector<std::string> warnings;
 };
 
-void warnOfUnusedFieldMap(const Hdf5Reader& file, const Frame& frame, std::vector<std::string>& warnings);
+void warnOfUnusedFieldMap(const DatasetReader& file, const Frame& frame, std::vector<std::string>& warnings);
 
 /// The file's content says which kind it is, not its name.
 Input readInput(const std::string& path, const FrameOverrides& overrides);

@@ -10,7 +10,7 @@ namespace driftline {
 namespace {
 
 template <class T>
-std::vector<T> readBounded(const Hdf5Reader& file, const std::string& name, u64 count, double limit) {
+std::vector<T> readBounded(const DatasetReader& file, const std::string& name, u64 count, double limit) {
   std::vector<T> values = file.read<T>(name, {count});
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (std::abs(values[i]) <= limit) continue;
@@ -21,12 +21,9 @@ std::vector<T> readBounded(const Hdf5Reader& file, const std::string& name, u64 
 
 }  // namespace
 
-LayerHitColumns readLayerHits(const Hdf5Reader& file, const Detector& detector) {
+LayerHitColumns readLayerHits(const DatasetReader& file, const Detector& detector) {
   if (!file.has("/layer_hits")) return {};
-  const u64 count = file.length("/layer_hits/layer");
-  if (count > maxLayerHits) {
-    file.fail(fmt::format("has {}; the limit is {}", counted(count, "layer hit"), withThousands(maxLayerHits)));
-  }
+  const u64 count = file.requireAtMost(file.length("/layer_hits/layer"), maxLayerHits, "layer hit");
   LayerHitColumns hits{.layer = file.read<u8>("/layer_hits/layer", {count}),
                        .phi = readBounded<f32>(file, "/layer_hits/phi", count, 7),
                        .z = readBounded<f32>(file, "/layer_hits/z", count, 1e6),
@@ -39,7 +36,7 @@ LayerHitColumns readLayerHits(const Hdf5Reader& file, const Detector& detector) 
   return hits;
 }
 
-void writeLayerHits(Hdf5Writer& file, const LayerHitColumns& hits) {
+void writeLayerHits(DatasetWriter& file, const LayerHitColumns& hits) {
   file.write("/layer_hits/layer", hits.layer);
   file.write("/layer_hits/phi", hits.phi);
   file.write("/layer_hits/z", hits.z);

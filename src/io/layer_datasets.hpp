@@ -2,13 +2,14 @@
 #pragma once
 
 #include "event/frame.hpp"
-#include "io/hdf5_file.hpp"
+#include "io/datasets/dataset_reader.hpp"
+#include "io/datasets/dataset_writer.hpp"
 
 namespace driftline {
 
 /// Checks them against the detector. Empty if the file has none.
-LayerHitColumns readLayerHits(const Hdf5Reader& file, const Detector& detector);
+LayerHitColumns readLayerHits(const DatasetReader& file, const Detector& detector);
 
-void writeLayerHits(Hdf5Writer& file, const LayerHitColumns& hits);
+void writeLayerHits(DatasetWriter& file, const LayerHitColumns& hits);
 
 }  // namespace driftline

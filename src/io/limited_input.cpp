@@ -5,6 +5,7 @@
 
 #include "chain/stretches/memory_plan.hpp"
 #include "io/column_input.hpp"
+#include "io/datasets/hdf5_reader.hpp"
 #include "io/foreign_formats.hpp"
 #include "support/named_failure.hpp"
 
@@ -49,6 +50,5 @@ std::unique_ptr<FramePieces> openUnderLimit(const std::string& path, const Frame
 void refuseForeignOutput(const std::string& path, u32 limitMib) {
   if (limitMib != 0 && isForeignOutput(path)) failForForeignFile(path);
 }
-
 
 }  // namespace driftline

@@ -15,7 +15,7 @@ constexpr u64 maxMapPoints = u64{1} << 24;
 constexpr double maxCoordinate = 1e5;    // cm
 constexpr double maxDisplacement = 100;  // cm
 
-std::vector<f32> readValues(const Hdf5Reader& file, const std::string& name, const Shape& shape, double limit) {
+std::vector<f32> readValues(const DatasetReader& file, const std::string& name, const Shape& shape, double limit) {
   u64 count = 1;
   for (const u64 extent : shape) count *= extent;
   if (count > maxMapPoints) {
@@ -36,7 +36,7 @@ double axisPoint(const MapAxis& axis, u32 index) {
   return axis.first + (static_cast<double>(axis.last) - axis.first) * index / (axis.points - 1);
 }
 
-MapAxis readAxis(const Hdf5Reader& file, const std::string& name) {
+MapAxis readAxis(const DatasetReader& file, const std::string& name) {
   const u64 count = file.length(name);
   if (count < 2 || count > maxAxisPoints) {
     file.fail(fmt::format("{} has {}; 2 to {} are allowed", name, counted(count, "point"), maxAxisPoints));
@@ -52,7 +52,7 @@ MapAxis readAxis(const Hdf5Reader& file, const std::string& name) {
   return axis;
 }
 
-void writeAxis(Hdf5Writer& file, const std::string& name, const MapAxis& axis) {
+void writeAxis(DatasetWriter& file, const std::string& name, const MapAxis& axis) {
   std::vector<f32> points(axis.points);
   for (u32 i = 0; i < axis.points; ++i) points[i] = static_cast<f32>(axisPoint(axis, i));
   file.write(name, points);
@@ -63,7 +63,7 @@ Shape shapeOf(const DistortionMap& map) { return {2, map.r.points, map.phi.point
 
 }  // namespace
 
-FieldMap readFieldMap(const Hdf5Reader& file) {
+FieldMap readFieldMap(const DatasetReader& file) {
   FieldMap map;
   map.r = readAxis(file, "/field_map/r");
   map.z = readAxis(file, "/field_map/z");
@@ -72,7 +72,7 @@ FieldMap readFieldMap(const Hdf5Reader& file) {
   return map;
 }
 
-DistortionMap readDistortionMap(const Hdf5Reader& file) {
+DistortionMap readDistortionMap(const DatasetReader& file) {
   DistortionMap map;
   map.r = readAxis(file, "/distortion_map/r");
   map.phi = readAxis(file, "/distortion_map/phi");
@@ -83,14 +83,14 @@ DistortionMap readDistortionMap(const Hdf5Reader& file) {
   return map;
 }
 
-void writeFieldMap(Hdf5Writer& file, const FieldMap& map) {
+void writeFieldMap(DatasetWriter& file, const FieldMap& map) {
   writeAxis(file, "/field_map/r", map.r);
   writeAxis(file, "/field_map/z", map.z);
   file.write("/field_map/br", map.br, shapeOf(map));
   file.write("/field_map/bz", map.bz, shapeOf(map));
 }
 
-void writeDistortionMap(Hdf5Writer& file, const DistortionMap& map) {
+void writeDistortionMap(DatasetWriter& file, const DistortionMap& map) {
   writeAxis(file, "/distortion_map/r", map.r);
   writeAxis(file, "/distortion_map/phi", map.phi);
   writeAxis(file, "/distortion_map/abs_z", map.absZ);

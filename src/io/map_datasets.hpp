@@ -2,13 +2,14 @@
 #pragma once
 
 #include "event/frame.hpp"
-#include "io/hdf5_file.hpp"
+#include "io/datasets/dataset_reader.hpp"
+#include "io/datasets/dataset_writer.hpp"
 
 namespace driftline {
 
-FieldMap readFieldMap(const Hdf5Reader& file);
-DistortionMap readDistortionMap(const Hdf5Reader& file);
-void writeFieldMap(Hdf5Writer& file, const FieldMap& map);
-void writeDistortionMap(Hdf5Writer& file, const DistortionMap& map);
+FieldMap readFieldMap(const DatasetReader& file);
+DistortionMap readDistortionMap(const DatasetReader& file);
+void writeFieldMap(DatasetWriter& file, const FieldMap& map);
+void writeDistortionMap(DatasetWriter& file, const DistortionMap& map);
 
 }  // namespace driftline

@@ -24,7 +24,7 @@ GlobalPlacements placementsOf(const Detector& detector, const std::vector<Track>
   return placements;
 }
 
-void writePlacements(Hdf5Writer& file, const Detector& detector, const std::vector<Track>& tracks) {
+void writePlacements(DatasetWriter& file, const Detector& detector, const std::vector<Track>& tracks) {
   const TrackingFrame frame = trackingFrame(detector);
   std::vector<double> axes;
   for (const Vector3 axis : {frame.x, frame.y, frame.z}) {

@@ -5,7 +5,7 @@
 
 #include "detector/detector.hpp"
 #include "event/track.hpp"
-#include "io/hdf5_file.hpp"
+#include "io/datasets/dataset_writer.hpp"
 
 namespace driftline {
 
@@ -17,6 +17,6 @@ struct GlobalPlacements {
 GlobalPlacements placementsOf(const Detector& detector, const std::vector<Track>& tracks);
 
 /// The attribute `tracking_frame`, /tracks/position, /tracks/direction and /calibration.
-void writePlacements(Hdf5Writer& file, const Detector& detector, const std::vector<Track>& tracks);
+void writePlacements(DatasetWriter& file, const Detector& detector, const std::vector<Track>& tracks);
 
 }  // namespace driftline

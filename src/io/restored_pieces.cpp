@@ -3,8 +3,8 @@
 #include "archive/stretch_reader.hpp"
 #include "chain/stretches/canonical_merge.hpp"
 #include "chain/stretches/memory_plan.hpp"
+#include "io/datasets/hdf5_pieces.hpp"
 #include "io/frame_file.hpp"
-#include "io/hdf5_pieces.hpp"
 
 namespace driftline {
 

@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "event/events.hpp"
-#include "io/table_row.hpp"
+#include "io/tables/table_row.hpp"
 #include "support/text.hpp"
 
 namespace driftline {
 
 std::vector<u32> takeEvents(const Table& table, Frame& frame) {
   const std::vector<i64>& stamps = table.timestamp;
-  const bool namesNoEvents = table.rows() == 0 && std::ranges::count(table.columns, Column::event) > 0;
+  const bool namesNoEvents = table.rows() == 0 && table.has(Column::event);
   if (table.event.empty() && !namesNoEvents) {
     if (stamps.empty()) return {};
     frame.timestamp = stamps.front();

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "event/frame.hpp"
-#include "io/table.hpp"
+#include "io/tables/table.hpp"
 
 namespace driftline {
 

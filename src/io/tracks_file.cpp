@@ -5,11 +5,12 @@
 #include <type_traits>
 
 #include "event/events.hpp"
+#include "io/datasets/column_writer.hpp"
+#include "io/datasets/hdf5_reader.hpp"
 #include "io/event_datasets.hpp"
-#include "io/flood_datasets.hpp"
 #include "io/global_datasets.hpp"
 #include "io/placement_datasets.hpp"
-#include "io/residual_columns.hpp"
+#include "io/row_datasets.hpp"
 #include "io/track_columns.hpp"
 #include "support/reused_memory.hpp"
 #include "support/version.hpp"
@@ -44,7 +45,7 @@ struct GatheredColumn {
 };
 
 /// Fetching the tracks from memory costs more than writing them, so one pass over them gathers a group of columns.
-void writeColumns(Hdf5Writer& file, std::span<const Track> tracks) {
+void writeColumns(DatasetWriter& file, std::span<const Track> tracks) {
   constexpr std::size_t groupBytes = 64;
   constexpr std::size_t tracksInCache = 256;
   std::vector<u8> values;
@@ -74,7 +75,7 @@ void writeColumns(Hdf5Writer& file, std::span<const Track> tracks) {
 }
 
 /// Columns that the file lacks stay zero: other programs write only those that the format requires.
-void readColumns(const Hdf5Reader& file, std::vector<Track>& tracks) {
+void readColumns(const DatasetReader& file, std::vector<Track>& tracks) {
   const Track model{};
   forEachTrackColumn(model, [&]<class Member>(const std::string& name, const Member& member) {
     if (!file.has("/tracks/" + name)) return;
@@ -87,13 +88,8 @@ void readColumns(const Hdf5Reader& file, std::vector<Track>& tracks) {
   });
 }
 
-void writeCollisions(Hdf5Writer& file, const std::vector<Collision>& collisions) {
-  const auto column = [&](const std::string& name, auto valueOf) {
-    std::vector<std::remove_cvref_t<std::invoke_result_t<decltype(valueOf), const Collision&>>> values(
-        collisions.size());
-    std::ranges::transform(collisions, values.begin(), valueOf);
-    file.write("/collisions/" + name, values);
-  };
+void writeCollisions(DatasetWriter& file, const std::vector<Collision>& collisions) {
+  const ColumnWriter<Collision> column{file, "/collisions/", collisions};
   column("t0", [](const Collision& collision) { return static_cast<double>(collision.ticks) / unitsPerTimeBin; });
   column("x", &Collision::x);
   column("y", &Collision::y);
@@ -103,7 +99,7 @@ void writeCollisions(Hdf5Writer& file, const std::vector<Collision>& collisions)
 
 /// Where a table had points that belong to no row, /clusters still has an entry for each of its rows, so that `hits`
 /// index both.
-void writeClustersByTableRow(Hdf5Writer& file, const Input& input) {
+void writeClustersByTableRow(DatasetWriter& file, const Input& input) {
   const auto spread = [&]<class T>(const std::vector<T>& values) {
     std::vector<T> byRow(values.size() + input.strayPoints);
     for (std::size_t i = 0; i < values.size(); ++i) byRow[input.tableRow[i]] = values[i];
@@ -118,58 +114,47 @@ void writeClustersByTableRow(Hdf5Writer& file, const Input& input) {
 
 }  // namespace
 
-void writeTracks(OutputFile& output, const Input& input, const TrackTableView& table,
-                 const TracksFileOptions& options) {
-  Hdf5Writer file(output);
-  writeTracks(file, input, table, options);
-  file.close();
-}
-
-void writeTracksHeader(Hdf5Writer& file, const Frame& frame, const std::string& settings) {
+void writeTracksHeader(DatasetWriter& file, const Frame& frame, const std::string& settings) {
   writeHeader(file, tracksFormat, frame);
   file.setAttribute("release", std::string(releaseVersion()));
   file.writeText("/settings", settings);
 }
 
-void writeTrackRows(Hdf5Writer& file, const Frame& frame, const TrackTableView& table, const std::vector<u32>& events) {
-  writeColumns(file, table.tracks);
-  writePlacements(file, frame.detector, table.tracks);
+void writeTrackRows(DatasetWriter& file, const Frame& frame, const Reconstruction& result,
+                    const std::vector<u32>& events) {
+  writeColumns(file, result.tracks);
+  writePlacements(file, frame.detector, result.tracks);
   writeEventColumn(file, "/tracks", frame.events, events);
   if (frame.events && !frame.events->timestamp.empty()) {
     file.write("/tracks/timestamp", valuesAt(frame.events->timestamp, events));
   }
-  writeCollisions(file, table.collisions);
-  file.write("/tracks/hit_offset", std::vector<u64>(table.hitOffset.begin(), table.hitOffset.end()));
+  writeCollisions(file, result.collisions);
+  file.write("/tracks/hit_offset", std::vector<u64>(result.hitOffset.begin(), result.hitOffset.end()));
 }
 
-void writeCounts(Hdf5Writer& file, const Counts& counts) {
+void writeCounts(DatasetWriter& file, const Counts& counts) {
   for (const auto& [name, count] : counts) file.write("/counts/" + name, std::vector<u64>{count});
 }
 
-void writeResiduals(Hdf5Writer& file, const Detector& detector, const std::vector<Residual>& residuals,
-                    const std::vector<u32>& tableRow) {
-  forEachResidualColumn(detector, residuals, tableRow,
-                        [&](const std::string& name, const auto& values) { file.write("/residuals/" + name, values); });
-}
-
-void writeTracks(Hdf5Writer& file, const Input& input, const TrackTableView& table, const TracksFileOptions& options) {
+void writeTracks(DatasetWriter& file, const Input& input, const Reconstruction& result,
+                 const TracksFileOptions& options) {
   writeTracksHeader(file, input.frame, options.settings);
-  writeTrackRows(file, input.frame, table, eventsOfTracks(input.frame.clusters.event, table.hitOffset, table.hits));
+  writeTrackRows(file, input.frame, result, eventsOfTracks(input.frame.clusters.event, result.hitOffset, result.hits));
   if (input.strayPoints == 0) {
-    file.write("/tracks/hits", table.hits);
+    file.write("/tracks/hits", result.hits);
     if (options.withClusters) writeClusters(file, input.frame.clusters, input.frame.events);
   } else {
-    std::vector<u32> rows = table.hits;
+    std::vector<u32> rows = result.hits;
     for (u32& hit : rows) hit = input.tableRow[hit];
     file.write("/tracks/hits", rows);
     if (options.withClusters) writeClustersByTableRow(file, input);
   }
-  if (options.counts != nullptr) writeCounts(file, *options.counts);
-  if (options.residuals != nullptr) writeResiduals(file, input.frame.detector, *options.residuals, input.tableRow);
-  if (options.floods != nullptr) writeFloods(file, input.frame, *options.floods);
-  if (options.withArchiveHits) file.write("/tracks/archive_hits", table.archiveHits);
-  if (!table.matches.sources.empty() && input.frame.layerHits.size() > 0)
-    writeGlobalTracks(file, table.matches, input.frame.detector.layers.size());
+  writeCounts(file, result.counts);
+  if (options.withResiduals) writeResiduals(file, input.frame.detector, result.residuals, input.tableRow);
+  writeFloods(file, input.frame, result.floods);
+  if (options.withArchiveHits) file.write("/tracks/archive_hits", result.archiveHits);
+  if (!result.matches.sources.empty() && input.frame.layerHits.size() > 0)
+    writeGlobalTracks(file, result.matches, input.frame.detector.layers.size());
 }
 
 TrackTable readTracks(const std::string& path) {

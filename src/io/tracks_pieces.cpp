@@ -1,7 +1,7 @@
 #include "io/tracks_pieces.hpp"
 
-#include "io/flood_datasets.hpp"
 #include "io/global_datasets.hpp"
+#include "io/row_datasets.hpp"
 #include "io/tracks_file.hpp"
 
 namespace driftline {
@@ -13,9 +13,7 @@ TracksPieces::TracksPieces(OutputFile& output, const Frame& header, const std::s
 }
 
 void TracksPieces::addTracks(const Reconstruction& piece, const std::vector<u32>& events) {
-  writeTrackRows(file_, header_,
-                 {piece.tracks, piece.hitOffset, piece.hits, piece.archiveHits, piece.collisions, piece.matches},
-                 events);
+  writeTrackRows(file_, header_, piece, events);
   file_.write("/tracks/hits", piece.hits);
   if (withResiduals_) writeResiduals(file_, header_.detector, piece.residuals, {});
   if (withMatches_) writeGlobalTracks(file_, piece.matches, header_.detector.layers.size());

@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "io/datasets/hdf5_writer.hpp"
 #include "io/frame_file.hpp"
 #include "simulation/simulation.hpp"
 
@@ -7,14 +8,14 @@ namespace driftline {
 namespace {
 
 template <class T, class Get>
-void writeColumn(Hdf5Writer& file, const std::string& name, const Truth& truth, const Get& get) {
+void writeColumn(DatasetWriter& file, const std::string& name, const Truth& truth, const Get& get) {
   std::vector<T> values;
   values.reserve(truth.particles.size());
   for (const TrueParticle& particle : truth.particles) values.push_back(static_cast<T>(get(particle)));
   file.write("/truth/particles/" + name, values);
 }
 
-void writeVectors(Hdf5Writer& file, const std::string& prefix, const Truth& truth,
+void writeVectors(DatasetWriter& file, const std::string& prefix, const Truth& truth,
                   Vector3 (*get)(const TrueParticle&)) {
   writeColumn<f32>(file, prefix + "x", truth, [&](const TrueParticle& particle) { return get(particle).x; });
   writeColumn<f32>(file, prefix + "y", truth, [&](const TrueParticle& particle) { return get(particle).y; });

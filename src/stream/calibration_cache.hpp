@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/calibration.hpp"
+#include "io/calibration/calibration.hpp"
 
 namespace driftline {
 

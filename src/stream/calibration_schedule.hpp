@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "chain/settings.hpp"
-#include "io/calibration_paths.hpp"
-#include "io/interval_table.hpp"
+#include "io/calibration/calibration_paths.hpp"
+#include "io/calibration/interval_table.hpp"
 #include "stream/timestamps.hpp"
 
 namespace driftline {

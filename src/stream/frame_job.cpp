@@ -6,13 +6,14 @@
 
 #include "event/floods.hpp"
 #include "io/archived_input.hpp"
+#include "io/datasets/hdf5_reader.hpp"
 #include "io/layer_datasets.hpp"
 #include "io/tracks_file.hpp"
 #include "stream/timestamps.hpp"
 #include "support/error.hpp"
+#include "support/named_failure.hpp"
 #include "support/settings_text.hpp"
 #include "support/text.hpp"
-#include "support/named_failure.hpp"
 
 namespace driftline {
 namespace {
@@ -114,14 +115,13 @@ void finishFrameJob(FrameJob& job) {
   if (frame.digits) frame.clusters = columnsOf(frame.detector, job.result.foundClusters, job.result.foundEvents);
 }
 
-void writeTracksOfJob(Hdf5Writer& file, const RecoPlan& plan, const FrameJob& job) {
-  const Reconstruction& result = job.result;
+void writeTracksOfJob(DatasetWriter& file, const RecoPlan& plan, const FrameJob& job) {
   Settings settings = job.settings;
-  writeTracks(file, job.input,
-              {result.tracks, result.hitOffset, result.hits, result.archiveHits, result.collisions, result.matches},
-              {formatSettings(describe(settings)), plan.wanted.archive,
-               plan.writeClusters || plan.wanted.residuals || job.input.frame.digits.has_value(), &result.counts,
-               plan.wanted.residuals ? &result.residuals : nullptr, &result.floods});
+  writeTracks(file, job.input, job.result,
+              {.settings = formatSettings(describe(settings)),
+               .withArchiveHits = plan.wanted.archive,
+               .withClusters = plan.writeClusters || plan.wanted.residuals || job.input.frame.digits.has_value(),
+               .withResiduals = plan.wanted.residuals});
 }
 
 }  // namespace driftline

@@ -52,6 +52,6 @@ void reconstructFrameJob(Queue& queue, const RecoPlan& plan, FrameJob& job);
 /// Warns of what was left out, and puts the clusters that were found in digits into the frame.
 void finishFrameJob(FrameJob& job);
 
-void writeTracksOfJob(Hdf5Writer& file, const RecoPlan& plan, const FrameJob& job);
+void writeTracksOfJob(DatasetWriter& file, const RecoPlan& plan, const FrameJob& job);
 
 }  // namespace driftline

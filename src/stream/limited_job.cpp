@@ -5,8 +5,8 @@
 #include "io/archive_file.hpp"
 #include "io/limited_input.hpp"
 #include "io/tracks_pieces.hpp"
-#include "support/settings_text.hpp"
 #include "support/named_failure.hpp"
+#include "support/settings_text.hpp"
 
 namespace driftline {
 namespace {

@@ -7,6 +7,7 @@
 #include <future>
 #include <set>
 
+#include "io/datasets/hdf5_writer.hpp"
 #include "io/foreign_formats.hpp"
 #include "io/limited_input.hpp"
 #include "stream/joined_archive.hpp"

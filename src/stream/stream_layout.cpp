@@ -6,7 +6,7 @@
 
 #include "backends/cpu/host_memory.hpp"
 #include "io/archive_file.hpp"
-#include "io/hdf5_file.hpp"
+#include "io/datasets/hdf5_library.hpp"
 
 namespace driftline {
 namespace {

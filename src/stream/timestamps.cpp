@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "io/datasets/hdf5_reader.hpp"
 #include "io/event_datasets.hpp"
 #include "io/frame_file.hpp"
 

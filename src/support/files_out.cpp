@@ -9,18 +9,16 @@
 #include <random>
 #include <utility>
 
+#include "support/descriptors.hpp"
 #include "support/draft_names.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/output_paths.hpp"
-#include "support/descriptors.hpp"
 
 namespace driftline {
 namespace {
 
 namespace fs = std::filesystem;
-
-
 
 /// Lets the disk work while we do, so that less is left for the flush. A hint, which may be refused.
 void beginFlushing(int descriptor, std::size_t newBytes) {
@@ -87,7 +85,9 @@ void OutputFile::write(std::span<const u8> bytes) {
   beginFlushing(descriptor_, bytes.size());
 }
 
-void OutputFile::write(std::string_view text) { write(std::span(reinterpret_cast<const u8*>(text.data()), text.size())); }
+void OutputFile::write(std::string_view text) {
+  write(std::span(reinterpret_cast<const u8*>(text.data()), text.size()));
+}
 
 void OutputFile::writeAt(u64 offset, std::span<const u8> bytes) {
   draftPath();

@@ -7,7 +7,8 @@
 
 namespace driftline {
 
-/// Returns `work()`, and puts the input's name before a failure that does not begin with it. A wrong call passes as it is.
+/// Returns `work()`, and puts the input's name before a failure that does not begin with it. A wrong call passes as it
+/// is.
 template <class Work>
 auto namingInput(const std::string& name, const Work& work) {
   try {

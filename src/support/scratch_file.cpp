@@ -9,8 +9,8 @@
 #include <filesystem>
 #include <system_error>
 
-#include "support/error.hpp"
 #include "support/descriptors.hpp"
+#include "support/error.hpp"
 #include "support/output_paths.hpp"
 
 namespace driftline {

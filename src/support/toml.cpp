@@ -15,7 +15,6 @@ namespace {
 constexpr std::size_t maxLineBytes = 8192;
 constexpr u32 maxDepth = 16;
 
-
 TomlValue convert(const toml::node& node, std::string_view key, std::string_view sourceName, u32 depth) {
   TomlValue value;
   value.key = key;

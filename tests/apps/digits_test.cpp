@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/datasets/hdf5_reader.hpp"
 #include "io/frame_file.hpp"
 #include "io/tracks_file.hpp"
 #include "support/program.hpp"

@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "io/datasets/hdf5_reader.hpp"
 #include "io/frame_file.hpp"
 #include "support/errors.hpp"
 #include "support/frames.hpp"

@@ -1,7 +1,7 @@
 // Identifiers as text, and matching through the program.
 #include "detector/detector_file.hpp"
 #include "detector/identifier_text.hpp"
-#include "io/hdf5_file.hpp"
+#include "io/datasets/hdf5_reader.hpp"
 #include "support/errors.hpp"
 #include "support/frames.hpp"
 #include "support/hdf5_edit.hpp"

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "detector/detector_file.hpp"
+#include "io/datasets/hdf5_reader.hpp"
 #include "io/tracks_file.hpp"
 #include "support/errors.hpp"
 #include "support/frames.hpp"

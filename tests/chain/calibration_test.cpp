@@ -1,5 +1,5 @@
 // Calibration tables, from their files to their effect on tracks.
-#include "io/calibration.hpp"
+#include "io/calibration/calibration.hpp"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -7,6 +7,7 @@
 #include "chain/chambers.hpp"
 #include "detector/coordinates.hpp"
 #include "detector/detector_text.hpp"
+#include "io/datasets/hdf5_reader.hpp"
 #include "io/frame_file.hpp"
 #include "io/placement_datasets.hpp"
 #include "support/errors.hpp"

@@ -9,6 +9,7 @@
 #include "chain/reconstruction.hpp"
 #include "detector/detector_file.hpp"
 #include "io/column_input.hpp"
+#include "io/datasets/hdf5_reader.hpp"
 #include "io/input.hpp"
 #include "io/layer_datasets.hpp"
 #include "simulation/true_maps.hpp"

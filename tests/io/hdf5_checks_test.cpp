@@ -1,6 +1,7 @@
 // Files on which the HDF5 library alone would crash, hang or take gigabytes.
 #include <gtest/gtest.h>
 
+#include "io/datasets/hdf5_reader.hpp"
 #include "io/frame_file.hpp"
 #include "support/errors.hpp"
 #include "support/frames.hpp"

@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-#include "io/hdf5_file.hpp"
+#include "io/datasets/hdf5_library.hpp"
 
 namespace driftline {
 namespace {

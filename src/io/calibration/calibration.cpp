@@ -1,0 +1,112 @@
+#include "io/calibration/calibration.hpp"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <filesystem>
+
+#include "detector/coordinates.hpp"
+#include "detector/tracking_frame.hpp"
+#include "io/calibration/pad_tables.hpp"
+#include "io/calibration/settings_table.hpp"
+#include "io/calibration/space_tables.hpp"
+#include "io/tables/table.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+
+namespace driftline {
+namespace {
+
+/// Names no path, since outputs must not depend on where their inputs lay.
+std::string recordOf(std::string_view name, const std::string& path) {
+  if (path.empty()) return {};
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return fmt::format("{}.csv, from a pipe\n", name);
+  const std::string text = readText(path, maxTableBytes);
+  return fmt::format("{}.csv, {} bytes, XXH64 {:016x}\n", name, text.size(), XXH64(text.data(), text.size(), 0));
+}
+
+/// Each keeps its place over its module's pads, and its time.
+void movePoints(const Detector& before, Frame& frame) {
+  const Detector& after = frame.detector;
+  for (std::size_t i = 0; i < frame.points.size(); ++i) {
+    const Module& from = before.modules[frame.clusters.sector[i]];
+    const Module& to = after.modules[frame.clusters.sector[i]];
+    const Vector3 offset = Vector3{frame.points[i].x, frame.points[i].y, frame.points[i].z} - from.origin;
+    const double bins = before.timeOffsetBins - dot(offset, from.drift) / driftPerBin(before);
+    const Vector3 point = to.origin + dot(offset, from.acrossRows) * to.acrossRows +
+                          dot(offset, cross(from.drift, from.acrossRows)) * cross(to.drift, to.acrossRows) -
+                          (bins - after.timeOffsetBins) * driftPerBin(after) * to.drift;
+    frame.points[i] = {static_cast<f32>(point.x), static_cast<f32>(point.y), static_cast<f32>(point.z)};
+  }
+}
+
+}  // namespace
+
+Calibration readCalibration(const CalibrationPaths& paths, const Detector& detector,
+                            std::vector<std::string>& warnings) {
+  Calibration calibration{.paths = paths};
+  readPadTables(detector, calibration, warnings);
+  if (!paths.drift.empty()) readDriftTable(detector, calibration);
+  if (!paths.alignment.empty()) calibration.alignment = readAlignmentTable(paths.alignment, detector);
+  if (!paths.distortions.empty()) {
+    calibration.distortions = std::make_shared<DistortionGrid>(readDistortionTable(paths.distortions));
+  }
+  for (const CalibrationTable& table : calibrationTables()) {
+    calibration.records.push_back(recordOf(table.name, paths.*table.path));
+  }
+  return calibration;
+}
+
+void applyCalibration(const Calibration& calibration, Detector& detector) {
+  detector.driftVelocity = calibration.driftVelocity.value_or(detector.driftVelocity);
+  detector.timeOffsetBins = calibration.timeOffsetBins.value_or(detector.timeOffsetBins);
+  const Vector3 axis = trackingFrame(detector).z;
+  for (std::size_t i = 0; i < calibration.alignment.size(); ++i) {
+    align(detector.modules.at(i), calibration.alignment[i], axis);
+  }
+  detector.calibration.moved =
+      calibration.driftVelocity || calibration.timeOffsetBins || !calibration.alignment.empty();
+  detector.calibration.distortions = calibration.distortions;
+}
+
+void applyCalibration(const Calibration& calibration, Frame& frame, std::vector<std::string>& warnings) {
+  CalibrationPaths used = calibration.paths;
+  const auto leaveOut = [&](std::string& path, std::string_view reason) {
+    if (path.empty()) return;
+    if (!used.fromFolder) throw UsageError(fmt::format("{}: {}", path, reason));
+    warnings.push_back(fmt::format("{}: is not used: it {}", path, reason));
+    path.clear();
+  };
+  const std::optional<Detector> before = frame.points.empty() ? std::nullopt : std::optional(frame.detector);
+  applyCalibration(calibration, frame.detector);
+  if (!used.deadPads.empty()) frame.deadPads = calibration.deadPads;
+  if (frame.digits) {
+    frame.calibration = calibration.pads;
+  } else {
+    frame.calibration = {.gain = calibration.pads.gain};
+    for (std::string* path : {&used.pedestals, &used.timeOffsets}) {
+      leaveOut(*path, "applies to digits, and so needs --from digits");
+    }
+  }
+  if (before) {
+    if (frame.detector.calibration.moved) movePoints(*before, frame);
+    leaveOut(used.distortions, "applies to clusters and digits; points count as free of distortions");
+    frame.detector.calibration.distortions = nullptr;
+  }
+  frame.detector.calibration.record.clear();
+  for (std::size_t i = 0; i < calibration.records.size(); ++i) {
+    if (!(used.*calibrationTables()[i].path).empty()) frame.detector.calibration.record += calibration.records[i];
+  }
+}
+
+void calibrate(const CalibrationPaths& paths, Frame& frame, std::vector<std::string>& warnings) {
+  applyCalibration(readCalibration(paths, frame.detector, warnings), frame, warnings);
+}
+
+void applyCalibratedSettings(const CalibrationPaths& paths, std::span<const Setting> settings) {
+  if (!paths.clusterErrors.empty()) readSettingsTable(paths.clusterErrors, "fit.error_", settings);
+  if (!paths.betheBloch.empty()) readSettingsTable(paths.betheBloch, "dedx.", settings);
+}
+
+}  // namespace driftline

@@ -1,0 +1,83 @@
+#include "io/calibration/calibration_paths.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+constexpr std::array<CalibrationTable, 10> knownCalibrationTables{{
+    {"channel_map", &CalibrationPaths::channelMap, "channel,sector,row,pad: for digits and tables by channel"},
+    {"pedestals", &CalibrationPaths::pedestals, "sector,row,pad,pedestal: subtracted from each sample"},
+    {"gains", &CalibrationPaths::gains, "sector,row,pad,gain: charges are divided by it"},
+    {"time_offsets", &CalibrationPaths::timeOffsets, "sector,row,pad,time_offset: in bins, subtracted"},
+    {"dead_pads", &CalibrationPaths::deadPads, "sector,row,pad; without a pad, the whole row"},
+    {"drift", &CalibrationPaths::drift, "drift_velocity,time_offset_bins: in place of the detector's"},
+    {"alignment", &CalibrationPaths::alignment, "sector,dx,dy,dz,rotation: added to each module's pose"},
+    {"distortions", &CalibrationPaths::distortions, "x,y,z,dx,dy,dz: where charge from each point is read out"},
+    {"cluster_errors", &CalibrationPaths::clusterErrors, "setting,value: the settings fit.error_*"},
+    {"bethe_bloch", &CalibrationPaths::betheBloch, "setting,value: the settings dedx.*"},
+}};
+
+/// Sorted, so that messages do not depend on the file system.
+std::vector<std::filesystem::path> filesInFolder(const std::string& folder) {
+  std::error_code error;
+  std::vector<std::filesystem::path> files;
+  for (std::filesystem::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
+    files.push_back(at->path());
+  }
+  if (error)
+    throw Error(fmt::format("{}: cannot be read as a folder of calibration tables: {}", folder, error.message()));
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+std::vector<std::string> CalibrationPaths::all() const {
+  std::vector<std::string> paths;
+  for (const CalibrationTable& table : calibrationTables()) paths.push_back(this->*table.path);
+  return paths;
+}
+
+std::span<const CalibrationTable> calibrationTables() { return knownCalibrationTables; }
+
+CalibrationPaths withFolder(CalibrationPaths paths, const std::string& folder, std::vector<std::string>& warnings) {
+  if (folder.empty()) return paths;
+  std::vector<std::string_view> names;
+  for (const CalibrationTable& table : calibrationTables()) names.push_back(table.name);
+  CalibrationPaths found;
+  bool foundAny = false;
+  for (const std::filesystem::path& file : filesInFolder(folder)) {
+    std::string name = lowerCase(file.filename().string());
+    std::ranges::replace(name, '-', '_');
+    if (name.ends_with(".gz")) name.resize(name.size() - 3);
+    const std::string stem = name.substr(0, name.find('.'));
+    const auto table = std::ranges::find(calibrationTables(), stem, &CalibrationTable::name);
+    const bool isKnown = table != calibrationTables().end();
+    if (isKnown && name == stem + ".csv") {
+      std::string& path = found.*table->path;
+      if (!path.empty()) throw Error(fmt::format("{} and {} are the same table; remove one", path, file.string()));
+      path = file.string();
+      if ((paths.*table->path).empty()) paths.*table->path = path;
+      foundAny = true;
+    } else if (!stem.empty() && (name.ends_with(".csv") || (isKnown && (name == stem || name.ends_with(".txt"))))) {
+      warnings.push_back(fmt::format("{}: is not read; the nearest name of a calibration table is {}.csv",
+                                     printable(file.string()), nearestName(stem, names)));
+    }
+  }
+  if (!foundAny) {
+    throw Error(
+        fmt::format("{}: holds no calibration table; their names are {}.csv", folder, fmt::join(names, ".csv, ")));
+  }
+  paths.fromFolder = true;
+  return paths;
+}
+
+}  // namespace driftline

@@ -1,0 +1,108 @@
+#include "io/calibration/pad_tables.hpp"
+
+#include <algorithm>
+
+#include "detector/pad_numbers.hpp"
+#include "io/calibration/channel_map.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+struct Quantity {
+  Column column;
+  double lowest, highest;
+  f32 neutral;
+};
+
+constexpr Quantity pedestals{Column::pedestal, -65535, 65535, 0};
+constexpr Quantity gains{Column::gain, 0.001, 1000, 1};
+constexpr Quantity timeOffsets{Column::timeOffset, -10000, 10000, 0};
+
+class PadTableReader {
+ public:
+  PadTableReader(const Detector& detector, std::string channelMap)
+      : detector_(&detector), numbers_(detector), mapPath_(std::move(channelMap)), isDead_(numbers_.count()) {}
+
+  /// A table that has the column `dead` may list good pads too.
+  std::vector<PadAddress> readDeadPads(const std::string& path, std::vector<std::string>& warnings) {
+    using enum Column;
+    const Table table =
+        readTable(path, {{{TableKind::other, {sector, row}, {pad, dead}}, {TableKind::other, {channel}, {dead}}},
+                         "a table of dead pads needs sector,row and perhaps pad, or channel"});
+    if (!table[row].empty() && table[pad].empty()) {
+      warnings.push_back(path + ": has no column 'pad', so each line marks a whole row as dead");
+    }
+    std::vector<PadAddress> pads;
+    forEachPad(table, [&](const TableRow& entry, PadAddress address) {
+      if (!table[dead].empty() && entry.index(dead, 2).value_or(0) == 0) return;
+      const bool wholeRow = table[channel].empty() && !entry.value(pad);
+      const u32 end = wholeRow ? numbers_.padsOf(address.sector, address.row) : address.pad + 1U;
+      for (u32 number = address.pad; number < end; ++number) {
+        address.pad = static_cast<u16>(number);
+        if (!isDead_[numberOf(address)]) pads.push_back(address);
+        isDead_[numberOf(address)] = true;
+      }
+    });
+    return pads;
+  }
+
+  /// Call it after readDeadPads, since the values of dead pads are not looked at.
+  std::vector<f32> readValues(const std::string& path, const Quantity& quantity, std::vector<std::string>& warnings) {
+    if (path.empty()) return {};
+    using enum Column;
+    const std::string_view name = columnName(quantity.column);
+    const Table table = readTable(path, {{{TableKind::other, {sector, row, pad, quantity.column}, {}},
+                                          {TableKind::other, {channel, quantity.column}, {}}},
+                                         fmt::format("it needs sector,row,pad,{0} or channel,{0}", name)});
+    std::vector<f32> values(numbers_.count(), quantity.neutral);
+    std::vector<bool> known = isDead_;
+    forEachPad(table, [&](const TableRow& entry, PadAddress address) {
+      const u32 number = numberOf(address);
+      if (isDead_[number]) return;
+      const auto value = static_cast<f32>(entry.within(quantity.column, quantity.lowest, quantity.highest));
+      if (known[number] && values[number] != value) {
+        entry.fail(fmt::format("'{}' is {}, but an earlier line gives {} for this pad", name, value, values[number]));
+      }
+      values[number] = value;
+      known[number] = true;
+    });
+    if (const auto missing = static_cast<u64>(std::count(known.begin(), known.end(), false)); missing > 0) {
+      warnings.push_back(fmt::format("{}: has no '{}' for {} of {}, which get {}", path, name, withThousands(missing),
+                                     counted(known.size(), "pad"), quantity.neutral));
+    }
+    return values;
+  }
+
+ private:
+  u32 numberOf(PadAddress address) const { return numbers_.of(address.sector, address.row, address.pad); }
+
+  template <class Visit>
+  void forEachPad(const Table& table, const Visit& visit) {
+    const bool byChannel = !table[Column::channel].empty();
+    if (byChannel && !map_) map_.emplace(mapPath_, *detector_, table.path);
+    for (std::size_t i = 0; i < table.rows(); ++i) {
+      const TableRow entry(table, i);
+      if (const auto address = byChannel ? map_->padOf(entry) : padOfRow(entry, *detector_)) visit(entry, *address);
+    }
+  }
+
+  const Detector* detector_;
+  PadNumbers numbers_;
+  std::string mapPath_;
+  std::optional<ChannelMap> map_;
+  std::vector<bool> isDead_;
+};
+
+}  // namespace
+
+void readPadTables(const Detector& detector, Calibration& calibration, std::vector<std::string>& warnings) {
+  const CalibrationPaths& paths = calibration.paths;
+  PadTableReader reader(detector, paths.channelMap);
+  if (!paths.deadPads.empty()) calibration.deadPads = reader.readDeadPads(paths.deadPads, warnings);
+  calibration.pads = {reader.readValues(paths.pedestals, pedestals, warnings),
+                      reader.readValues(paths.gains, gains, warnings),
+                      reader.readValues(paths.timeOffsets, timeOffsets, warnings)};
+}
+
+}  // namespace driftline

@@ -1,0 +1,127 @@
+#include "io/calibration/space_tables.hpp"
+
+#include <algorithm>
+
+#include "detector/detector_file.hpp"
+#include "io/tables/table_row.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+constexpr double largestTableShift = 100;  // cm
+constexpr double largestGridCoordinate = 1e5;
+constexpr u64 maxGridAxisPoints = 4096;
+constexpr u64 maxGridNodes = u64{1} << 24;
+
+/// A table with all of `required` and at least one of `anyOf`, and some rows.
+Table readSpaceTable(const std::string& path, const std::vector<Column>& required, const std::vector<Column>& anyOf,
+                     std::vector<Column> optional, const std::string& needs) {
+  optional.insert(optional.end(), anyOf.begin(), anyOf.end());
+  TableForms forms{{}, needs};
+  if (!required.empty()) forms.layouts.push_back({TableKind::other, required, optional});
+  for (std::size_t i = 0; required.empty() && i < anyOf.size(); ++i) {
+    forms.layouts.push_back({TableKind::other, {anyOf[i]}, optional});
+    std::erase(forms.layouts.back().optional, anyOf[i]);
+  }
+  Table table = readTable(path, forms);
+  if (table.rows() == 0) throw Error(path + ": has no rows below its header");
+  if (std::ranges::all_of(anyOf, [&](Column column) { return table[column].empty(); })) {
+    throw Error(fmt::format("{}: {}", path, needs));
+  }
+  return table;
+}
+
+Vector3 shiftInRow(const TableRow& row) {
+  const auto component = [&](Column column) { return row.within(column, -largestTableShift, largestTableShift); };
+  return {component(Column::dx), component(Column::dy), component(Column::dz)};
+}
+
+DistortionGrid::Axis axisOfColumn(const Table& table, Column column) {
+  std::vector<double> values;
+  values.reserve(table.rows());
+  for (std::size_t i = 0; i < table.rows(); ++i) {
+    values.push_back(TableRow(table, i).within(column, -largestGridCoordinate, largestGridCoordinate));
+  }
+  std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end(), [](double a, double b) { return b - a < 1e-4; }),
+               values.end());
+  if (values.size() > maxGridAxisPoints) {
+    throw Error(fmt::format("{}: '{}' has {}; the limit is {}", table.path, columnName(column),
+                            counted(values.size(), "different value"), withThousands(maxGridAxisPoints)));
+  }
+  const double step =
+      (values.back() - values.front()) / static_cast<double>(std::max<std::size_t>(values.size() - 1, 1));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (std::abs(values[i] - values.front() - static_cast<double>(i) * step) > 0.02 * step) {
+      throw Error(fmt::format("{}: '{}' must have evenly spaced values, but {} is not among {} from {} to {}",
+                              table.path, columnName(column), values[i], values.size(), values.front(), values.back()));
+    }
+  }
+  return {values.front(), step, static_cast<u32>(values.size())};
+}
+
+}  // namespace
+
+void readDriftTable(const Detector& detector, Calibration& calibration) {
+  using enum Column;
+  const Table table = readSpaceTable(calibration.paths.drift, {}, {driftVelocity, timeOffsetBins}, {},
+                                     "it needs drift_velocity, time_offset_bins or both");
+  if (table.rows() > 1) TableRow(table, 1).fail("is a second row of values; only one is allowed");
+  const TableRow entry(table, 0);
+  if (entry.value(driftVelocity)) {
+    const double inOneBin = detector.driftLength / detector.timeBin;
+    calibration.driftVelocity = entry.within(driftVelocity, std::max(slowestDrift, inOneBin / maxDriftBins),
+                                             std::min(fastestDrift, inOneBin), " cm per microsecond");
+  }
+  if (entry.value(timeOffsetBins))
+    calibration.timeOffsetBins = entry.within(timeOffsetBins, -maxDriftBins, maxDriftBins);
+}
+
+std::vector<ModuleAlignment> readAlignmentTable(const std::string& path, const Detector& detector) {
+  using enum Column;
+  const Table table =
+      readSpaceTable(path, {sector}, {dx, dy, dz, rotation}, {}, "it needs sector, and dx, dy, dz or rotation");
+  std::vector<ModuleAlignment> alignment(detector.modules.size());
+  std::vector<u32> lineOfModule(alignment.size());
+  for (std::size_t i = 0; i < table.rows(); ++i) {
+    const TableRow entry(table, i);
+    const u32 module = entry.index(sector, alignment.size(), " in this detector").value_or(0);
+    if (lineOfModule[module] != 0)
+      entry.fail(fmt::format("sector {} is also on line {}", module, lineOfModule[module]));
+    lineOfModule[module] = table.lines[i];
+    alignment[module] = {shiftInRow(entry), entry.within(rotation, -0.5, 0.5, " radians")};
+  }
+  return alignment;
+}
+
+DistortionGrid readDistortionTable(const std::string& path) {
+  using enum Column;
+  const Table table = readSpaceTable(path, {x, y, z}, {dx, dy, dz}, {side}, "it needs x,y,z, and dx, dy or dz");
+  DistortionGrid grid{axisOfColumn(table, x), axisOfColumn(table, y), axisOfColumn(table, z)};
+  grid.hasSides = std::ranges::any_of(table[side], [](double value) { return value > 0; }) &&
+                  std::ranges::any_of(table[side], [](double value) { return value == 0; });
+  const u64 nodes = u64{grid.hasSides ? 2U : 1U} * grid.x.points * grid.y.points * grid.z.points;
+  if (nodes != table.rows() || nodes > maxGridNodes) {
+    throw Error(fmt::format("{}: has {}, but its grid of {} x {} x {} points{} needs {}; the limit is {}", path,
+                            counted(table.rows(), "row"), grid.x.points, grid.y.points, grid.z.points,
+                            grid.hasSides ? " on two sides" : "", withThousands(nodes), withThousands(maxGridNodes)));
+  }
+  grid.shifts.resize(nodes);
+  std::vector<u32> lineOfNode(nodes);
+  for (std::size_t i = 0; i < table.rows(); ++i) {
+    const TableRow entry(table, i);
+    const u32 ownSide = entry.index(side, 2).value_or(0);
+    std::size_t node = grid.hasSides ? ownSide : 0;
+    for (const auto& [column, axis] : {std::pair{x, grid.x}, std::pair{y, grid.y}, std::pair{z, grid.z}}) {
+      const double steps = axis.points > 1 ? (table[column][i] - axis.first) / axis.step : 0;
+      node = node * axis.points + std::min<std::size_t>(static_cast<std::size_t>(std::lround(steps)), axis.points - 1);
+    }
+    if (lineOfNode[node] != 0) entry.fail(fmt::format("this point is also on line {}", lineOfNode[node]));
+    lineOfNode[node] = table.lines[i];
+    grid.shifts[node] = shiftInRow(entry);
+  }
+  return grid;
+}
+
+}  // namespace driftline

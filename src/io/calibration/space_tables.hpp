@@ -1,0 +1,16 @@
+// The calibration tables that say where clusters lie; docs/detectors.md gives their columns.
+#pragma once
+
+#include "io/calibration/calibration.hpp"
+
+namespace driftline {
+
+/// Reads `calibration.paths.drift` into the same.
+void readDriftTable(const Detector& detector, Calibration& calibration);
+
+/// One for each module.
+std::vector<ModuleAlignment> readAlignmentTable(const std::string& path, const Detector& detector);
+
+DistortionGrid readDistortionTable(const std::string& path);
+
+}  // namespace driftline

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "io/datasets/number_type.hpp"
+#include "support/reused_memory.hpp"
+
+namespace driftline {
+
+/// Gives the content of one of our files, from the disk or from memory. Names are absolute, as "/clusters/pad", and
+/// attributes are the root's. Every failure throws Error with the file's and the object's name.
+class DatasetReader {
+ public:
+  virtual ~DatasetReader() = default;
+
+  const std::string& path() const { return path_; }
+  /// Makes messages name the file that this one was converted from.
+  void standFor(std::string original) { path_ = std::move(original); }
+
+  /// Of the datasets and groups at the root, without the slash.
+  virtual std::vector<std::string> rootNames() const = 0;
+  virtual bool has(const std::string& name) const = 0;
+  virtual bool hasAttribute(const std::string& name) const = 0;
+  virtual Shape shape(const std::string& name) const = 0;
+
+  /// The length of a dataset that must have one dimension.
+  u64 length(const std::string& name) const;
+
+  /// A dataset of the given shape, row by row. Any stored type of number will do; but where T is an integer, every
+  /// value must fit it exactly.
+  template <class T>
+  std::vector<T> read(const std::string& name, const Shape& expected) const {
+    std::vector<T> values(checkedCount(name, expected));
+    readNumbers(name, NumberType::of<T>(), values.data(), values.size());
+    return values;
+  }
+
+  /// The same into `values`, whose memory is reused.
+  template <class T>
+  void readInto(const std::string& name, const Shape& expected, std::vector<T>& values) const {
+    resizeToOverwrite(values, checkedCount(name, expected));
+    readNumbers(name, NumberType::of<T>(), values.data(), values.size());
+  }
+
+  virtual std::string text(const std::string& name) const = 0;
+  virtual std::string textAttribute(const std::string& name) const = 0;
+  /// Always finite.
+  virtual double numberAttribute(const std::string& name) const = 0;
+  /// Exact, also beyond 2^53.
+  virtual i64 wholeAttribute(const std::string& name) const = 0;
+
+  /// Returns `count`, or fails if there are more than `limit` of the `noun`.
+  u64 requireAtMost(u64 count, u64 limit, std::string_view noun) const;
+
+  [[noreturn]] void fail(std::string_view problem) const;
+
+ protected:
+  explicit DatasetReader(std::string path) : path_(std::move(path)) {}
+
+ private:
+  std::size_t checkedCount(const std::string& name, const Shape& expected) const;
+  /// Fails unless the dataset can really have that many values. Memory is taken for them only afterwards.
+  virtual void requireStored(const std::string& /*name*/, double /*count*/) const {}
+  virtual void readNumbers(const std::string& name, NumberType type, void* values, std::size_t count) const = 0;
+
+  std::string path_;
+};
+
+}  // namespace driftline

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/datasets/number_type.hpp"
+
+namespace driftline {
+
+/// Takes the content of one of our files, for the disk or for memory. Names are as for DatasetReader.
+class DatasetWriter {
+ public:
+  virtual ~DatasetWriter() = default;
+
+  /// An empty `shape` means one dimension.
+  template <class T>
+  void write(const std::string& name, const std::vector<T>& values, const Shape& shape = {}) {
+    writeNumbers(name, NumberType::of<T>(), values.data(), shape.empty() ? Shape{values.size()} : shape);
+  }
+
+  virtual void writeNumbers(const std::string& name, NumberType type, const void* values, const Shape& shape) = 0;
+  virtual void writeText(const std::string& name, const std::string& text) = 0;
+  virtual void setAttribute(const std::string& name, const std::string& text) = 0;
+  virtual void setAttribute(const std::string& name, double number) = 0;
+  virtual void setAttribute(const std::string& name, i64 number) = 0;
+  virtual void setAttribute(const std::string& name, const std::vector<double>& numbers, const Shape& shape) = 0;
+};
+
+}  // namespace driftline

@@ -1,0 +1,205 @@
+#include "io/datasets/hdf5_reader.hpp"
+
+#include <fmt/format.h>
+#include <hdf5.h>
+
+#include <cmath>
+#include <cstring>
+#include <functional>
+
+#include "io/datasets/hdf5_checks.hpp"
+#include "support/descriptors.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+#include "support/toml.hpp"
+
+namespace driftline {
+namespace {
+
+hid_t openFile(const std::string& path) {
+  if (!isHdf5(path)) throw Error(path + ": is not an HDF5 file");
+  const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_fapl_sec2(access.id());
+  H5Pset_file_locking(access.id(), true, true);  // goes on where the file system has no locks
+  const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.id());
+  if (file < 0) throw Error(path + ": this HDF5 file is damaged, cut short, or still open for writing");
+  return file;
+}
+
+/// For a dataset that is stored in the type that is wanted. False if it is not in one piece, or cannot be read.
+bool readInBulk(const Hdf5Handle& dataset, void* to, std::size_t bytes) {
+  const haddr_t offset = H5Dget_offset(dataset.id());
+  const Hdf5Handle file(H5Iget_file_id(dataset.id()));
+  void* descriptor = nullptr;
+  if (bytes < hdf5BulkBytes || offset == HADDR_UNDEF || H5Dget_storage_size(dataset.id()) != bytes ||
+      H5Fget_vfd_handle(file.id(), H5P_DEFAULT, &descriptor) < 0) {
+    return false;
+  }
+  return readAll(*static_cast<int*>(descriptor), {static_cast<std::byte*>(to), bytes}, offset);
+}
+
+bool holdsNumbers(const Hdf5Handle& type) {
+  return H5Tget_class(type.id()) == H5T_INTEGER || H5Tget_class(type.id()) == H5T_FLOAT;
+}
+
+void refuseIfProblem(const Hdf5Reader& file, const std::string& what, const std::string& problem) {
+  if (!problem.empty()) file.fail(what + " " + problem);
+}
+
+/// A reader's `path` may be that of another file, which this one was converted from.
+std::string openedPath(hid_t file) {
+  std::string path(static_cast<std::size_t>(std::max<ssize_t>(0, H5Fget_name(file, nullptr, 0))), '\0');
+  H5Fget_name(file, path.data(), path.size() + 1);
+  return path;
+}
+
+/// One string of variable or fixed length; `read` fills a buffer given the type.
+std::string readString(const Hdf5Reader& file, hid_t fileId, const std::string& what, const Hdf5Handle& type,
+                       const Hdf5Handle& space, const std::function<herr_t(hid_t, void*)>& read) {
+  if (H5Tget_class(type.id()) != H5T_STRING || H5Sget_simple_extent_npoints(space.id()) != 1) {
+    file.fail(what + " must be one string");
+  }
+  if (H5Tis_variable_str(type.id()) > 0) {
+    refuseIfProblem(file, what, problemOfVariableString(fileId, openedPath(fileId), read));
+    char* characters = nullptr;
+    if (read(type.id(), static_cast<void*>(&characters)) < 0) file.fail(what + " is damaged");
+    std::string text = characters == nullptr ? "" : characters;
+    H5free_memory(characters);
+    return text;
+  }
+  const std::size_t size = H5Tget_size(type.id());
+  if (size > maxTomlBytes) file.fail(fmt::format("{} is longer than {} bytes", what, withThousands(maxTomlBytes)));
+  std::string text(size, '\0');
+  if (read(type.id(), text.data()) < 0) file.fail(what + " is damaged");
+  text.resize(std::strlen(text.c_str()));
+  return text;
+}
+
+/// Refuses a value that an integer type would not hold exactly, which the library would clamp or round.
+void requireFit(const Hdf5Reader& file, const std::string& name, const std::vector<double>& values, NumberType type) {
+  const bool isSigned = type.kind == NumberType::Kind::signedInteger;
+  const double end = std::ldexp(1.0, static_cast<int>(8 * type.bytes) - (isSigned ? 1 : 0));
+  const double lowest = isSigned ? -end : 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (values[i] < lowest || values[i] >= end || values[i] != std::floor(values[i])) {
+      file.fail(fmt::format("{}[{}] is {}, but must be a whole number from {} to {}", name, i,
+                            std::isnan(values[i]) ? "NaN" : fmt::to_string(values[i]), lowest, end - 1));
+    }
+  }
+}
+
+}  // namespace
+
+Hdf5Reader::Hdf5Reader(const std::string& path) : DatasetReader(path), file_(openFile(path)) {}
+
+std::vector<std::string> Hdf5Reader::rootNames() const {
+  std::vector<std::string> names;
+  const H5L_iterate_t add = [](hid_t, const char* name, const H5L_info_t*, void* to) -> herr_t {
+    static_cast<std::vector<std::string>*>(to)->emplace_back(name);
+    return 0;
+  };
+  if (H5Literate(file_.id(), H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names) < 0)
+    fail("its list of datasets is damaged");
+  return names;
+}
+
+bool Hdf5Reader::has(const std::string& name) const {
+  return H5Lexists(file_.id(), name.c_str(), Hdf5Handle(newAccessWithinFile()).id()) > 0;
+}
+
+bool Hdf5Reader::hasAttribute(const std::string& name) const { return H5Aexists(file_.id(), name.c_str()) > 0; }
+
+Shape Hdf5Reader::shape(const std::string& name) const {
+  const Hdf5Handle dataset(openDataset(name));
+  const Hdf5Handle space(H5Dget_space(dataset.id()));
+  std::vector<hsize_t> extents(H5S_MAX_RANK);
+  const int rank = H5Sget_simple_extent_dims(space.id(), extents.data(), nullptr);
+  if (rank < 0) fail(name + " is damaged");
+  return {extents.begin(), extents.begin() + rank};
+}
+
+std::string Hdf5Reader::text(const std::string& name) const {
+  const Hdf5Handle dataset(openDataset(name));
+  return readString(
+      *this, file_.id(), name, Hdf5Handle(H5Dget_type(dataset.id())), Hdf5Handle(H5Dget_space(dataset.id())),
+      [&](hid_t type, void* to) { return H5Dread(dataset.id(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, to); });
+}
+
+std::string Hdf5Reader::textAttribute(const std::string& name) const {
+  const Hdf5Handle attribute(openAttribute(name));
+  return std::string(
+      trimmed(readString(*this, file_.id(), "the attribute '" + name + "'", Hdf5Handle(H5Aget_type(attribute.id())),
+                         Hdf5Handle(H5Aget_space(attribute.id())),
+                         [&](hid_t type, void* to) { return H5Aread(attribute.id(), type, to); })));
+}
+
+double Hdf5Reader::numberAttribute(const std::string& name) const {
+  const Hdf5Handle attribute(openAttribute(name));
+  const Hdf5Handle space(H5Aget_space(attribute.id()));
+  double value = 0;
+  if (!holdsNumbers(Hdf5Handle(H5Aget_type(attribute.id()))) || H5Sget_simple_extent_npoints(space.id()) != 1 ||
+      H5Aread(attribute.id(), H5T_NATIVE_DOUBLE, &value) < 0) {
+    fail(fmt::format("the attribute '{}' must be one number", name));
+  }
+  if (!std::isfinite(value)) fail(fmt::format("the attribute '{}' is NaN or infinite", name));
+  return value;
+}
+
+i64 Hdf5Reader::wholeAttribute(const std::string& name) const {
+  const double rounded = numberAttribute(name);
+  const Hdf5Handle attribute(openAttribute(name));
+  const Hdf5Handle type(H5Aget_type(attribute.id()));
+  // The library clamps what does not fit.
+  const bool isNative = H5Tequal(type.id(), H5T_NATIVE_INT64) > 0;
+  i64 value = 0;
+  if (rounded != std::floor(rounded) || (!isNative && std::abs(rounded) >= 0x1p63) ||
+      H5Aread(attribute.id(), H5T_NATIVE_INT64, &value) < 0) {
+    fail(fmt::format("the attribute '{}' is {}, but must be a whole number of 64 bits", name, rounded));
+  }
+  return value;
+}
+
+i64 Hdf5Reader::openDataset(const std::string& name) const {
+  const Hdf5Handle dataset(H5Dopen2(file_.id(), name.c_str(), Hdf5Handle(newAccessWithinFile()).id()));
+  refuseIfProblem(*this, name,
+                  dataset.valid() ? problemOfDataset(file_.id(), dataset.id()) : problemOfName(file_.id(), name));
+  H5Iinc_ref(dataset.id());
+  return dataset.id();
+}
+
+i64 Hdf5Reader::openAttribute(const std::string& name) const {
+  const Hdf5Handle attribute(H5Aopen(file_.id(), name.c_str(), H5P_DEFAULT));
+  refuseIfProblem(*this, "the attribute '" + name + "'",
+                  attribute.valid() ? problemOfType(Hdf5Handle(H5Aget_type(attribute.id())).id()) : "is missing");
+  H5Iinc_ref(attribute.id());
+  return attribute.id();
+}
+
+void Hdf5Reader::requireStored(const std::string& name, double count) const {
+  refuseIfProblem(*this, name, problemOfCount(file_.id(), Hdf5Handle(openDataset(name)).id(), count));
+}
+
+void Hdf5Reader::readNumbers(const std::string& name, NumberType type, void* values, std::size_t count) const {
+  if (count == 0) return;
+  const Hdf5Handle dataset(openDataset(name));
+  const Hdf5Handle stored(H5Dget_type(dataset.id()));
+  if (!holdsNumbers(stored)) fail(name + " must hold numbers");
+  if (H5Tequal(stored.id(), nativeHdf5Type(type)) > 0 && readInBulk(dataset, values, count * type.bytes)) return;
+  const auto readAs = [&](hid_t memoryType, void* to) {
+    if (!readStored(name, dataset.id(), memoryType, to)) {
+      fail(name + " is damaged, or packed with a filter other than gzip");
+    }
+  };
+  if (type.kind != NumberType::Kind::real && H5Tequal(stored.id(), nativeHdf5Type(type)) <= 0) {
+    std::vector<double> wide(count);
+    readAs(H5T_NATIVE_DOUBLE, wide.data());
+    requireFit(*this, name, wide, type);
+  }
+  readAs(nativeHdf5Type(type), values);
+}
+
+bool Hdf5Reader::readStored(const std::string& /*name*/, i64 dataset, i64 memoryType, void* values) const {
+  return readInSlabs(dataset, memoryType, values);
+}
+
+}  // namespace driftline

@@ -1,0 +1,116 @@
+#include "io/datasets/hdf5_writer.hpp"
+
+#include <fmt/core.h>
+#include <hdf5.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "support/error.hpp"
+
+namespace driftline {
+namespace {
+
+hid_t newTextType() {
+  const hid_t type = H5Tcopy(H5T_C_S1);
+  H5Tset_size(type, H5T_VARIABLE);
+  H5Tset_cset(type, H5T_CSET_UTF8);
+  return type;
+}
+
+hid_t newUntimedProperties(hid_t kind) {
+  const hid_t properties = H5Pcreate(kind);
+  H5Pset_obj_track_times(properties, false);
+  return properties;
+}
+
+hid_t createFile(const std::string& path) {
+  prepareHdf5();
+  const Hdf5Handle creation(newUntimedProperties(H5P_FILE_CREATE));
+  const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_fapl_stdio(access.id());                 // the default driver refuses a path that it cannot resolve
+  H5Pset_file_locking(access.id(), false, true);  // nobody else knows the draft's name
+  return H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation.id(), access.id());
+}
+
+}  // namespace
+
+Hdf5Writer::Hdf5Writer(OutputFile& output) : output_(&output), file_(createFile(output.draftPath())) {
+  check(file_.valid());
+}
+
+void Hdf5Writer::writeText(const std::string& name, const std::string& text) {
+  const char* characters = text.c_str();
+  writeDataset(name, Hdf5Handle(newTextType()).id(), static_cast<const void*>(&characters), {});
+}
+
+void Hdf5Writer::setAttribute(const std::string& name, const std::string& text) {
+  const char* characters = text.c_str();
+  writeAttribute(name, Hdf5Handle(newTextType()).id(), static_cast<const void*>(&characters), {});
+}
+
+void Hdf5Writer::setAttribute(const std::string& name, double number) {
+  writeAttribute(name, H5T_NATIVE_DOUBLE, &number, {});
+}
+
+void Hdf5Writer::setAttribute(const std::string& name, i64 number) {
+  writeAttribute(name, H5T_NATIVE_INT64, &number, {});
+}
+
+void Hdf5Writer::setAttribute(const std::string& name, const std::vector<double>& numbers, const Shape& shape) {
+  writeAttribute(name, H5T_NATIVE_DOUBLE, numbers.data(), shape);
+}
+
+void Hdf5Writer::close() {
+  errno = 0;
+  check(file_.close());
+}
+
+void Hdf5Writer::writeNumbers(const std::string& name, NumberType type, const void* values, const Shape& shape) {
+  writeDataset(name, nativeHdf5Type(type), values, shape);
+}
+
+void Hdf5Writer::makeGroupsFor(const std::string& name) {
+  for (std::size_t slash = name.find('/', 1); slash != std::string::npos; slash = name.find('/', slash + 1)) {
+    const std::string group = name.substr(0, slash);
+    if (H5Lexists(file_.id(), group.c_str(), H5P_DEFAULT) > 0) continue;
+    const Hdf5Handle properties(newUntimedProperties(H5P_GROUP_CREATE));
+    check(Hdf5Handle(H5Gcreate2(file_.id(), group.c_str(), H5P_DEFAULT, properties.id(), H5P_DEFAULT)).close());
+  }
+}
+
+void Hdf5Writer::writeDataset(const std::string& name, i64 type, const void* values, const Shape& shape) {
+  errno = 0;
+  makeGroupsFor(name);
+  const std::vector<hsize_t> extents(shape.begin(), shape.end());
+  const Hdf5Handle space(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
+  const Hdf5Handle properties(newUntimedProperties(H5P_DATASET_CREATE));
+  const std::size_t bytes = static_cast<std::size_t>(H5Sget_simple_extent_npoints(space.id())) * H5Tget_size(type);
+  if (bytes >= hdf5BulkBytes) H5Pset_alloc_time(properties.id(), H5D_ALLOC_TIME_EARLY);
+  Hdf5Handle dataset(H5Dcreate2(file_.id(), name.c_str(), type, space.id(), H5P_DEFAULT, properties.id(), H5P_DEFAULT));
+  check(dataset.valid());
+  if (bytes >= hdf5BulkBytes) {
+    const haddr_t offset = H5Dget_offset(dataset.id());
+    check(offset != HADDR_UNDEF);
+    output_->writeAt(offset, {static_cast<const u8*>(values), bytes});
+  } else if (bytes > 0) {
+    check(H5Dwrite(dataset.id(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0);
+  }
+  check(dataset.close());
+}
+
+void Hdf5Writer::writeAttribute(const std::string& name, i64 type, const void* value, const Shape& shape) {
+  errno = 0;
+  const std::vector<hsize_t> extents(shape.begin(), shape.end());
+  const Hdf5Handle space(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
+  const Hdf5Handle attribute(H5Acreate2(file_.id(), name.c_str(), type, space.id(), H5P_DEFAULT, H5P_DEFAULT));
+  check(attribute.valid() && H5Awrite(attribute.id(), type, value) >= 0);
+}
+
+void Hdf5Writer::check(bool succeeded) const {
+  if (succeeded) return;
+  const std::string cause = errno != 0 ? std::generic_category().message(errno) : "the HDF5 library failed";
+  throw Error(fmt::format("{}: cannot be written: {}", output_->path(), cause));
+}
+
+}  // namespace driftline

@@ -1,0 +1,173 @@
+#include "io/datasets/memory_datasets.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+#include <utility>
+
+namespace driftline {
+namespace {
+
+std::string_view withoutRoot(std::string_view name) { return name.substr(name.starts_with('/') ? 1 : 0); }
+
+template <class To, class From>
+bool holdsExactly(From value) {
+  if constexpr (std::is_floating_point_v<To>) {
+    return true;
+  } else if constexpr (std::is_floating_point_v<From>) {
+    const double end = std::ldexp(1.0, std::numeric_limits<To>::digits);
+    return value >= static_cast<double>(std::numeric_limits<To>::min()) && value < end && value == std::floor(value);
+  } else {
+    return std::in_range<To>(value);
+  }
+}
+
+/// Returns how many values were converted before one did not fit.
+template <class To, class From>
+std::size_t convertWhileExact(const From* from, std::size_t count, To* to) {
+  for (std::size_t i = 0; i < count; ++i) {
+    if (!holdsExactly<To>(from[i])) return i;
+    to[i] = static_cast<To>(from[i]);  // NOLINT(bugprone-signed-char-misuse): these are numbers
+  }
+  return count;
+}
+
+}  // namespace
+
+std::size_t Dataset::count() const {
+  std::size_t product = 1;
+  for (const u64 extent : shape) product *= extent;
+  return product;
+}
+
+const Dataset* Datasets::find(std::string_view name) const {
+  const auto found = std::ranges::find_if(numbers, [&](const auto& entry) { return entry.first == withoutRoot(name); });
+  return found == numbers.end() ? nullptr : &found->second;
+}
+
+void Datasets::set(std::string_view name, Dataset dataset) {
+  std::erase_if(numbers, [&](const auto& entry) { return entry.first == withoutRoot(name); });
+  numbers.emplace_back(withoutRoot(name), std::move(dataset));
+}
+
+std::vector<std::string> MemoryReader::rootNames() const {
+  std::set<std::string> names;
+  const auto add = [&](const auto& entry) { names.insert(entry.first.substr(0, entry.first.find('/'))); };
+  std::ranges::for_each(datasets_->numbers, add);
+  std::ranges::for_each(datasets_->texts, add);
+  return {names.begin(), names.end()};
+}
+
+bool MemoryReader::has(const std::string& name) const {
+  const std::string group = std::string(withoutRoot(name)) + "/";
+  const auto isOrLiesIn = [&](const auto& entry) { return (entry.first + "/").starts_with(group); };
+  return std::ranges::any_of(datasets_->numbers, isOrLiesIn) || std::ranges::any_of(datasets_->texts, isOrLiesIn);
+}
+
+bool MemoryReader::hasAttribute(const std::string& name) const { return datasets_->attributes.contains(name); }
+
+Shape MemoryReader::shape(const std::string& name) const { return dataset(name).shape; }
+
+std::string MemoryReader::text(const std::string& name) const {
+  const auto found = datasets_->texts.find(withoutRoot(name));
+  if (found == datasets_->texts.end()) fail(name + " is missing");
+  return found->second;
+}
+
+std::string MemoryReader::textAttribute(const std::string& name) const {
+  const auto* text = std::get_if<std::string>(&attribute(name));
+  if (text == nullptr) fail(fmt::format("the attribute '{}' must be one string", name));
+  return *text;
+}
+
+double MemoryReader::numberAttribute(const std::string& name) const {
+  if (const auto* whole = std::get_if<i64>(&attribute(name))) return static_cast<double>(*whole);
+  const auto* real = std::get_if<double>(&attribute(name));
+  if (real == nullptr || !std::isfinite(*real)) fail(fmt::format("the attribute '{}' must be one finite number", name));
+  return *real;
+}
+
+i64 MemoryReader::wholeAttribute(const std::string& name) const {
+  const auto* whole = std::get_if<i64>(&attribute(name));
+  if (whole == nullptr) fail(fmt::format("the attribute '{}' must be an integer", name));
+  return *whole;
+}
+
+void MemoryReader::readNumbers(const std::string& name, NumberType type, void* values, std::size_t count) const {
+  const Dataset& stored = dataset(name);
+  std::size_t converted = 0;
+  std::string range;
+  withNumberType(type, [&]<class To>(To) {
+    range = fmt::format("{} to {}", std::numeric_limits<To>::lowest(), std::numeric_limits<To>::max());
+    withNumberType(stored.type, [&]<class From>(From) {
+      converted = convertWhileExact(static_cast<const From*>(stored.values), count, static_cast<To*>(values));
+    });
+  });
+  if (converted == count) return;
+  withNumberType(stored.type, [&]<class From>(From) {
+    fail(fmt::format("{}[{}] is {}, but must be a whole number from {}", name, converted,
+                     static_cast<const From*>(stored.values)[converted], range));
+  });
+}
+
+const Dataset& MemoryReader::dataset(const std::string& name) const {
+  const Dataset* found = datasets_->find(name);
+  if (found == nullptr) fail(name + " is missing");
+  return *found;
+}
+
+const Attribute& MemoryReader::attribute(const std::string& name) const {
+  const auto found = datasets_->attributes.find(name);
+  if (found == datasets_->attributes.end()) fail(fmt::format("the attribute '{}' is missing", name));
+  return found->second;
+}
+
+void MemoryWriter::writeText(const std::string& name, const std::string& text) {
+  datasets_->texts[std::string(withoutRoot(name))] = text;
+}
+
+void MemoryWriter::setAttribute(const std::string& name, const std::string& text) {
+  datasets_->attributes[name] = text;
+}
+
+void MemoryWriter::setAttribute(const std::string& name, double number) { datasets_->attributes[name] = number; }
+
+void MemoryWriter::setAttribute(const std::string& name, i64 number) { datasets_->attributes[name] = number; }
+
+void MemoryWriter::setAttribute(const std::string& name, const std::vector<double>& values, const Shape& shape) {
+  datasets_->attributes[name] = Dataset::of(values, shape);
+}
+
+void MemoryWriter::writeNumbers(const std::string& name, NumberType type, const void* values, const Shape& shape) {
+  Dataset dataset{type, shape, values, nullptr};
+  if (const auto shared = owners_.find(values); shared != owners_.end()) {
+    dataset.owner = shared->second;
+  } else {
+    withNumberType(type, [&]<class T>(T) {
+      const auto* first = static_cast<const T*>(values);
+      dataset = Dataset::of(std::vector<T>(first, first + dataset.count()), shape);
+    });
+  }
+  datasets_->set(name, std::move(dataset));
+}
+
+void writeDatasets(DatasetWriter& file, const Datasets& datasets) {
+  for (const auto& [name, attribute] : datasets.attributes) {
+    if (const auto* whole = std::get_if<i64>(&attribute)) file.setAttribute(name, *whole);
+    if (const auto* real = std::get_if<double>(&attribute)) file.setAttribute(name, *real);
+    if (const auto* text = std::get_if<std::string>(&attribute)) file.setAttribute(name, *text);
+    if (const auto* matrix = std::get_if<Dataset>(&attribute)) {
+      const auto* first = static_cast<const double*>(matrix->values);
+      file.setAttribute(name, std::vector(first, first + matrix->count()), matrix->shape);
+    }
+  }
+  for (const auto& [name, text] : datasets.texts) file.writeText("/" + name, text);
+  for (const auto& [name, dataset] : datasets.numbers) {
+    file.writeNumbers("/" + name, dataset.type, dataset.values, dataset.shape);
+  }
+}
+
+}  // namespace driftline

@@ -1,0 +1,93 @@
+// What an HDF5 file would hold, in memory. The readers and writers of our formats work on it unchanged.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "io/datasets/dataset_reader.hpp"
+#include "io/datasets/dataset_writer.hpp"
+
+namespace driftline {
+
+struct Dataset {
+  NumberType type;
+  Shape shape;
+  const void* values = nullptr;       ///< row by row
+  std::shared_ptr<const void> owner;  ///< keeps `values` alive; null if they are the caller's
+
+  std::size_t count() const;
+
+  template <class T>
+  static Dataset of(std::vector<T> values, Shape shape = {}) {
+    if (shape.empty()) shape = {values.size()};
+    const auto owner = std::make_shared<const std::vector<T>>(std::move(values));
+    return {NumberType::of<T>(), std::move(shape), owner->data(), owner};
+  }
+};
+
+using Attribute = std::variant<i64, double, std::string, Dataset>;
+
+/// Names have no leading slash.
+struct Datasets {
+  std::vector<std::pair<std::string, Dataset>> numbers;  ///< in the order of their writing
+  std::map<std::string, std::string, std::less<>> texts;
+  std::map<std::string, Attribute, std::less<>> attributes;
+
+  /// Null if there is none.
+  const Dataset* find(std::string_view name) const;
+  /// Adds or replaces.
+  void set(std::string_view name, Dataset dataset);
+};
+
+class MemoryReader final : public DatasetReader {
+ public:
+  /// `name` stands for a file's name in messages.
+  MemoryReader(const Datasets& datasets, std::string name) : DatasetReader(std::move(name)), datasets_(&datasets) {}
+
+  std::vector<std::string> rootNames() const override;
+  bool has(const std::string& name) const override;
+  bool hasAttribute(const std::string& name) const override;
+  Shape shape(const std::string& name) const override;
+  std::string text(const std::string& name) const override;
+  std::string textAttribute(const std::string& name) const override;
+  double numberAttribute(const std::string& name) const override;
+  i64 wholeAttribute(const std::string& name) const override;
+
+ private:
+  void readNumbers(const std::string& name, NumberType type, void* values, std::size_t count) const override;
+  const Dataset& dataset(const std::string& name) const;
+  const Attribute& attribute(const std::string& name) const;
+
+  const Datasets* datasets_;
+};
+
+class MemoryWriter final : public DatasetWriter {
+ public:
+  explicit MemoryWriter(Datasets& datasets) : datasets_(&datasets) {}
+
+  /// Takes over `values`, which must not change: when they are written, they are shared and not copied.
+  template <class T>
+  void share(const std::shared_ptr<const void>& owner, const std::vector<T>& values) {
+    if (!values.empty()) owners_[values.data()] = owner;
+  }
+
+  void writeText(const std::string& name, const std::string& text) override;
+  void setAttribute(const std::string& name, const std::string& text) override;
+  void setAttribute(const std::string& name, double number) override;
+  void setAttribute(const std::string& name, i64 number) override;
+  void setAttribute(const std::string& name, const std::vector<double>& values, const Shape& shape) override;
+
+ private:
+  void writeNumbers(const std::string& name, NumberType type, const void* values, const Shape& shape) override;
+
+  Datasets* datasets_;
+  std::map<const void*, std::shared_ptr<const void>> owners_;
+};
+
+void writeDatasets(DatasetWriter& file, const Datasets& datasets);
+
+}  // namespace driftline

@@ -1,0 +1,109 @@
+#include "io/tables/table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "io/tables/table_cells.hpp"
+#include "io/tables/whole_numbers.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace driftline {
+namespace {
+
+bool reachesThousands(Column column) {
+  return column == Column::time || column == Column::qTot || column == Column::qMax || column == Column::adc ||
+         column == Column::channel || column == Column::event || column == Column::timestamp;
+}
+
+class TableParser {
+ public:
+  TableParser(const std::string& path, TableHeader header) : header_(std::move(header)), cells_(path) {
+    table_.path = path;
+    table_.kind = header_.kind;
+    for (const TableField& field : header_.used) table_.columns.push_back(field.column);
+    for (std::size_t position = 0; position < header_.names.size(); ++position) {
+      if (std::ranges::count(header_.used, position, &TableField::position) == 0)
+        table_.ignored.push_back(header_.names[position]);
+    }
+  }
+
+  Table parse() {
+    const std::size_t neededFields = std::ranges::max(header_.used, {}, &TableField::position).position + 1;
+    cells_.forEachRow(header_, neededFields, [this](u64 line, CsvFields fields) { addRow(line, fields); });
+    return std::move(table_);
+  }
+
+ private:
+  void addRow(u64 line, CsvFields fields) {
+    for (const TableField& field : header_.used) {
+      // Beside sector, row and pad, it only matters that there is a channel.
+      if (field.column == Column::channel && !field.required) continue;
+      const std::string& text = fields[field.position];
+      if (field.column == Column::event) {
+        addWhole(text, field.column, line, parseUnsigned, table_.event);
+      } else if (field.column == Column::timestamp) {
+        addWhole(text, field.column, line, parseSigned, table_.timestamp);
+      } else {
+        table_.values.at(static_cast<std::size_t>(field.column)).push_back(parseCell(text, field, line));
+      }
+    }
+    table_.lines.push_back(static_cast<u32>(line));
+  }
+
+  /// A column that is empty throughout counts as absent.
+  template <class T>
+  void addWhole(const std::string& text, Column column, u64 line, std::optional<T> (*exactly)(std::string_view),
+                std::vector<T>& values) {
+    if (text.empty() && values.empty()) return;
+    if (text.empty() || values.size() != table_.rows()) {
+      cells_.fail(text.empty() ? line : table_.lines.front(), fmt::format("'{}' is empty", columnName(column)));
+    }
+    const std::optional<T> value = exactly(withPlainSigns(text, plain_));
+    if (!value) {
+      cells_.fail(line, fmt::format("'{}' is {}, but must be a whole number from {} to {}, with all its digits",
+                                    columnName(column), excerpt(text), std::numeric_limits<T>::min(),
+                                    std::numeric_limits<T>::max()));
+    }
+    cells_.noteDecimalMark(text, reachesThousands(column), line);
+    values.push_back(*value);
+  }
+
+  double parseCell(const std::string& text, const TableField& field, u64 line) {
+    if (text.empty()) {
+      if (field.required) cells_.fail(line, fmt::format("'{}' is empty", columnName(field.column)));
+      return std::numeric_limits<double>::quiet_NaN();
+    }
+    if (const std::optional<double> value = cells_.number(text, reachesThousands(field.column), line)) return *value;
+    cells_.fail(line, fmt::format("'{}' is {}, which is not a finite number", columnName(field.column), excerpt(text)));
+  }
+
+  TableHeader header_;
+  TableCells cells_;
+  Table table_;
+  std::string plain_;
+};
+
+}  // namespace
+
+TableForms inputTableForms() {
+  using enum Column;
+  return {{{TableKind::digits, {sector, row, pad, time, adc}, {event, timestamp, channel}},
+           {TableKind::digits, {channel, time, adc}, {event, timestamp}},
+           {TableKind::clusters, {sector, row, pad, time}, {qTot, qMax, sigmaPad, sigmaTime, flags, event, timestamp}},
+           {TableKind::points, {x, y, z}, {sector, row, qTot, event, timestamp}}},
+          "points need x,y,z and clusters need sector,row,pad,time; digits need adc too",
+          "is not an HDF5 file, nor a table with a header line"};
+}
+
+Table readTable(const std::string& path, const TableForms& forms) {
+  const std::string text = readText(path, maxTableBytes);
+  return TableParser(path, findTableHeader(text, path, forms)).parse();
+}
+
+}  // namespace driftline

@@ -1,0 +1,75 @@
+// A table of points, clusters, digits or calibration constants as columns of numbers, before any detector gives them
+// meaning.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "portable/types.hpp"
+
+namespace driftline {
+
+/// At five bytes a row or more, this also keeps a table within maxClusters.
+constexpr std::size_t maxTableBytes = std::size_t{2} << 30;
+
+// clang-format off
+enum class Column : u8 {
+  x, y, z, sector, row, pad, time,
+  qTot, qMax, sigmaPad, sigmaTime, flags, adc, event, timestamp,
+  channel, pedestal, gain, timeOffset, dead,
+  driftVelocity, timeOffsetBins, dx, dy, dz, rotation, side, setting, value
+};
+constexpr std::array<std::string_view, static_cast<std::size_t>(Column::value) + 1> columnNames = {
+  "x", "y", "z", "sector", "row", "pad", "time",
+  "q_tot", "q_max", "sigma_pad", "sigma_time", "flags", "adc", "event", "timestamp",
+  "channel", "pedestal", "gain", "time_offset", "dead",
+  "drift_velocity", "time_offset_bins", "dx", "dy", "dz", "rotation", "side", "setting", "value"
+};
+// clang-format on
+
+inline std::string_view columnName(Column column) { return columnNames.at(static_cast<std::size_t>(column)); }
+
+enum class TableKind { points, clusters, digits, other };
+
+struct TableLayout {
+  TableKind kind;
+  std::vector<Column> required, optional;
+};
+
+/// What a file may be. The first layout that fits its header applies.
+struct TableForms {
+  std::vector<TableLayout> layouts;
+  std::string needs;  ///< the columns, for an error message
+  std::string notATable = "is not a table with a header line";
+};
+
+/// Points, clusters or digits.
+TableForms inputTableForms();
+
+struct Table {
+  std::string path;
+  bool isText = true;  ///< if not, `lines` count its rows from 0
+  TableKind kind = TableKind::points;
+  std::vector<Column> columns;       ///< those that the file has and its kind uses
+  std::vector<std::string> ignored;  ///< the headings of its other columns
+  std::vector<u32> lines;            ///< in the file, for each data row
+
+  /// One for each data row, or none. They are not among `values`, since a double would round them.
+  std::vector<u64> event;
+  std::vector<i64> timestamp;
+
+  /// By column, then data row. An empty cell of an optional column is NaN; a column that is absent is empty.
+  std::array<std::vector<double>, columnNames.size()> values;
+
+  const std::vector<double>& operator[](Column column) const { return values.at(static_cast<std::size_t>(column)); }
+  bool has(Column column) const { return std::ranges::count(columns, column) > 0; }
+  std::size_t rows() const { return lines.size(); }
+};
+
+/// Reads the forms that docs/files.md lists. Throws Error with the line, column and value.
+Table readTable(const std::string& path, const TableForms& forms = inputTableForms());
+
+}  // namespace driftline
