@@ -10,6 +10,7 @@
 #include "io/foreign_formats.hpp"
 #include "io/frame_file.hpp"
 #include "io/limited_input.hpp"
+#include "io/output_names.hpp"
 #include "io/restored_pieces.hpp"
 #include "memory_option.hpp"
 #include "summary.hpp"
@@ -63,6 +64,7 @@ void runDecompress(const DecompressOptions& options) {
   refuseForeignOutput(options.output, limitMib);
   if (limitMib != 0 && options.repeat > 1) throw UsageError("--repeat does not go with --memory-limit");
   refuseOverlap({options.input}, {options.output, options.stats});
+  requireDatasetsName(options.output);
   CodingOutputs outputs(options.output, options.stats);
   OutputFile& output = outputs.file();
   const ArchiveFile archive(options.input);

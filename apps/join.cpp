@@ -8,6 +8,7 @@
 #include "commands.hpp"
 #include "io/archive_file.hpp"
 #include "io/archive_output.hpp"
+#include "io/output_names.hpp"
 #include "progress_bar.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -28,6 +29,7 @@ struct CopyOptions {
 
 void runJoin(const CopyOptions& options) {
   refuseOverlap(options.inputs, {options.output});
+  requireArchiveName(options.output);
   ArchiveOutput output(options.output);
   ProgressBar progress(options.quiet);
   for (std::size_t done = 0; done < options.inputs.size(); ++done) {
@@ -44,6 +46,7 @@ void runJoin(const CopyOptions& options) {
 
 void runRecover(const CopyOptions& options) {
   refuseOverlap({options.input}, {options.output});
+  requireArchiveName(options.output);
   const ArchiveFile input(options.input);
   const Bytes file = input.bytes();
   const std::vector<Record> frames = findWholeFrames(file);

@@ -11,6 +11,7 @@
 #include "detector/detector_file.hpp"
 #include "io/input.hpp"
 #include "io/limited_input.hpp"
+#include "io/output_names.hpp"
 #include "memory_option.hpp"
 #include "summary.hpp"
 #include "support/files.hpp"
@@ -75,6 +76,7 @@ void runPack(const PackOptions& options) {
   FrameOverrides overrides = options.overrides;
   refuseOverlap({options.input, detectorFilePath(options.detector), overrides.calibration.channelMap},
                 {options.output, options.stats});
+  requireArchiveName(options.output);
   if (!options.detector.empty()) overrides.detector = loadDetector(options.detector);
   overrides.readout = readoutNamed(options.readout);
   CodingOutputs outputs(options.output, options.stats);

@@ -56,7 +56,8 @@ void addResults(const FrameOutcome& outcome, Json& line) {
   const bool isArchived = !outcome.archivePath.empty();
   const std::optional<TimestampRange> timestamps = timestampsOf(frame);
   line["tracks_file"] = textOrNull(outcome.tracksPath);
-  line["archive_file"] = textOrNull(outcome.archivePath);
+  // The one archive of all frames gets its name only at the end, and another if a frame fails.
+  line["archive_file"] = outcome.joinedFrame ? Json() : textOrNull(outcome.archivePath);
   line["stats_file"] = textOrNull(outcome.statsPath);
   line["archive_frame"] = isArchived ? Json(outcome.joinedFrame.value_or(0)) : Json();
   line["timestamps"] = timestamps ? Json::array({timestamps->earliest, timestamps->latest}) : Json();

@@ -11,6 +11,7 @@
 #include "io/calibration/calibration.hpp"
 #include "io/foreign_formats.hpp"
 #include "io/frame_file.hpp"
+#include "io/output_names.hpp"
 #include "simulation/simulation.hpp"
 #include "simulation/true_maps.hpp"
 #include "support/error.hpp"
@@ -105,6 +106,7 @@ void runSimulate(const SimulateOptions& options) {
   std::vector<std::string> inputs = tables.all();
   inputs.insert(inputs.end(), {detectorFilePath(options.detector), options.hotPads});
   refuseOverlap(inputs, {options.output});
+  requireDatasetsName(options.output);
   Detector detector = loadDetector(options.detector);
   SimulationSettings settings = settingsFrom(options, detector);
   settings.pads = applyTruth(tables, options.hotPads, detector);

@@ -9,6 +9,7 @@
 #include "api/jobs.hpp"
 #include "backends/backends.hpp"
 #include "io/datasets/hdf5_writer.hpp"
+#include "io/output_names.hpp"
 #include "support/text.hpp"
 
 namespace driftline {
@@ -143,6 +144,7 @@ std::int64_t Data::integer(const std::string& name) const {
 }
 
 void Data::save(const std::string& path) const {
+  requireHdf5Name(path);
   Datasets content = ApiAccess::read(*this);
   std::erase_if(content.numbers, [](const auto& entry) { return entry.first == "archive"; });
   OutputFile output(path);

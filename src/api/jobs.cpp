@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "archive/archive.hpp"
+#include "chain/stretches/packed_stretches.hpp"
 #include "detector/detector_file.hpp"
 #include "detector/identifier_text.hpp"
 #include "io/column_input.hpp"
@@ -64,7 +65,6 @@ Settings settingsOf(const JobRequest& request, const CalibrationPaths& tables) {
   if (!request.config.empty()) applyConfig(list, readText(request.config, maxTomlBytes), request.config);
   for (const std::string& assignment : request.assignments) applyAssignment(list, assignment);
   if (!request.memoryLimit.empty()) settings.memory.limitMib = parseMemorySize(request.memoryLimit);
-  if (request.verify && !request.archive) throw UsageError("only an archive can be verified");
   settings.compress.verify = request.verify;
   if (request.match) settings.match.sources = matchedSources();
   return settings;
@@ -107,6 +107,13 @@ Input uncalibratedInput(const JobSource& source, const JobRequest& request, cons
   return input;
 }
 
+void requireRoomToPack(const Frame& frame, const Settings& settings, const std::string& label) {
+  if (settings.memory.limitMib == 0 || canPackAtOnce(frame, sizeOf(frame), settings)) return;
+  throw Error(
+      fmt::format("{}: {} cannot be packed at once within {} MiB; `driftline pack` works a frame file in stretches",
+                  label, counted(frame.digits.value().size(), "digit"), withThousands(settings.memory.limitMib)));
+}
+
 void append(std::vector<std::string>& to, const std::vector<std::string>& more) {
   to.insert(to.end(), more.begin(), more.end());
 }
@@ -139,6 +146,7 @@ JobOutcome loadJob(const JobSource& source, const JobRequest& request) {
 }
 
 JobOutcome reconstructJob(Queue& queue, const JobSource& source, const JobRequest& request) {
+  if (request.verify && !request.archive) throw UsageError("only an archive can be verified");
   JobOutcome outcome;
   RecoPlan plan{.overrides = overridesOf(request, outcome.warnings)};
   plan.settings = settingsOf(request, plan.overrides.calibration);
@@ -153,6 +161,7 @@ JobOutcome reconstructJob(Queue& queue, const JobSource& source, const JobReques
     job.settings = plan.settings;
     job.input = uncalibratedInput(source, request, plan.overrides);
     cache.calibrate(plan.overrides.calibration, job.input.frame, job.input.warnings);
+    if (request.match && job.input.frame.layerHits.size() == 0) warnOfNoLayerHits(job);
   } else if (!isArchiveFile(*path)) {
     readFrameJob(plan, cache, job);
   } else if (listFrames({*path}, std::nullopt).size() == 1) {
@@ -178,6 +187,7 @@ JobOutcome packJob(Queue& queue, const JobSource& source, const JobRequest& requ
   overrides.from = StartFrom::digits;
   const Input input = uncalibratedInput(source, request, overrides);
   append(outcome.warnings, input.warnings);
+  requireRoomToPack(input.frame, settingsOf(request, overrides.calibration), request.label);
   std::vector<u8> archive;
   writeDigitArchive(queue, input.frame, request.verify, archive);
   outcome.archive = Dataset::of(std::move(archive));

@@ -1,6 +1,7 @@
 // Digits in frame files and tables. The readers check that each lies on a pad of the detector.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 

@@ -9,10 +9,10 @@
 
 #include "io/column_input.hpp"
 #include "io/datasets/hdf5_reader.hpp"
+#include "io/output_names.hpp"
 #include "support/draft_names.hpp"
 #include "support/error.hpp"
 #include "support/python_process.hpp"
-#include "support/text.hpp"
 
 namespace driftline {
 namespace {
@@ -56,11 +56,6 @@ Input readForeignInput(const std::string& path, const FrameOverrides& overrides)
   Input input = readFrameOrColumns(file, overrides);
   input.warnings.insert(input.warnings.begin(), warnings.begin(), warnings.end());
   return input;
-}
-
-bool isForeignOutput(const std::string& path) {
-  constexpr std::array endings{".csv", ".csv.gz", ".tsv", ".parquet", ".pq", ".root", ".npz"};
-  return std::ranges::any_of(endings, [&](const char* ending) { return lowerCase(path).ends_with(ending); });
 }
 
 std::vector<std::string> convertDraft(OutputFile& output, const std::vector<std::string>& inputs) {

@@ -7,6 +7,7 @@
 #include "io/column_input.hpp"
 #include "io/datasets/hdf5_reader.hpp"
 #include "io/foreign_formats.hpp"
+#include "io/output_names.hpp"
 #include "support/named_failure.hpp"
 
 namespace driftline {

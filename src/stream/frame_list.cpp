@@ -8,6 +8,7 @@
 
 #include "archive/container.hpp"
 #include "io/archive_file.hpp"
+#include "io/output_names.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -163,6 +164,8 @@ void prepareOutputs(const std::vector<FrameSource>& frames, const StreamOutputs&
     }
   }
   refuseOverlap(otherInputs, otherOutputs);
+  requireDatasetsName(outputs.tracks.text());
+  requireArchiveName(outputs.archive.text());
   for (const OutputPattern* pattern : {&outputs.tracks, &outputs.archive, &outputs.stats}) {
     if (!pattern->empty()) requireWritable(frames, *pattern);
   }

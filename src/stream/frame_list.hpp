@@ -38,6 +38,7 @@ class OutputPattern {
   /// In a folder, a file is called {name}`ending`. A folder needs a final '/' unless there are `severalFrames`.
   OutputPattern(std::string text, const std::string& ending, bool severalFrames);
 
+  const std::string& text() const { return text_; }
   bool empty() const { return text_.empty(); }
   bool isOneFile() const;
   /// `number` is the frame's place in the stream.
@@ -54,8 +55,8 @@ struct StreamOutputs {
   bool joinsArchives(u64 frames) const { return frames > 1 && !archive.empty() && archive.isOneFile(); }
 };
 
-/// Throws UsageError if an output names an input or another output. Then makes the folders that patterns name, and
-/// throws Error if one cannot be written to.
+/// Throws UsageError if an output names an input or another output, or has the ending of another format. Then makes the
+/// folders that patterns name, and throws Error if one cannot be written to.
 void prepareOutputs(const std::vector<FrameSource>& frames, const StreamOutputs& outputs,
                     std::vector<std::string> otherInputs, std::vector<std::string> otherOutputs);
 

@@ -137,6 +137,14 @@ TEST_F(Reco, WrongCallsExitWithTwo) {
   expectFailure("reco in.csv -o t.h5 --detector alice", 2, "needs both --detector and --bz");
 }
 
+TEST_F(Reco, NoOutputBearsTheEndingOfAnotherFormat) {
+  for (const char* call :
+       {"reco in.h5 -o t.XLSX", "reco in.h5 -o 'out/{name}.dlz'", "reco in.h5 --archive a.h5",
+        "pack in.h5 -o a.parquet", "decompress in.dlz -o f.html", "join in.dlz -o a.zip", "simulate -o f.h5.gz"}) {
+    expectFailure(call, 2, "this ending stands for another format");
+  }
+}
+
 TEST_F(Reco, AnUnwritableOutputIsFoundBeforeTheInputIsRead) {
   expectFailure("reco absent.h5 -o tracks.h5 --archive nowhere/out.dlz", 1, "nowhere/out.dlz: cannot be written");
 }
@@ -152,11 +160,12 @@ TEST_F(Reco, AFailedWriteHarmsNoOlderOutput) {
 }
 
 TEST_F(Reco, ReadsATableFromAPipeAndPrintsItsStatistics) {
-  folder.write("in.csv", "sector,row,pad,time\n0,0,1,5\n0,1,1,5\n");
+  folder.write("in.csv", "sector,row,pad,time,evt\n0,0,1,5,1\n0,1,1,5,2\n");
   const ProgramResult result =
       runProgram(folder, "reco /dev/stdin --detector star --bz 0 -o t.h5 -q --stats /dev/stdout", "cat in.csv |");
   EXPECT_TRUE(result.output.starts_with("{")) << result.errors;
   expectToContain(result.output, R"("clusters": 2,)");
+  expectToContain(result.errors, "'evt' is ignored");
 }
 
 TEST_F(Reco, SettingsReachTheOutputs) {

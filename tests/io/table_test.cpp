@@ -4,6 +4,7 @@
 #include <random>
 
 #include "detector/detector_file.hpp"
+#include "io/datasets/hdf5_writer.hpp"
 #include "io/input.hpp"
 #include "support/errors.hpp"
 #include "support/scratch.hpp"
@@ -124,6 +125,22 @@ TEST_F(CsvTable, AnEmptyChargeIsReported) {
   EXPECT_EQ(input.frame.clusters.qTot, (std::vector<u16>{0, 80}));
   ASSERT_EQ(input.warnings.size(), 1);
   expectToContain(input.warnings[0], "'q_tot' is empty in 1 row");
+}
+
+TEST_F(CsvTable, AMisnamedColumnIsReportedWhateverTheOthersAndTheFormat) {
+  const auto expectWarning = [](const Input& input) {
+    ASSERT_EQ(input.warnings.size(), 1);
+    expectToContain(input.warnings[0], "'Event_Nr' is ignored");
+  };
+  expectWarning(read("sector,row,pad,time,x [mm],Event_Nr\n0,0,1,5,600,7\n"));
+
+  const std::string path = folder.file("t.h5");
+  OutputFile output(path);
+  Hdf5Writer file(output);
+  for (const char* name : {"/sector", "/row", "/pad", "/time", "/Event_Nr"}) file.write(name, std::vector{1.0});
+  file.close();
+  output.commit();
+  expectWarning(readInput(path, star));
 }
 
 TEST_F(CsvTable, PointsFindTheirRowsAndStayAsGiven) {

@@ -13,6 +13,7 @@
 namespace driftline {
 namespace {
 
+using testing::ElementsAre;
 using testing::ElementsAreArray;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
@@ -77,6 +78,34 @@ TEST_F(Library, PacksDigitsOfAnyTypeThatFits) {
   const auto archive = packed.get<u8>("archive");
   EXPECT_THAT(copyOf<u16>(engine.decompress(archive.data, archive.size()), "digits/adc"), ElementsAreArray({1023, 7}));
   EXPECT_THROW(engine.decompress(archive.data, archive.size() - 1), Error);
+}
+
+TEST_F(Library, PacksOnlyWhatFitsUnderTheLimit) {
+  const std::vector<u8> ones(2'000'000, 1);
+  const auto pack = [&](std::size_t rows) {
+    Data digits;
+    for (const char* name : {"sector", "row", "pad", "time", "adc"}) digits.add(name, ones.data(), rows);
+    return engine.pack(digits, star().memoryLimit("128M").verify());
+  };
+  EXPECT_TRUE(pack(1).has("archive"));
+  EXPECT_THAT([&] { pack(ones.size()); }, ThrowsMessage<Error>(HasSubstr("cannot be packed at once within 128 MiB")));
+}
+
+TEST_F(Library, TakesColumnsAsItDoesATable) {
+  const std::vector<double> place{5}, x{55.8};
+  Data table;
+  table.add("sector", place).add("row", place).add("pad", place).add("evt", place);
+  EXPECT_THAT([&] { engine.reconstruct(table, star()); }, ThrowsMessage<Error>(HasSubstr("has no column 'time';")));
+  engine.reconstruct(table.add("time", place), star());
+  EXPECT_THAT(engine.warnings(), ElementsAre(HasSubstr("'evt' is ignored")));
+  engine.pack(table.add("adc", place), star());
+  EXPECT_THAT(engine.warnings(), ElementsAre(HasSubstr("'evt' is ignored")));
+
+  const Data points = Data().add("x", x).add("y", place).add("z", place).add("adc", place);
+  const Data result = engine.reconstruct(points, star().writeClusters().match());
+  EXPECT_EQ(result.get<u8>("clusters/row").rows, 1U);
+  EXPECT_THAT(engine.warnings(), ElementsAre(HasSubstr("has no layer hits")));
+  EXPECT_THROW(result.save(ScratchFolder().file("tracks.csv")), UsageError);
 }
 
 TEST_F(Library, FailuresThrowAndLeaveTheEngineUsable) {

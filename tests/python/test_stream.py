@@ -101,7 +101,7 @@ def test_bad_frames_are_reported_and_the_rest_go_on(work):
     assert work.read("all.incomplete.dlz") == work.read("joined.dlz")
     lines = work.lines("c.jsonl")
     assert [line["status"] for line in lines] == ["failed", "ok", "failed", "failed", "ok"]
-    assert lines[4]["archive_frame"] == 1
+    assert (lines[4]["archive_file"], lines[4]["archive_frame"]) == (None, 1)
     on_path = {**os.environ, "PATH": os.path.dirname(work.program) + os.pathsep + os.environ["PATH"]}
     for line in (line for line in lines if line["status"] == "failed"):
         assert f"driftline: {line['error']}\n  to reproduce: {line['reproduce']}\n" in done.stderr
