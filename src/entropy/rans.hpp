@@ -44,8 +44,8 @@ struct CodeTables {
   DL_FN Share<U> shareOf(U table, U symbol) const {
     const Span<const u16> starts(fine.data()->at, fine.size() * 8);
     // After a table's last symbol comes the next table's 0.
-    const U end = gatherShort(starts, table + symbol + 1U);
-    return {symbol, gatherShort(starts, table + symbol), ((end - 1U) & (probabilityScale - 1U)) + 1U};
+    const U both = gatherShortPair(starts, table + symbol);
+    return {symbol, both & 0xFFFFU, (((both >> 16U) - 1U) & (probabilityScale - 1U)) + 1U};
   }
 
   template <class U>
@@ -192,9 +192,11 @@ class StreamWriter {
     const auto full = asSigned(state >> (32U - probabilityBits)) >= asSigned(frequency);
     emitWhere(full, state);
     state = select(full, state >> 16U, state);
-    // The state may need all 32 bits, and `divide` is signed.
-    U quotient = asUnsigned(divide(asSigned(state >> 1U), asSigned(frequency))) << 1U;
-    quotient += select(asSigned(state - quotient * frequency) >= asSigned(frequency), U(1U), U(0U));
+    // The quotient is below 2^17, so rounding moves it by less than 1/16. Halving the state, as the conversion is
+    // signed, moves it by at most 1/2. This is therefore the quotient or one more, and no division waits for the state.
+    const F perHalf = 2.F / toFloat(asSigned(frequency));
+    U quotient = asUnsigned(toInt(toFloat(asSigned(state >> 1U)) * perHalf + (0.25F * perHalf + 0.5625F)));
+    quotient += asUnsigned(asSigned(state - quotient * frequency) >> 31);
     return state + quotient * (probabilityScale - frequency) + start;
   }
 

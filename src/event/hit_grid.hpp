@@ -10,8 +10,9 @@
 
 namespace driftline {
 
+template <class F>
 struct HitRange {
-  u32 first, end;
+  IndexOf<F> first, end;
 };
 
 /// No search tests more hits than this, which bounds the work in a spark.
@@ -45,15 +46,26 @@ struct HitGrid {
     prefetch(marks, first + 3U);
   }
 
-  /// All of a row's hits from `earliest` to `latest`, and perhaps some more.
-  DL_FN HitRange within(u32 row, u32 earliest, u32 latest) const {
-    HitRange range{cellStart[row * cellsPerRow + cellAt(earliest)], cellStart[row * cellsPerRow + cellAt(latest) + 1]};
-    if (range.end - range.first > 48) {  // cells are too long where a sparse frame has a dense event
-      range.first = partitionPoint(range.first, range.end, [&](u32 hit) DL_LAMBDA { return time[hit] < earliest; });
-      range.end = partitionPoint(range.first, range.end, [&](u32 hit) DL_LAMBDA { return time[hit] <= latest; });
-      range.end = min(range.end, range.first + mostHitsInRange);
-    }
+  /// All of a row's hits from `earliest` to `latest`, and perhaps some more; none for lanes that are not `wanted`.
+  /// Every lane's row must exist.
+  template <class F>
+  DL_FN HitRange<F> within(MaskOf<F> wanted, IndexOf<F> row, IndexOf<F> earliest, IndexOf<F> latest) const {
+    if (!any(wanted)) return {0U, 0U};
+    HitRange<F> range{gather(cellStart, row * cellsPerRow + cellAt(earliest)),
+                      gather(cellStart, row * cellsPerRow + cellAt(latest) + 1U)};
+    range.end = select(wanted, range.end, range.first);
+    // Cells are too long where a sparse frame has a dense event.
+    forEachLane(range.end - range.first > 48U, [&](u32 lane) DL_LAMBDA {
+      setLane(range, lane, narrowed(laneOf(range, lane), laneOf(earliest, lane), laneOf(latest, lane)));
+    });
     return range;
+  }
+
+ private:
+  DL_FN HitRange<f32> narrowed(HitRange<f32> range, u32 earliest, u32 latest) const {
+    const u32 first = partitionPoint(range.first, range.end, [&](u32 hit) DL_LAMBDA { return time[hit] < earliest; });
+    const u32 end = partitionPoint(first, range.end, [&](u32 hit) DL_LAMBDA { return time[hit] <= latest; });
+    return {first, min(end, first + mostHitsInRange)};
   }
 };
 

@@ -31,11 +31,12 @@ DL_FN F scatteringPerCm(const Medium& medium, F inverseP2, f32 mass) {
 
 /// The share of its momentum that a particle loses per g/cm^2: Bethe's formula, without the rare hard collisions, for
 /// matter with Z/A = 0.5 and a mean excitation energy of 150 eV.
-DL_FN f32 momentumLossPerGram(f32 inverseP2, f32 mass) {
-  const f32 betaGamma2 = clamp(1.F / (square(mass) * inverseP2 + 1e-9F), 0.01F, 1e4F);
-  const f32 inverseBeta2 = 1.F + 1.F / betaGamma2;
-  const f32 gevPerGram = 7.68e-5F * (inverseBeta2 * logarithm(4.5e6F * min(betaGamma2, 6.8e3F)) - 1.F);
-  return min(gevPerGram * sqrt(inverseBeta2 * inverseP2), 1.F);
+template <class F>
+DL_FN F momentumLossPerGram(F inverseP2, f32 mass) {
+  const F betaGamma2 = clamp(1.F / (square(mass) * inverseP2 + 1e-9F), F(0.01F), F(1e4F));
+  const F inverseBeta2 = 1.F + 1.F / betaGamma2;
+  const F gevPerGram = 7.68e-5F * (inverseBeta2 * logarithm(4.5e6F * min(betaGamma2, F(6.8e3F))) - 1.F);
+  return min(gevPerGram * sqrt(inverseBeta2 * inverseP2), F(1.F));
 }
 
 /// Widens the errors for a step just made. `angleVariance` is that of the whole step.

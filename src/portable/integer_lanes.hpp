@@ -9,6 +9,8 @@ namespace driftline {
 DL_FN i32 divide(i32 dividend, i32 divisor) { return dividend / divisor; }
 
 DL_FN u32 gatherShort(Span<const u16> column, u32 index) { return column[index]; }
+/// The value after the one at `index` comes in the high half.
+DL_FN u32 gatherShortPair(Span<const u16> column, u32 index) { return column[index] | u32{column[index + 1]} << 16U; }
 
 /// Stores the lanes that are set. The others may be stored too, so every index must name a place that is free.
 template <class T>
@@ -39,6 +41,9 @@ DL_FN Indices bitWidth(Indices value) {
 }
 
 DL_FN Indices gatherShort(Span<const u16> column, Indices index) { return gatherAs<u32>(column, index); }
+DL_FN Indices gatherShortPair(Span<const u16> column, Indices index) {
+  return Indices(registers::gatheredPairs(column.data(), index.lanes));
+}
 
 template <class T>
 DL_FN void scatterAtLeast(PackMask /*mask*/, Span<T> column, Indices index, Indices value) {

@@ -47,6 +47,8 @@ struct FourWords {
 };
 
 DL_FN bool any(bool mask) { return mask; }
+/// One bit a lane.
+DL_FN u32 laneBits(bool mask) { return mask ? 1U : 0U; }
 
 DL_FN f32 laneOf(f32 value, u32 /*lane*/) { return value; }
 DL_FN u32 laneOf(u32 value, u32 /*lane*/) { return value; }
@@ -93,6 +95,16 @@ DL_FN FourWords<f32> gatherWords(Span<const T> items, u32 index) {
   FourWords<f32> words{};
   __builtin_memcpy(&words, &item, sizeof words);
   return words;
+}
+
+template <template <class> class Record>
+DL_FN Record<f32> laneOf(const Record<f32>& record, u32 /*lane*/) {
+  return record;
+}
+
+template <template <class> class Record>
+DL_FN void setLane(Record<f32>& target, u32 /*lane*/, const Record<f32>& value) {
+  target = value;
 }
 
 template <template <class> class Record>

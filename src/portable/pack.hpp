@@ -114,6 +114,7 @@ DL_FN Ints abs(Ints value) { return max(value, -value); }
 DL_FN Floats sqrt(Floats value) { return Floats(registers::root(value.lanes)); }
 
 DL_FN bool any(PackMask mask) { return mask.asBits() != 0; }
+DL_FN u32 laneBits(PackMask mask) { return mask.asBits(); }
 
 template <class Visit>
 DL_FN void forEachLane(PackMask mask, Visit visit) {
@@ -158,6 +159,30 @@ DL_FN Record<Floats> gather(Span<const Record<f32>> records, Indices index) {
 template <class T>
 DL_FN FourWords<Floats> gatherWords(Span<const T> items, Indices index) {
   return gatherTransposed<FourWords<Floats>>(items, index);
+}
+
+// In a record of packs, word w of lane l is word `packWidth * w + l` of the whole.
+
+template <template <class> class Record>
+DL_FN Record<f32> laneOf(const Record<Floats>& record, u32 lane) {
+  static_assert(sizeof record == packWidth * sizeof(Record<f32>));
+  Record<f32> one;
+  DL_UNROLL
+  for (u64 byte = 0; byte < sizeof one; byte += 4) {
+    __builtin_memcpy(reinterpret_cast<u8*>(&one) + byte,
+                     reinterpret_cast<const u8*>(&record) + byte * packWidth + u64{4} * lane, 4);
+  }
+  return one;
+}
+
+template <template <class> class Record>
+DL_FN void setLane(Record<Floats>& target, u32 lane, const Record<f32>& value) {
+  static_assert(sizeof target == packWidth * sizeof value);
+  DL_UNROLL
+  for (u64 byte = 0; byte < sizeof value; byte += 4) {
+    __builtin_memcpy(reinterpret_cast<u8*>(&target) + byte * packWidth + u64{4} * lane,
+                     reinterpret_cast<const u8*>(&value) + byte, 4);
+  }
 }
 
 template <template <class> class Record>

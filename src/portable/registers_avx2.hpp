@@ -83,6 +83,15 @@ DL_FN Vector gathered(const T* column, OfIndices at) {
                 column[at[4]], column[at[5]], column[at[6]], column[at[7]]};
 }
 
+DL_FN OfIndices gatheredPairs(const u16* column, OfIndices at) {
+  const auto pair = [&](u32 lane) DL_LAMBDA {
+    u32 both = 0;
+    __builtin_memcpy(&both, column + at[lane], sizeof both);
+    return both;
+  };
+  return OfIndices{pair(0), pair(1), pair(2), pair(3), pair(4), pair(5), pair(6), pair(7)};
+}
+
 /// Reads four words at `wordsOf(lane)` for each lane, and writes one register for each of the four.
 template <class Address>
 DL_FN void transposeFour(Address wordsOf, f32* out) {

@@ -83,6 +83,10 @@ DL_FN Vector gathered(const T* column, OfIndices at) {
   }
 }
 
+DL_FN OfIndices gatheredPairs(const u16* column, OfIndices at) {
+  return reinterpret_cast<OfIndices>(_mm512_i32gather_epi32(raw(at), column, 2));
+}
+
 /// Reads four words at `wordsOf(lane)` for each lane, and writes one register for each of the four.
 template <class Address>
 DL_FN void transposeFour(Address wordsOf, f32* out) {

@@ -80,10 +80,10 @@ TEST(Propagation, FindsWhereAHelixReachesARadius) {
   for (const f32 qOverPt : {-5.F, 0.F, 3.F}) {
     TrackState<f32> state = alongX(qOverPt);
     state.y = -4;
-    advanceFar(state, lengthFromAxisTo(90, 4, bend * qOverPt), bend);
+    advanceFar(state, lengthFromAxisTo(90, 4.F, bend * qOverPt), bend);
     EXPECT_NEAR(std::hypot(state.x, state.y), 90, 1e-3);
   }
-  EXPECT_LT(lengthFromAxisTo(90, 0, 1.F / 40), 0);
+  EXPECT_LT(lengthFromAxisTo(90, 0.F, 1.F / 40), 0);
 }
 
 TEST(Kalman, PullsHaveUnitWidthAlsoAfterARefit) {

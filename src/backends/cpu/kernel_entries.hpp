@@ -5,7 +5,7 @@
 #include "backends/cpu/shapes.hpp"
 
 #define DL_ITEM_ENTRY(Kernel) {#Kernel, &typeid(Kernel), runItems<Kernel>, 1},
-#define DL_LANES_ENTRY(Kernel) {#Kernel, &typeid(Kernel), runLanes<Kernel>, 1},
+#define DL_LANES_ENTRY(Kernel) {#Kernel, &typeid(Kernel), runLanes<Kernel>, Lanes<CpuFloat>::count},
 #define DL_WALK_ENTRY(Kernel) {#Kernel, &typeid(Kernel), runWalks<Kernel>, Lanes<CpuFloat>::count},
 #define DL_BLOCK_ENTRY(Kernel) {#Kernel, &typeid(Kernel), runBlocks<Kernel>, 1},
 

@@ -18,9 +18,8 @@ struct alignas(sizeof(F) < 16 ? 16 : sizeof(F)) ProbeRecord {
   IndexOf<F> c, d;
 };
 
-/// Applies each lane-wise operation to the pairs of one item.
+/// Applies each lane-wise operation to pairs of numbers, which fill whole packs.
 struct ProbeLanes {
-  static constexpr u32 pairsPerItem = laneOverhang;
   static constexpr u32 resultsPerPair = 28;
 
   Span<const f32> firsts;
@@ -29,47 +28,45 @@ struct ProbeLanes {
   Span<u32> results;
 
   template <class F>
-  DL_FN void run(u32 item) const {
-    for (u32 pair = item * pairsPerItem; pair < (item + 1) * pairsPerItem; pair += Lanes<F>::count) {
-      const F a = Lanes<F>::load(firsts, pair);
-      const F b = Lanes<F>::load(seconds, pair);
-      const IndexOf<F> x = bitsOf(a);
-      const IndexOf<F> y = bitsOf(b);
-      const IndexOf<F> halves = packHalves(a, b);
-      const ProbeRecord<F> record = selectRecord(a < b, gather(records, x & 255U), gather(records, y & 255U));
-      const IndexOf<F> values[resultsPerPair] = {
-          bitsOf(a + b),
-          bitsOf(a - b),
-          bitsOf(a * b),
-          bitsOf(a / select(b == 0.0F, F(1.0F), b)),
-          bitsOf(a * 0.3F + b),  // differs where a compiler fuses
-          bitsOf(sqrt(abs(a))),
-          bitsOf(min(a, -b)),
-          bitsOf(max(a, b)),
-          asUnsigned(toInt(clamp(a, F(-2e9F), F(2e9F)))),
-          bitsOf(toFloat(asSigned(x))),
-          x * y + (x ^ y),
-          x << (y & 31U),
-          x >> (y & 31U),
-          asUnsigned(asSigned(x) >> asSigned(y & 31U)),
-          asUnsigned(abs(asSigned(x) >> 1)),
-          min(x, y),
-          asUnsigned(max(asSigned(x), asSigned(y))),
-          select((x < y && a >= b) || !(asSigned(x) <= asSigned(y)), x, y),
-          halves,
-          bitsOf(lowHalf(halves)),
-          bitsOf(highHalf(halves)),
-          bitsOf(restoredVariance(lowHalf(packHalves(storableVariance(a), b)))),
-          bitsOf(record.a),
-          bitsOf(record.b),
-          record.c,
-          record.d,
-          gatherWords(records, x & 255U).word2,
-          bitsOf(gather(firsts, (Lanes<F>::numbers() + pair) ^ (y & 15U))),
-      };
-      for (u32 lane = 0; lane < Lanes<F>::count; ++lane) {
-        for (u32 i = 0; i < resultsPerPair; ++i) results[(pair + lane) * resultsPerPair + i] = laneOf(values[i], lane);
-      }
+  DL_FN void run(u32 pair) const {
+    const F a = Lanes<F>::load(firsts, pair);
+    const F b = Lanes<F>::load(seconds, pair);
+    const IndexOf<F> x = bitsOf(a);
+    const IndexOf<F> y = bitsOf(b);
+    const IndexOf<F> halves = packHalves(a, b);
+    const ProbeRecord<F> record = selectRecord(a < b, gather(records, x & 255U), gather(records, y & 255U));
+    const IndexOf<F> values[resultsPerPair] = {
+        bitsOf(a + b),
+        bitsOf(a - b),
+        bitsOf(a * b),
+        bitsOf(a / select(b == 0.0F, F(1.0F), b)),
+        bitsOf(a * 0.3F + b),  // differs where a compiler fuses
+        bitsOf(sqrt(abs(a))),
+        bitsOf(min(a, -b)),
+        bitsOf(max(a, b)),
+        asUnsigned(toInt(clamp(a, F(-2e9F), F(2e9F)))),
+        bitsOf(toFloat(asSigned(x))),
+        x * y + (x ^ y),
+        x << (y & 31U),
+        x >> (y & 31U),
+        asUnsigned(asSigned(x) >> asSigned(y & 31U)),
+        asUnsigned(abs(asSigned(x) >> 1)),
+        min(x, y),
+        asUnsigned(max(asSigned(x), asSigned(y))),
+        select((x < y && a >= b) || !(asSigned(x) <= asSigned(y)), x, y),
+        halves,
+        bitsOf(lowHalf(halves)),
+        bitsOf(highHalf(halves)),
+        bitsOf(restoredVariance(lowHalf(packHalves(storableVariance(a), b)))),
+        bitsOf(record.a),
+        bitsOf(record.b),
+        record.c,
+        record.d,
+        gatherWords(records, x & 255U).word2,
+        bitsOf(gather(firsts, (Lanes<F>::numbers() + pair) ^ (y & 15U))),
+    };
+    for (u32 lane = 0; lane < Lanes<F>::count; ++lane) {
+      for (u32 i = 0; i < resultsPerPair; ++i) results[(pair + lane) * resultsPerPair + i] = laneOf(values[i], lane);
     }
   }
 };

@@ -55,8 +55,7 @@ Words probeLanes(Queue& queue) {
   for (u32 i = 0; i < table.size(); ++i) table[i] = {0.5F * static_cast<f32>(i), -static_cast<f32>(i), i * i, ~i};
   const Buffer<ProbeRecord<f32>> records = queue.upload(table);
   const Buffer<u32> results = queue.allocate<u32>(std::size_t{pairs} * ProbeLanes::resultsPerPair);
-  queue.run(pairs / ProbeLanes::pairsPerItem,
-            ProbeLanes{.firsts = firsts, .seconds = seconds, .records = records, .results = results});
+  queue.run(pairs, ProbeLanes{.firsts = firsts, .seconds = seconds, .records = records, .results = results});
   return wordsOf(queue, results);
 }
 

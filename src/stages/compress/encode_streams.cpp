@@ -61,7 +61,7 @@ void encodeStreams(Queue& queue, const StreamSource& source, const Effort& effor
     if (totalWords > noIndex) throw Error("the frame's clusters take more than 8 GiB, the most that an archive holds");
     queue.upload(offsets.data(), words.span().slice(0, count + 1));
     compressed.streams.push_back(queue.allocate<u16>(offsets.back()));
-    queue.run(count, CollectStreams{scratch, plainWords, words, compressed.streams.back()});
+    queue.run(count, CollectStreams{scratch, plainWords, words.span().slice(0, count + 1), compressed.streams.back()});
   }
   compressed.streamSizes = storeStreamSizes(sizes);
 }

@@ -55,7 +55,6 @@ struct CountSymbols {
 
   template <class F>
   DL_FN void run(u32 item) const {
-    if (item % Lanes<F>::count != 0) return;
     SymbolCounter<F> counter{histograms, true};
     source.feed<F>(counter, (Lanes<F>::numbers() + item) * stride);
   }
@@ -72,7 +71,6 @@ struct EncodeStreams {
 
   template <class F>
   DL_FN void run(u32 item) const {
-    if (item % Lanes<F>::count != 0) return;
     StreamWriter<F> writer(tables, scratch, item);
     source.feed<F>(writer, Lanes<F>::numbers() + (firstStream + item));
     writer.finish();
@@ -88,9 +86,11 @@ struct CollectStreams {
   Span<u16> payload;
 
   template <class F>
-  DL_FN void run(u32 stream) const {
-    StreamWriter<F>::collect(scratch, stream, plainWords[stream],
-                             payload.slice(offsets[stream], offsets[stream + 1] - offsets[stream]));
+  DL_FN void run(u32 item) const {
+    for (u32 stream = item; stream < min(item + Lanes<F>::count, offsets.size() - 1); ++stream) {
+      StreamWriter<F>::collect(scratch, stream, plainWords[stream],
+                               payload.slice(offsets[stream], offsets[stream + 1] - offsets[stream]));
+    }
   }
 };
 
@@ -106,7 +106,6 @@ struct DecodeStreams {
   template <class F>
   DL_FN void run(u32 item) const {
     using U = IndexOf<F>;
-    if (item % Lanes<F>::count != 0) return;
     const U wanted = Lanes<F>::numbers() + item;
     const U stream = min(wanted, U(offsets.size() - 2));
     const U first = stream * streamLength;

@@ -4,5 +4,5 @@
 
 // clang-format off
 #define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
-  ITEM(ReportTracks)
+  LANES(ReportTracks)
 // clang-format on

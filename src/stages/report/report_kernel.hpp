@@ -40,16 +40,26 @@ struct ReportTracks {
     track.t0Latest = track.t0 + max(leeway.latest, 0.F) * binsPerCm;
   }
 
-  DL_FN void operator()(u32 item) const {
+  template <class F>
+  DL_FN void run(u32 item) const {
+    const u32 count = min(Lanes<F>::count, tracks.size() - item);
+    TrackState<F> beam{};
+    for (u32 lane = 0; lane < Lanes<F>::count; ++lane)
+      setLane(beam, lane, estimates[item + min(lane, count - 1)].inner);
+    const u32 leavesAxis = laneBits(carryToBeam(conditions, beam, inverseMomentum2(beam, nominalMomentum), mass));
+    for (u32 lane = 0; lane < count; ++lane) {
+      const TrackState<f32> own = laneOf(beam, lane);
+      report(item + lane, own, (leavesAxis >> lane & 1U) != 0 && isSound(own));
+    }
+  }
+
+  DL_FN void report(u32 item, const TrackState<f32>& beam, bool reachesBeam) const {
     const TrackEstimate& estimate = estimates[item];
     const TrackEnds ends = endsOf(conditions.geometry, clusters, lists, item);
     const bool hasMomentum = momentumDoubt(estimate.inner) < 0.5F;
     Track track{};
     track.inner = atRow(estimate.inner, ends.inner.row);
     track.outer = atRow(estimate.outer, ends.outer.row);
-    TrackState<f32> beam = estimate.inner;
-    const bool reachesBeam =
-        carryToBeam(conditions, beam, inverseMomentum2(beam, nominalMomentum), mass) && isSound(beam);
     if (reachesBeam) track.beam = onPlane(beam, beam.directionX, beam.directionY, bendAt(beam));
     if (conditions.continuous != 0) reportTime(estimate, ends, track);
     track.chi2 = estimate.chi2;

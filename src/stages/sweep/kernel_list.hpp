@@ -1,11 +1,13 @@
 #pragma once
 
-#include "stages/sweep/sweep_kernels.hpp"
+#include "stages/sweep/splice_kernels.hpp"
+#include "stages/sweep/start_kernels.hpp"
 
 // clang-format off
 #define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
   ITEM(MarkSteepEnds) \
-  LANES(SweepEnds) \
+  LANES(StartSweeps) \
+  WALK(SweepEnds) \
   ITEM(DropLostHits) \
   ITEM(CountSweptHits) \
   BLOCK(ListSweptHits)

@@ -1,7 +1,8 @@
 #include "stages/sweep/sweep.hpp"
 
 #include "compute/algorithms.hpp"
-#include "stages/sweep/sweep_kernels.hpp"
+#include "stages/sweep/splice_kernels.hpp"
+#include "stages/sweep/start_kernels.hpp"
 
 namespace driftline {
 
@@ -23,11 +24,14 @@ HitLists sweepSteepEnds(Queue& queue, const DeviceConditions& conditions, const 
   queue.run(isSteep.size(), MarkSteepEnds{input, isSteep});
   const auto ends = compact(queue, isSteep.view());
 
+  const auto starts = queue.allocate<SweepStart<f32>>(ends.size());
+  queue.run(ends.size(), StartSweeps{input, ends, starts});
+
   const auto slots = queue.allocate<u32>(std::size_t{ends.size()} * slotsPerSweep);
   const auto results = queue.allocate<SweepResult>(ends.size());
   const auto sweepOfEnd = queue.allocateFilled<u32>(isSteep.size(), 0xFF);
   const auto claims = queue.allocateFilled<u32>(ordered.clusters.size(), 0xFF);
-  queue.run(ends.size(), SweepEnds{input, ends, slots, results, sweepOfEnd, claims});
+  queue.run(ends.size(), SweepEnds{input, ends, starts, slots, results, sweepOfEnd, claims});
 
   queue.run(ends.size(), DropLostHits{claims, slots, results});
 

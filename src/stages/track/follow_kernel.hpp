@@ -86,23 +86,11 @@ struct FollowSeeds {
     const IntOf<F> window = ticksOf(geometry, sqrt(settings.maxHitChi2 * (spreadZ + square(zPerU) * spreadU)));
     const IndexOf<F> time = shiftedTime(follower.time, ticksOf(geometry, track.z));
     const IndexOf<F> earliest = shiftedTime(time, -window);
-    const IndexOf<F> latest = shiftedTime(time, window);
-    const F ticksPerU = zPerU * ticksPerCm;
-    const F weightU = 1.F / spreadU;
-    const F weightTime = square(geometry.cmPerTick) / spreadZ;
-
-    IndexOf<F> hit = 0U;
-    F chi2 = 1e30F;
-    forEachLane(wanted, [&](u32 lane) DL_LAMBDA {
-      const NearestHit nearest =
-          nearestHit<F>(grid, grid.within(laneOf(follower.row, lane), laneOf(earliest, lane), laneOf(latest, lane)),
-                        {laneOf(u, lane), laneOf(time, lane), laneOf(ticksPerU, lane), laneOf(weightU, lane),
-                         laneOf(weightTime, lane)});
-      setLane(hit, lane, nearest.hit);
-      setLane(chi2, lane, nearest.chi2);
-    });
-    const MaskOf<F> any = chi2 < settings.maxHitChi2;
-    return {select(any, hit, IndexOf<F>(0U)), any, earliest};
+    const NearestHit<F> nearest =
+        nearestHit<F>(grid, grid.within<F>(wanted, follower.row, earliest, shiftedTime(time, window)),
+                      {u, time, zPerU * ticksPerCm, 1.F / spreadU, square(geometry.cmPerTick) / spreadZ});
+    const MaskOf<F> any = nearest.chi2 < settings.maxHitChi2;
+    return {select(any, nearest.hit, IndexOf<F>(0U)), any, earliest};
   }
 
   template <class F>

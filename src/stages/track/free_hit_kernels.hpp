@@ -1,28 +1,22 @@
-// Fills a grid of the hits that are still free on the rows that seed.
+// Fills a grid of the hits that are still free on the rows that seed in a round, its *layers*.
 #pragma once
 
 #include "event/hit_grid.hpp"
 
 namespace driftline {
 
-/// A row that seeds in this round. The grid of free hits has one row for each layer.
-struct SeedLayer {
-  u32 row;
-  u32 below, above;  ///< layers, or noIndex
-};
-
 /// Which hits of the whole grid a cell of the free grid covers.
 struct FreeCells {
   HitGrid all;
   Span<const u8> marks;
-  Span<const SeedLayer> layers;
+  Span<const u32> rowOfLayer;
   u32 cellsPerLayer;
   u32 widening;  ///< a free cell is 2^widening cells of the whole grid
 
-  DL_FN HitRange covered(u32 cell) const {
+  DL_FN HitRange<f32> covered(u32 cell) const {
     const u32 layer = cell / cellsPerLayer;
     const u32 first = (cell - layer * cellsPerLayer) << widening;
-    const u32 base = layers[layer].row * all.cellsPerRow;
+    const u32 base = rowOfLayer[layer] * all.cellsPerRow;
     return {all.cellStart[base + first], all.cellStart[base + min(first + (1U << widening), all.cellsPerRow)]};
   }
 };
@@ -34,7 +28,7 @@ struct CountFreeHits {
   DL_FN void operator()(u32 cell) const {
     u32 count = 0;
     if (cell + 1 < counts.size()) {
-      const HitRange range = cells.covered(cell);
+      const HitRange<f32> range = cells.covered(cell);
       for (u32 hit = range.first; hit < range.end; ++hit) count += cells.marks[hit] < markTaken ? 1 : 0;
     }
     counts[cell] = count;

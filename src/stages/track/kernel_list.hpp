@@ -7,9 +7,10 @@
 #define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
   ITEM(CountFreeHits) \
   ITEM(CopyFreeHits) \
+  ITEM(GaugeLayers) \
   LANES(LinkHits) \
-  ITEM(MarkChainStarts) \
-  ITEM(FitSeeds) \
+  LANES(MarkChainStarts) \
+  LANES(FitSeeds) \
   WALK(FollowSeeds) \
   ITEM(PlaceInSpace) \
   ITEM(GatherSpaceHits) \

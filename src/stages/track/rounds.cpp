@@ -20,17 +20,15 @@ struct Band {
 constexpr std::array bands{Band{1.F, 0.4F}, Band{0.55F, 0.3F}, Band{0.15F, 0.17F}};
 
 /// Appends `count` rows, each the partner of the next.
-void addLayers(std::vector<SeedLayer>& layers, u32 firstRow, u32 count, u32 rowStep) {
-  const auto base = static_cast<u32>(layers.size());
+void addLayers(SeedLayers& layers, u32 firstRow, u32 count, u32 rowStep) {
   for (u32 at = 0; at < count; ++at) {
-    layers.push_back({.row = firstRow + at * rowStep,
-                      .below = at > 0 ? base + at - 1 : noIndex,
-                      .above = at + 1 < count ? base + at + 1 : noIndex});
+    layers.rows.push_back(firstRow + at * rowStep);
+    layers.isBetween.push_back(at > 0 && at + 1 < count ? 1 : 0);
   }
 }
 
-std::vector<SeedLayer> layersOfBand(const GeometryTables& tables, f32 place) {
-  std::vector<SeedLayer> layers;
+SeedLayers layersOfBand(const GeometryTables& tables, f32 place) {
+  SeedLayers layers;
   for (std::size_t module = 0; module + 1 < tables.firstRow.size(); ++module) {
     const u32 rows = tables.firstRow[module + 1] - tables.firstRow[module];
     const u32 step = rows > manyRows ? 2 : 1;
@@ -41,8 +39,8 @@ std::vector<SeedLayer> layersOfBand(const GeometryTables& tables, f32 place) {
   return layers;
 }
 
-std::vector<SeedLayer> layersEverywhere(const GeometryTables& tables, bool sparse) {
-  std::vector<SeedLayer> layers;
+SeedLayers layersEverywhere(const GeometryTables& tables, bool sparse) {
+  SeedLayers layers;
   for (std::size_t module = 0; module + 1 < tables.firstRow.size(); ++module) {
     const u32 rows = tables.firstRow[module + 1] - tables.firstRow[module];
     const u32 step = sparse && rows > manyRows ? 2 : 1;

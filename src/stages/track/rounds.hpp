@@ -5,13 +5,18 @@
 #include <vector>
 
 #include "detector/geometry_tables.hpp"
-#include "stages/track/free_hit_kernels.hpp"
 #include "stages/track/track_settings.hpp"
 
 namespace driftline {
 
+/// The rows that seed. Within a module, each is the partner of the next.
+struct SeedLayers {
+  std::vector<u32> rows;
+  std::vector<u8> isBetween;  ///< two partners
+};
+
 struct Round {
-  std::vector<SeedLayer> layers;
+  SeedLayers layers;
   f32 maxSlopeAlongRow;
   f32 maxSlopeAlongDrift;
   u32 minLinks;  ///< mutual links in a chain; it has three hits more

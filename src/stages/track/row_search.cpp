@@ -31,7 +31,7 @@ class RowSearch {
 
  private:
   Buffer<Seed> findSeeds(const Round& round) {
-    const auto layers = queue_.share(round.layers);
+    const auto layers = queue_.share(round.layers.rows);
     const FreeCells cells{grid_, marks_.bytes(), layers, groupsOf(grid_.cellsPerRow, 1U << freeCellWidening),
                           freeCellWidening};
     const u32 cellCount = layers.size() * cells.cellsPerLayer;
@@ -45,12 +45,17 @@ class RowSearch {
     const FreeHits hits{
         .grid = {u, time, cellStart, cells.cellsPerLayer, grid_.firstTime, grid_.cellShift + freeCellWidening},
         .layer = layer,
-        .layers = layers};
+        .rowOfLayer = layers};
 
-    const auto links = queue_.allocate<HitLinks>(count);
-    queue_.run(count, LinkHits{conditions_, hits, round.maxSlopeAlongRow, round.maxSlopeAlongDrift,
-                               input_.settings.maxLinkChi2, input_.tuning, links});
-    const auto isStart = queue_.allocate<u8>(count);
+    const auto isBetween = queue_.share(round.layers.isBetween);
+    const auto gauges = queue_.allocate<TripletGauge<f32>>(layers.size());
+    queue_.run(layers.size(), GaugeLayers{conditions_, layers, isBetween, round.maxSlopeAlongRow,
+                                          round.maxSlopeAlongDrift, input_.tuning, gauges});
+    const auto below = queue_.allocate<u32>(count + laneOverhang);
+    const auto above = queue_.allocate<u32>(count + laneOverhang);
+    const HitLinks links{below, above};
+    queue_.run(count, LinkHits{hits, gauges, conditions_.geometry.cmPerTick, input_.settings.maxLinkChi2, links});
+    const auto isStart = queue_.allocateFilled<u8>(count, 0);
     queue_.run(count, MarkChainStarts{.links = links, .minLinks = round.minLinks, .starts = isStart});
     const auto starts = compact(queue_, isStart.view());
     auto seeds = queue_.allocate<Seed>(starts.size());

@@ -119,7 +119,6 @@ struct CountDigitSymbols {
 
   template <class F>
   DL_FN void run(u32 item) const {
-    if (item % Lanes<F>::count != 0) return;
     SymbolCounter<F> counter{histograms, true};
     batch.feed<F>(counter, item);
   }
@@ -133,7 +132,6 @@ struct EncodeDigitStreams {
 
   template <class F>
   DL_FN void run(u32 item) const {
-    if (item % Lanes<F>::count != 0) return;
     StreamWriter<F> writer(tables, scratch, item);
     batch.feed<F>(writer, item);
     writer.finish();
@@ -152,7 +150,6 @@ struct DecodeDigitStreams {
   template <class F>
   DL_FN void run(u32 item) const {
     using U = IndexOf<F>;
-    if (item % Lanes<F>::count != 0) return;
     const U stream = min(Lanes<F>::numbers() + item, U(batch.count - 1)) + batch.first;
     StreamReader<F> reader(tables, payload, gather(offsets, stream), gather(offsets, stream + 1U));
     MaskOf<F> bad = false;

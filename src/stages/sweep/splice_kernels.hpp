@@ -1,47 +1,10 @@
+// Puts what the sweeps found into the hit lists.
 #pragma once
 
 #include "portable/block.hpp"
-#include "stages/sweep/sweeper.hpp"
+#include "stages/sweep/sweep_kernel.hpp"
 
 namespace driftline {
-
-struct MarkSteepEnds {
-  SweepInput input;
-  Span<u8> isSteep;
-
-  DL_FN void operator()(u32 end) const {
-    const bool outer = end % 2 != 0;
-    const TrackState<f32>& state = outer ? input.estimates[end / 2].outer : input.estimates[end / 2].inner;
-    const u32 hit = outer ? input.lists.last(end / 2) : input.lists.first(end / 2);
-    const RowBearing<f32> bearing =
-        bearingOf(input.conditions.geometry.places[input.clusters[hit].row], state.x, state.y);
-    isSteep[end] = abs(passageOf(state, bearing.normalX, bearing.normalY).sine) > input.settings.minSine ? 1 : 0;
-  }
-};
-
-/// A free hit goes to the sweep that has it soonest.
-DL_FN u32 sweepClaim(u32 sweep, u32 slot) { return slot / 2 << 26U | sweep; }
-
-struct SweepEnds {
-  SweepInput input;
-  Span<const u32> ends;
-  Span<u32> slots;
-  Span<SweepResult> results;
-  Span<u32> sweepOfEnd;
-  Span<u32> claims;
-
-  template <class F>
-  DL_FN void run(u32 sweep) const {
-    const Span<u32> own = slots.slice(sweep * slotsPerSweep, slotsPerSweep);
-    const SweepResult result = Sweeper(input, ends[sweep], own).run<F>();
-    results[sweep] = result;
-    sweepOfEnd[ends[sweep]] = sweep;
-    for (u32 slot = 0; slot < result.count; ++slot) prefetch(claims, own[slot]);
-    for (u32 slot = 0; slot < result.count; ++slot) {
-      if (input.marks[own[slot]] < markTaken) minGlobal(&claims[own[slot]], sweepClaim(sweep, slot));
-    }
-  }
-};
 
 struct DropLostHits {
   Span<const u32> claims;
