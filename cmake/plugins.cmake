@@ -24,7 +24,7 @@ function(compile_with_command source output)
 endfunction()
 
 set(gpuHostSources src/backends/gpu/gpu_device.cpp src/backends/gpu/staging.cpp src/backends/gpu/bulk_staging.cpp
-  src/backends/cpu/threads.cpp)
+  src/support/threads.cpp)
 
 if(DRIFTLINE_CUDA)
   include(cmake/cuda.cmake)

@@ -8,10 +8,10 @@
 #include <filesystem>
 
 #include "backends/cpu/cpu_device.hpp"
-#include "backends/cpu/threads.hpp"
 #include "backends/plugin.hpp"
 #include "support/error.hpp"
 #include "support/installation.hpp"
+#include "support/threads.hpp"
 
 namespace driftline {
 namespace {

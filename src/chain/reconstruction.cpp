@@ -5,6 +5,7 @@
 #include "chain/stretches/memory_plan.hpp"
 #include "chain/stretches/stretches.hpp"
 #include "chain/whole_frame.hpp"
+#include "compute/transfers.hpp"
 #include "event/floods.hpp"
 #include "stages/cluster/cluster.hpp"
 #include "stages/order/order.hpp"
@@ -19,26 +20,27 @@ void fromClusters(Queue& queue, const Frame& input, const Frame& frame, const Or
   const FittedTracks tracks = findTracks(queue, frame, ordered, settings, wanted, clock, result);
   countFloods(result.floods, result.counts);
 
+  ArchiveSummary summary{};
   if (wanted.archive) {
-    const ArchiveSummary summary = archiveClusters(queue, input, ordered, tracks, settings, result);
-    if (wanted.tracks) queue.download(summary.hits.empty() ? tracks.lists.hits : summary.hits, result.archiveHits);
-    if (wanted.tracks && input.events) {
-      renumberByEvent(input, queue.download(ordered.clusters), queue.download(summary.places), result.archiveHits);
-    }
+    summary = archiveClusters(queue, input, ordered, tracks, settings, result);
     clock.lap("compress");
   } else {
     result.archive.clear();
     result.clustersStored = 0;
   }
-  if (!wanted.archive || !wanted.tracks) result.archiveHits.clear();
 
-  queue.download(tracks.tracks, result.tracks);
-  if (wanted.tracks) {
-    queue.download(tracks.lists.offset, result.hitOffset);
-    queue.download(inputIndices(queue, ordered, tracks.lists.hits), result.hits);
-  } else {
-    result.hitOffset.clear();
-    result.hits.clear();
+  const Span<const u32> none;
+  const Span<const u32> hits = wanted.tracks ? tracks.lists.hits.view() : none;
+  const Buffer<u32> inputHits = inputIndices(queue, ordered, hits);
+  const Span<const u32> archiveHits = summary.hits.empty() ? hits : summary.hits.view();
+  Downloads downloads(queue);
+  downloads.add(tracks.tracks, result.tracks);
+  downloads.add(wanted.tracks ? tracks.lists.offset.view() : none, result.hitOffset);
+  downloads.add(inputHits, result.hits);
+  downloads.add(wanted.tracks && wanted.archive ? archiveHits : none, result.archiveHits);
+  downloads.fetch();
+  if (wanted.tracks && wanted.archive && input.events) {
+    renumberByEvent(input, queue.download(ordered.clusters), queue.download(summary.places), result.archiveHits);
   }
 }
 

@@ -60,6 +60,18 @@ class NativeAlgorithms {
   ~NativeAlgorithms() = default;
 };
 
+struct Transfer {
+  void* to;
+  const void* from;
+  std::size_t bytes;
+};
+
+inline std::size_t bytesIn(std::span<const Transfer> transfers) {
+  std::size_t bytes = 0;
+  for (const Transfer& one : transfers) bytes += one.bytes;
+  return bytes;
+}
+
 struct KernelInfo {
   const char* name;
   const std::type_info* type;
@@ -95,6 +107,13 @@ class Device {
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   /// Waits.
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+  /// The same for several at once, none of them empty.
+  virtual void uploadAll(std::span<const Transfer> transfers) {
+    for (const Transfer& one : transfers) upload(one.to, one.from, one.bytes);
+  }
+  virtual void downloadAll(std::span<const Transfer> transfers) {
+    for (const Transfer& one : transfers) download(one.to, one.from, one.bytes);
+  }
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void fill(void* to, u8 byte, std::size_t bytes) = 0;
   virtual void wait() = 0;

@@ -144,17 +144,27 @@ void Queue::launch(const std::type_info& type, const void* kernel, u32 count) {
 }
 
 void Queue::uploadBytes(void* to, const void* from, std::size_t bytes) {
-  if (bytes == 0) return;
-  const double began = beginStep();
-  device_->upload(to, from, bytes);
-  endStep("(upload)", bytes, began);
+  const Transfer transfer{to, from, bytes};
+  uploadAll({&transfer, bytes != 0 ? 1U : 0U});
 }
 
 void Queue::downloadBytes(void* to, const void* from, std::size_t bytes) {
-  if (bytes == 0) return wait();
+  const Transfer transfer{to, from, bytes};
+  downloadAll({&transfer, bytes != 0 ? 1U : 0U});
+}
+
+void Queue::uploadAll(std::span<const Transfer> transfers) {
+  if (transfers.empty()) return;
   const double began = beginStep();
-  device_->download(to, from, bytes);
-  endStep("(download)", bytes, began);
+  device_->uploadAll(transfers);
+  endStep("(upload)", bytesIn(transfers), began);
+}
+
+void Queue::downloadAll(std::span<const Transfer> transfers) {
+  if (transfers.empty()) return wait();
+  const double began = beginStep();
+  device_->downloadAll(transfers);
+  endStep("(download)", bytesIn(transfers), began);
   throwRaisedFault();
 }
 

@@ -36,6 +36,8 @@ class Queue {
   ~Queue();
 
   const DeviceInfo& info() const;
+  /// Whether the CPU runs the kernels. That may decide how work is cut up, but never a result.
+  bool isHost() const { return device_->isHost(); }
 
   /// The content is undefined.
   template <class T>
@@ -55,12 +57,8 @@ class Queue {
   /// A read-only copy, except on the CPU, where it is `values` itself: they must outlive the buffer.
   template <class T>
   Buffer<const T> share(std::span<const T> values) {
-    if (values.empty()) return {};
-    const u32 count = checkedCount(values.size());
-    if (device_->isHost()) return {nullptr, Span<const T>(values.data(), count)};
-    void* memory = take(count, sizeof(T));
-    Buffer<const T> buffer(&bufferSource(), Span<const T>(static_cast<const T*>(memory), count));
-    uploadBytes(memory, values.data(), values.size() * sizeof(T));
+    Buffer<const T> buffer = placeFor(values);
+    if (!isHost()) uploadBytes(const_cast<T*>(buffer.span().data()), values.data(), values.size_bytes());
     return buffer;
   }
   template <class T>
@@ -99,9 +97,7 @@ class Queue {
   /// Resizes `to`, whose memory is reused. Waits.
   template <class View>
   void download(const View& from, std::vector<ValueOf<View>>& to) {
-    if (from.size() > to.capacity()) to.clear();  // spares copying the old content
-    to.resize(from.size());
-    download(from, to.data());
+    download(from, resized(to, from.size()));
   }
 
   template <class View>
@@ -160,11 +156,27 @@ class Queue {
 
  private:
   friend class NativeCall;
+  friend class Uploads;
+  friend class Downloads;
   struct State;
 
   template <class T>
   static std::size_t bytesOf(Span<T> span) {
     return std::size_t{span.size()} * sizeof(T);
+  }
+  template <class T>
+  static T* resized(std::vector<T>& values, std::size_t size) {
+    if (size > values.capacity()) values.clear();  // spares copying the old content
+    values.resize(size);
+    return values.data();
+  }
+  /// Where kernels will read shared values.
+  template <class T>
+  Buffer<const T> placeFor(std::span<const T> values) {
+    if (values.empty()) return {};
+    const u32 count = checkedCount(values.size());
+    if (isHost()) return {nullptr, Span<const T>(values.data(), count)};
+    return {&bufferSource(), Span<const T>(static_cast<const T*>(take(count, sizeof(T))), count)};
   }
   static u32 checkedCount(std::size_t count);
   static void requireRoom(std::size_t needed, std::size_t size);
@@ -174,6 +186,8 @@ class Queue {
   void launch(const std::type_info& type, const void* kernel, u32 count);
   void uploadBytes(void* to, const void* from, std::size_t bytes);
   void downloadBytes(void* to, const void* from, std::size_t bytes);
+  void uploadAll(std::span<const Transfer> transfers);
+  void downloadAll(std::span<const Transfer> transfers);
   void copyBytes(void* to, const void* from, std::size_t bytes);
   void fillBytes(void* to, u8 byte, std::size_t bytes);
   void throwRaisedFault();

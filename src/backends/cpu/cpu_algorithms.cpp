@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backends/cpu/radix_sort.hpp"
-#include "backends/cpu/threads.hpp"
+#include "support/threads.hpp"
 
 namespace driftline {
 namespace {

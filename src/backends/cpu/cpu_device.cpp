@@ -11,10 +11,10 @@
 #include "backends/cpu/cpu_algorithms.hpp"
 #include "backends/cpu/cpu_kernel.hpp"
 #include "backends/cpu/host_memory.hpp"
-#include "backends/cpu/threads.hpp"
 #include "compute/environment.hpp"
 #include "kernel_lists.hpp"
 #include "portable/groups.hpp"
+#include "support/threads.hpp"
 
 namespace driftline {
 

@@ -5,7 +5,7 @@
 #include <bit>
 #include <vector>
 
-#include "backends/cpu/threads.hpp"
+#include "support/threads.hpp"
 
 namespace driftline {
 

@@ -1,38 +1,57 @@
 #include "backends/gpu/bulk_staging.hpp"
 
+#include <emmintrin.h>
+
 #include <algorithm>
 #include <atomic>
+#include <cstdint>
 #include <cstring>
 #include <exception>
 
-#include "backends/cpu/threads.hpp"
+#include "support/threads.hpp"
 
 namespace driftline {
 namespace {
 
-constexpr std::size_t chunkBytes = std::size_t{1} << 20U;
+/// The driver takes about 12 microseconds for each chunk, from whichever thread, and the bus 40 for one of this size.
+constexpr std::size_t chunkBytes = std::size_t{2} << 20U;
 constexpr u32 mostCopiers = 16;
-constexpr const char* movingData = "running kernels or moving data";
 
-/// Hands out the chunks of one transfer.
+/// Cuts transfers into chunks, and hands them out.
 class ChunkDealer {
  public:
-  struct Chunk {
-    std::size_t first;
-    std::size_t bytes;  ///< 0 when none is left
-  };
+  explicit ChunkDealer(std::span<const Transfer> transfers) {
+    for (const Transfer& whole : transfers) {
+      for (std::size_t at = 0; at < whole.bytes; at += chunkBytes) {
+        chunks_.push_back({static_cast<std::byte*>(whole.to) + at, static_cast<const std::byte*>(whole.from) + at,
+                           std::min(chunkBytes, whole.bytes - at)});
+      }
+    }
+  }
 
-  explicit ChunkDealer(std::size_t bytes) : bytes_(bytes) {}
-
-  Chunk take() {
-    const std::size_t first = std::min(taken_.fetch_add(chunkBytes, std::memory_order_relaxed), bytes_);
-    return {first, std::min(chunkBytes, bytes_ - first)};
+  /// Of no bytes when none is left.
+  Transfer take() {
+    const std::size_t chunk = taken_.fetch_add(1, std::memory_order_relaxed);
+    return chunk < chunks_.size() ? chunks_[chunk] : Transfer{};
   }
 
  private:
-  std::size_t bytes_;
+  std::vector<Transfer> chunks_;
   std::atomic<std::size_t> taken_ = 0;
 };
+
+/// For a destination that is too large to stay in the cache, and so is not worth reading into it first.
+void copyPastCache(std::byte* to, const std::byte* from, std::size_t bytes) {
+  constexpr std::size_t lineBytes = 64;
+  const std::size_t head = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % lineBytes);
+  const std::size_t tail = head + (bytes - head) / lineBytes * lineBytes;
+  std::memcpy(to, from, head);
+  for (std::size_t at = head; at < tail; at += sizeof(__m128i)) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + at), _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
+  }
+  std::memcpy(to + tail, from + tail, bytes - tail);
+  _mm_sfence();
+}
 
 }  // namespace
 
@@ -43,16 +62,11 @@ BulkStaging::BulkStaging(GpuStream stream, u32 hostThreads)
       pinned_(makePinnedBytes(2 * slots_.size() * chunkBytes)) {
   auto* memory = static_cast<std::byte*>(pinned_.get());
   for (SlotPair& pair : slots_) {
-    for (Slot& slot : pair) {
-      slot = {memory, makeEvent()};
+    for (PinnedSlot& slot : pair) {
+      slot.memory = memory;
       memory += chunkBytes;
     }
   }
-}
-
-void BulkStaging::startTransfer(const Slot& slot, void* to, const void* from, std::size_t bytes) const {
-  check(DL_GPU(MemcpyAsync)(to, from, bytes, DL_GPU(MemcpyDefault), stream_), movingData);
-  check(DL_GPU(EventRecord)(slot.transferDone.get(), stream_), movingData);
 }
 
 void BulkStaging::onEachThread(const std::function<void(SlotPair&)>& work) {
@@ -72,31 +86,30 @@ void BulkStaging::onEachThread(const std::function<void(SlotPair&)>& work) {
   }
 }
 
-void BulkStaging::upload(std::byte* to, const std::byte* from, std::size_t bytes) {
-  ChunkDealer dealer(bytes);
+void BulkStaging::upload(std::span<const Transfer> transfers) {
+  ChunkDealer dealer(transfers);
   onEachThread([&](SlotPair& slots) {
-    for (auto chunk = dealer.take(); chunk.bytes != 0; chunk = dealer.take()) {
-      check(DL_GPU(EventSynchronize)(slots[0].transferDone.get()), movingData);
-      std::memcpy(slots[0].memory, from + chunk.first, chunk.bytes);
-      startTransfer(slots[0], to + chunk.first, slots[0].memory, chunk.bytes);
+    for (Transfer chunk = dealer.take(); chunk.bytes != 0; chunk = dealer.take()) {
+      slots[0].wait();
+      std::memcpy(slots[0].memory, chunk.from, chunk.bytes);
+      slots[0].startUpload(chunk.to, chunk.bytes, stream_);
       std::swap(slots[0], slots[1]);
     }
   });
 }
 
-// The stream is in order, so a slot is not overwritten before an earlier upload has read it.
-void BulkStaging::download(std::byte* to, const std::byte* from, std::size_t bytes) {
-  ChunkDealer dealer(bytes);
-  const auto fetchInto = [&](const Slot& slot) {
-    const auto chunk = dealer.take();
-    if (chunk.bytes != 0) startTransfer(slot, slot.memory, from + chunk.first, chunk.bytes);
+void BulkStaging::download(std::span<const Transfer> transfers) {
+  ChunkDealer dealer(transfers);
+  const auto fetchInto = [&](const PinnedSlot& slot) {
+    const Transfer chunk = dealer.take();
+    if (chunk.bytes != 0) slot.startDownload(chunk.from, chunk.bytes, stream_);
     return chunk;
   };
   onEachThread([&](SlotPair& slots) {
-    for (auto chunk = fetchInto(slots[0]); chunk.bytes != 0; std::swap(slots[0], slots[1])) {
-      const auto next = fetchInto(slots[1]);
-      check(DL_GPU(EventSynchronize)(slots[0].transferDone.get()), movingData);
-      std::memcpy(to + chunk.first, slots[0].memory, chunk.bytes);
+    for (Transfer chunk = fetchInto(slots[0]); chunk.bytes != 0; std::swap(slots[0], slots[1])) {
+      const Transfer next = fetchInto(slots[1]);
+      slots[0].wait();
+      copyPastCache(static_cast<std::byte*>(chunk.to), slots[0].memory, chunk.bytes);
       chunk = next;
     }
   });

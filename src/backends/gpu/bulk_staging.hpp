@@ -5,8 +5,8 @@
 #include <functional>
 #include <vector>
 
-#include "backends/gpu/handles.hpp"
-#include "portable/types.hpp"
+#include "backends/gpu/pinned_slot.hpp"
+#include "compute/device.hpp"
 
 namespace driftline {
 
@@ -17,18 +17,13 @@ class BulkStaging {
  public:
   BulkStaging(GpuStream stream, u32 hostThreads);
 
-  void upload(std::byte* to, const std::byte* from, std::size_t bytes);
+  void upload(std::span<const Transfer> transfers);
   /// Waits.
-  void download(std::byte* to, const std::byte* from, std::size_t bytes);
+  void download(std::span<const Transfer> transfers);
 
  private:
-  struct Slot {
-    std::byte* memory;
-    OwnedEvent transferDone;
-  };
-  using SlotPair = std::array<Slot, 2>;
+  using SlotPair = std::array<PinnedSlot, 2>;
 
-  void startTransfer(const Slot& slot, void* to, const void* from, std::size_t bytes) const;
   void onEachThread(const std::function<void(SlotPair&)>& work);
 
   GpuStream stream_;

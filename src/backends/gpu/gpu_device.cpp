@@ -1,5 +1,6 @@
 // The CUDA or HIP plug-in.
 #include <algorithm>
+#include <array>
 #include <new>
 #include <vector>
 
@@ -110,11 +111,13 @@ class GpuDevice final : public Device {
   }
 
   void upload(void* to, const void* from, std::size_t bytes) override {
-    staging_.upload(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+    uploadAll(std::array{Transfer{to, from, bytes}});
   }
   void download(void* to, const void* from, std::size_t bytes) override {
-    staging_.download(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+    downloadAll(std::array{Transfer{to, from, bytes}});
   }
+  void uploadAll(std::span<const Transfer> transfers) override { staging_.upload(transfers); }
+  void downloadAll(std::span<const Transfer> transfers) override { staging_.download(transfers); }
   void copy(void* to, const void* from, std::size_t bytes) override {
     check(DL_GPU(MemcpyAsync)(to, from, bytes, DL_GPU(MemcpyDeviceToDevice), stream_.get()), "copying");
   }

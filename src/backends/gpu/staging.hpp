@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "backends/gpu/bulk_staging.hpp"
-#include "backends/gpu/handles.hpp"
 #include "portable/types.hpp"
 
 namespace driftline {
@@ -18,26 +17,23 @@ class Staging {
 
   u32 threads() const { return threads_; }
 
-  void upload(std::byte* to, const std::byte* from, std::size_t bytes);
+  void upload(std::span<const Transfer> transfers);
   /// Waits.
-  void download(std::byte* to, const std::byte* from, std::size_t bytes);
+  void download(std::span<const Transfer> transfers);
 
  private:
   static constexpr std::size_t slotBytes = std::size_t{8} << 20U;
   static constexpr u32 slotCount = 4;
 
-  std::byte* slot(std::size_t turn) const {
-    return static_cast<std::byte*>(pinned_.get()) + turn % slotCount * slotBytes;
-  }
-  GpuEvent transferDone(std::size_t turn) const { return transferDone_[turn % slotCount].get(); }
-  void startTransfer(void* to, const void* from, std::size_t bytes, std::size_t turn);
-
+  void uploadOne(std::byte* to, const std::byte* from, std::size_t bytes);
+  void downloadOne(std::byte* to, const std::byte* from, std::size_t bytes);
+  const PinnedSlot& slot(std::size_t turn) const { return slots_[turn % slotCount]; }
   BulkStaging& bulk() { return bulk_ ? *bulk_ : bulk_.emplace(stream_, threads_); }
 
   GpuStream stream_;
   u32 threads_;
   PinnedBytes pinned_;
-  std::array<OwnedEvent, slotCount> transferDone_;
+  std::array<PinnedSlot, slotCount> slots_;
   std::size_t uploadTurn_ = 0;
   std::optional<BulkStaging> bulk_;
 };

@@ -29,7 +29,7 @@ void linkCurls(Queue& queue, Span<const Cluster> clusters, Span<const CodecRow> 
   const auto backward = queue.allocateFilled<u32>(count, 0xFF);
   const LinkBids bids{forward, backward};
   // A CPU spares searches by long runs. On a GPU, neighbouring threads share what they read.
-  const u32 run = queue.info().backend == "cpu" ? 64 : 1;
+  const u32 run = queue.isHost() ? 64 : 1;
   queue.run(groupsOf(count, run), BidAcrossRows{points, rowStart, rows, run, bids});
   queue.run(count, AcceptLinks{bids, points, loose, 4, links});
 }

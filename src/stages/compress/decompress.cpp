@@ -4,6 +4,7 @@
 #include <cmath>
 #include <future>
 
+#include "compute/transfers.hpp"
 #include "entropy/context_tables.hpp"
 #include "stages/compress/compress.hpp"
 #include "stages/compress/content.hpp"
@@ -11,6 +12,7 @@
 #include "stages/compress/stored_geometry.hpp"
 #include "stages/compress/stream_kernels.hpp"
 #include "stages/compress/stream_sizes.hpp"
+#include "support/threads.hpp"
 
 namespace driftline {
 namespace {
@@ -41,7 +43,7 @@ struct Layout {
 
 Buffer<Cluster> decodeStreams(Queue& queue, const CodedFrame& coded, const Layout& layout) {
   // A GPU's host can read the tables while the streams are on their way.
-  auto leaves = std::async(queue.info().backend == "cpu" ? std::launch::deferred : std::launch::async,
+  auto leaves = std::async(queue.isHost() ? std::launch::deferred : std::launch::async,
                            [&] { return parseTables(coded.tables, fieldCount); });
   const auto rows = queue.share(layout.rows);
   const auto gains = queue.share(filterGains());
@@ -84,13 +86,15 @@ void spellOutRows(const std::vector<CodecRow>& rows, const std::vector<u32>& row
     inModule[row] = rows[row - 1].rowsAfter == 0 ? 0 : inModule[row - 1] + 1;
   columns.sector.resize(rowStart.back());
   columns.row.resize(rowStart.back());
-  constexpr u32 worthATeam = 1U << 20U;
-#pragma omp parallel for schedule(dynamic, 16) num_threads(threads) if (rowStart.back() > worthATeam)
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    const u32 count = rowStart[row + 1] - rowStart[row];
-    std::fill_n(columns.sector.begin() + rowStart[row], count, rows[row].module);
-    std::fill_n(columns.row.begin() + rowStart[row], count, inModule[row]);
-  }
+  constexpr u32 clustersPerTask = 1U << 19U;
+  const std::size_t tasks = std::min<std::size_t>(rows.size(), rowStart.back() / clustersPerTask + 1);
+  forEachTask(threads, static_cast<u32>(tasks), [&](u32 task) {
+    for (std::size_t row = rows.size() * task / tasks; row < rows.size() * (task + 1) / tasks; ++row) {
+      const u32 count = rowStart[row + 1] - rowStart[row];
+      std::fill_n(columns.sector.begin() + rowStart[row], count, rows[row].module);
+      std::fill_n(columns.row.begin() + rowStart[row], count, inModule[row]);
+    }
+  });
 }
 
 /// Charges plain bits to the field whose symbol they follow.
@@ -143,13 +147,15 @@ void decompressClusters(Queue& queue, const CodedFrame& coded, ClusterColumns& c
   queue.run(count,
             SplitIntoColumns{restored.clusters, restored.indices, pad, time, sigmaPad, sigmaTime, qMax, qTot, flags});
   spellOutRows(layout.rows, rowStart, queue.info().threads, columns);
-  queue.download(pad, columns.pad);
-  queue.download(time, columns.time);
-  queue.download(sigmaPad, columns.sigmaPad);
-  queue.download(sigmaTime, columns.sigmaTime);
-  queue.download(qMax, columns.qMax);
-  queue.download(qTot, columns.qTot);
-  queue.download(flags, columns.flags);
+  Downloads downloads(queue);
+  downloads.add(pad, columns.pad);
+  downloads.add(time, columns.time);
+  downloads.add(sigmaPad, columns.sigmaPad);
+  downloads.add(sigmaTime, columns.sigmaTime);
+  downloads.add(qMax, columns.qMax);
+  downloads.add(qTot, columns.qTot);
+  downloads.add(flags, columns.flags);
+  downloads.fetch();
 }
 
 void requireSameClusters(Queue& queue, const CodedFrame& coded, const OrderedClusters& ordered,

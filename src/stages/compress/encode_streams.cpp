@@ -25,7 +25,7 @@ TreeLeaves learnFromSample(Queue& queue, const StreamSource& source, u32 streams
 /// as many streams as it can have. The bytes that come out do not depend on it.
 u32 streamsPerBatch(const Queue& queue, u32 streams, u32 streamLength, u64 scratchBytes) {
   const u32 hostClusters = queue.info().threads << 17U;
-  const u32 best = queue.info().backend == "cpu" ? hostClusters : 28'000'000;
+  const u32 best = queue.isHost() ? hostClusters : 28'000'000;
   const u32 most = std::max(1U, static_cast<u32>(std::min<u64>(best, scratchBytes / 52)) / streamLength);
   return inWholeGroups(groupsOf(streams, std::max(1U, groupsOf(streams, most))));
 }

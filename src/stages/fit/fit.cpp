@@ -1,6 +1,7 @@
 #include "stages/fit/fit.hpp"
 
 #include "compute/algorithms.hpp"
+#include "event/counted_lists.hpp"
 #include "stages/fit/keep_kernels.hpp"
 
 namespace driftline {
@@ -19,7 +20,6 @@ std::vector<Setting> describe(FitSettings& s) {
       {"fit.min_hits", &s.minHits, 4, 512, "", "clusters that a track must keep"},
       {"fit.swap_hits", &s.swapHits, 0, 1, "", "replace a cluster that fits badly by a free one that fits well"},
       {"fit.half_precision", &s.halfPrecision, 0, 1, "", "keep the first pass's predictions in 16 bits"},
-
   };
 }
 
@@ -47,15 +47,13 @@ Buffer<ChargeMeasurement> fitCandidates(Queue& queue, const DeviceConditions& co
   queue.run(count, JudgeFits{.estimates = candidates.estimates, .minHits = minHits, .good = isGood});
   const auto good = compact(queue, isGood.view());
   Candidates kept;
-  kept.lists.offset = queue.allocate<u32>(good.size() + 1);
-  queue.run(good.size() + 1, CountFittedHits{candidates.estimates, good, kept.lists.offset});
-  kept.lists.hits = queue.allocate<u32>(exclusiveScan(queue, kept.lists.offset.span()));
+  kept.lists = countedLists(queue, good.size(), CountFittedHits{candidates.estimates, good});
   kept.estimates = queue.allocate<TrackEstimate>(good.size());
   auto charges = queue.allocate<ChargeMeasurement>(kept.lists.hits.size());
   const auto swapCount = queue.allocateFilled<u32>(1, 0);
   queue.run(good.size(), KeepFitted{candidates.lists.view(), candidates.estimates, chargeWords, good, kept.lists.offset,
                                     kept.lists.hits, kept.estimates, charges, marks, swapCount});
-  addCount(counts, "hits_swapped", queue.read(swapCount, 0));
+  if (turn == FitTurn::segments) addCount(counts, "hits_swapped", queue.read(swapCount, 0));
   addCount(counts, "fits_failed", count - good.size());
   addCount(counts, "hits_dropped_by_fit", hits - kept.lists.hits.size());
   candidates = std::move(kept);

@@ -23,9 +23,9 @@ struct JudgeFits {
 struct CountFittedHits {
   Span<const TrackEstimate> estimates;
   Span<const u32> good;
-  Span<u32> counts;  ///< for each good track, and a last 0
+  Span<u32> counts;
 
-  DL_FN void operator()(u32 item) const { counts[item] = item < good.size() ? estimates[good[item]].fittedHits : 0; }
+  DL_FN void operator()(u32 item) const { counts[item] = estimates[good[item]].fittedHits; }
 };
 
 /// Copies the good tracks without their outliers.

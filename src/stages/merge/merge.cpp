@@ -1,6 +1,7 @@
 #include "stages/merge/merge.hpp"
 
 #include "compute/algorithms.hpp"
+#include "event/counted_lists.hpp"
 #include "stages/merge/leg_kernels.hpp"
 #include "stages/merge/merge_kernels.hpp"
 
@@ -70,9 +71,7 @@ Candidates mergeSegments(Queue& queue, const DeviceConditions& conditions, const
   const auto firsts = compact(queue, isFirst.view());
   const Chains chains{geometry, ordered.clusters, segments.lists.view(), firsts, next, inSpace};
   Candidates merged;
-  merged.lists.offset = queue.allocate<u32>(firsts.size() + 1);
-  queue.run(firsts.size() + 1, CountChainHits{chains, merged.lists.offset});
-  merged.lists.hits = queue.allocate<u32>(exclusiveScan(queue, merged.lists.offset.span()));
+  merged.lists = countedLists(queue, firsts.size(), CountChainHits{chains});
   merged.estimates = queue.allocate<TrackEstimate>(firsts.size());
   queue.run(firsts.size(), JoinHits{chains, merged.lists.offset, merged.lists.hits});
   queue.run(firsts.size(), JoinEstimates{joiner, firsts, next, segments.estimates, ends, merged.estimates});

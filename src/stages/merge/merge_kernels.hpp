@@ -151,13 +151,11 @@ struct Chains {
 
 struct CountChainHits {
   Chains chains;
-  Span<u32> counts;  ///< for each track, and a last 0
+  Span<u32> counts;
 
   DL_FN void operator()(u32 track) const {
     u32 count = 0;
-    if (track < chains.firsts.size()) {
-      chains.forEachSegment(track, [&](u32 /*segment*/, Span<const u32> hits) DL_LAMBDA { count += hits.size(); });
-    }
+    chains.forEachSegment(track, [&](u32 /*segment*/, Span<const u32> hits) DL_LAMBDA { count += hits.size(); });
     counts[track] = count;
   }
 };

@@ -1,6 +1,7 @@
 #include "stages/order/order.hpp"
 
 #include "compute/algorithms.hpp"
+#include "compute/transfers.hpp"
 #include "detector/geometry_tables.hpp"
 #include "detector/tracking_frame.hpp"
 #include "portable/scalar.hpp"
@@ -32,18 +33,20 @@ OrderedClusters orderClusters(Queue& queue, const Frame& frame) {
                           .inputIndex = queue.allocate<u32>(count),
                           .points = queue.allocate<Point>(frame.points.size())};
 
-  const auto firstRow = queue.share(firstRows);
-  const auto sector = queue.share(columns.sector);
-  const auto row = queue.share(columns.row);
-  const auto pad = queue.share(columns.pad);
-  const auto time = queue.share(columns.time);
-  const auto sigmaPad = queue.share(columns.sigmaPad);
-  const auto sigmaTime = queue.share(columns.sigmaTime);
-  const auto qMax = queue.share(columns.qMax);
-  const auto qTot = queue.share(columns.qTot);
-  const auto flags = queue.share(columns.flags);
+  Uploads uploads(queue);
+  const auto firstRow = uploads.share(firstRows);
+  const auto sector = uploads.share(columns.sector);
+  const auto row = uploads.share(columns.row);
+  const auto pad = uploads.share(columns.pad);
+  const auto time = uploads.share(columns.time);
+  const auto sigmaPad = uploads.share(columns.sigmaPad);
+  const auto sigmaTime = uploads.share(columns.sigmaTime);
+  const auto qMax = uploads.share(columns.qMax);
+  const auto qTot = uploads.share(columns.qTot);
+  const auto flags = uploads.share(columns.flags);
   const std::vector<Point> turnedPoints = pointsInTrackingFrame(frame);
-  const auto points = queue.share(turnedPoints);
+  const auto points = uploads.share(turnedPoints);
+  uploads.send();
   const InputColumns input{firstRow, sector, row, pad, time, sigmaPad, sigmaTime, qMax, qTot, flags, points};
 
   // Readout systems deliver each row in time order, which saves the sort.

@@ -51,9 +51,9 @@ struct SweptLists {
 
 struct CountSweptHits {
   SweptLists swept;
-  Span<u32> counts;  ///< for each track, and a last 0
+  Span<u32> counts;
 
-  DL_FN void operator()(u32 track) const { counts[track] = track + 1 < counts.size() ? swept.of(track).size() : 0; }
+  DL_FN void operator()(u32 track) const { counts[track] = swept.of(track).size(); }
 };
 
 struct ListSweptHits {

@@ -1,6 +1,7 @@
 #include "stages/sweep/sweep.hpp"
 
 #include "compute/algorithms.hpp"
+#include "event/counted_lists.hpp"
 #include "stages/sweep/splice_kernels.hpp"
 #include "stages/sweep/start_kernels.hpp"
 
@@ -36,10 +37,7 @@ HitLists sweepSteepEnds(Queue& queue, const DeviceConditions& conditions, const 
   queue.run(ends.size(), DropLostHits{claims, slots, results});
 
   const SweptLists swept{fitted.lists.view(), slots, results, sweepOfEnd};
-  HitLists lists;
-  lists.offset = queue.allocate<u32>(tracks + 1);
-  queue.run(tracks + 1, CountSweptHits{swept, lists.offset});
-  lists.hits = queue.allocate<u32>(exclusiveScan(queue, lists.offset.span()));
+  HitLists lists = countedLists(queue, tracks, CountSweptHits{swept});
   queue.run(tracks, ListSweptHits{swept, lists.offset, lists.hits});
   addCount(counts, "hits_swept_up", lists.hits.size() - fitted.lists.hits.size());
   return lists;

@@ -82,11 +82,9 @@ struct JudgeTrails {
 struct CountWinnersHits {
   Trails trails;
   Span<const u32> winners;
-  Span<u32> counts;  ///< for each winner, and a last 0
+  Span<u32> counts;
 
-  DL_FN void operator()(u32 winner) const {
-    counts[winner] = winner < winners.size() ? trails.trails[winners[winner]].hitCount : 0;
-  }
+  DL_FN void operator()(u32 winner) const { counts[winner] = trails.trails[winners[winner]].hitCount; }
 };
 
 /// Takes each winner's hits and copies them, inner end first, and turns its state into the global frame.

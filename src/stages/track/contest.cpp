@@ -1,6 +1,7 @@
 #include "stages/track/contest.hpp"
 
 #include "compute/algorithms.hpp"
+#include "event/counted_lists.hpp"
 
 namespace driftline {
 namespace {
@@ -45,9 +46,7 @@ void Contest::judge(const Trails& trails, Span<const Seed> seeds) {
 
   const auto winners = compact(queue_, wins.view());
   Candidates kept;
-  kept.lists.offset = queue_.allocate<u32>(winners.size() + 1);
-  queue_.run(winners.size() + 1, CountWinnersHits{trails, winners, kept.lists.offset});
-  kept.lists.hits = queue_.allocate<u32>(exclusiveScan(queue_, kept.lists.offset.span()));
+  kept.lists = countedLists(queue_, winners.size(), CountWinnersHits{trails, winners});
   kept.estimates = queue_.allocate<TrackEstimate>(winners.size());
   queue_.run(winners.size(), KeepWinners{conditions_, trails, seeds, winners, kept.lists.offset, kept.lists.hits,
                                          kept.estimates, marks_});

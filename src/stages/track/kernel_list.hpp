@@ -1,6 +1,7 @@
 #pragma once
 
 #include "stages/track/claim_kernels.hpp"
+#include "stages/track/locality_kernels.hpp"
 #include "stages/track/scatter_kernel.hpp"
 
 // clang-format off
@@ -10,6 +11,7 @@
   ITEM(GaugeLayers) \
   LANES(LinkHits) \
   LANES(MarkChainStarts) \
+  ITEM(KeyChainStarts) \
   LANES(FitSeeds) \
   WALK(FollowSeeds) \
   ITEM(PlaceInSpace) \
@@ -23,5 +25,8 @@
   BLOCK(JudgeTrails) \
   ITEM(CountWinnersHits) \
   BLOCK(KeepWinners) \
-  ITEM(AppendOffsets)
+  ITEM(AppendOffsets) \
+  ITEM(KeySegments) \
+  ITEM(CountOrderedHits) \
+  BLOCK(ReorderSegments)
 // clang-format on

@@ -1,9 +1,11 @@
 #include "stages/track/row_search.hpp"
 
 #include "compute/algorithms.hpp"
+#include "event/counted_lists.hpp"
 #include "event/padded_column.hpp"
 #include "portable/groups.hpp"
 #include "stages/track/contest.hpp"
+#include "stages/track/locality_kernels.hpp"
 #include "stages/track/rounds.hpp"
 
 namespace driftline {
@@ -15,12 +17,13 @@ constexpr u32 freeCellWidening = 2;
 /// What the rounds share.
 class RowSearch {
  public:
-  RowSearch(Queue& queue, const SearchInput& input)
+  RowSearch(Queue& queue, const SearchInput& input, Locality locality)
       : queue_(queue),
         input_(input),
         conditions_(input.conditions.view()),
         grid_(input.hits.grid),
-        marks_(input.hits.marks) {}
+        marks_(input.hits.marks),
+        locality_(locality) {}
 
   void run(const Round& round, Contest& contest) {
     const Buffer<Seed> seeds = findSeeds(round);
@@ -58,6 +61,9 @@ class RowSearch {
     const auto isStart = queue_.allocateFilled<u8>(count, 0);
     queue_.run(count, MarkChainStarts{.links = links, .minLinks = round.minLinks, .starts = isStart});
     const auto starts = compact(queue_, isStart.view());
+    const auto keys = queue_.allocate<u32>(starts.size());
+    queue_.run(starts.size(), KeyChainStarts{locality_, hits, starts, keys});
+    sortByKey(queue_, keys.span(), starts, locality_.keyBits());
     auto seeds = queue_.allocate<Seed>(starts.size());
     queue_.run(starts.size(), FitSeeds{conditions_, hits, links, starts, input_.tuning, seeds});
     return seeds;
@@ -78,17 +84,35 @@ class RowSearch {
   const Conditions& conditions_;
   HitGrid grid_;
   HitMarks marks_;
+  Locality locality_;
 };
+
+Candidates searchInRounds(Queue& queue, const SearchInput& input, Locality locality, Counts& counts) {
+  Contest contest(queue, input.conditions.view(), input.hits, input.settings.minOwnShare);
+  if (!input.hits.time.empty()) {
+    RowSearch search(queue, input, locality);
+    for (const Round& round : planRounds(input.conditions.tables(), input.settings)) search.run(round, contest);
+  }
+  return contest.segments(counts);
+}
 
 }  // namespace
 
 Candidates searchRows(Queue& queue, const SearchInput& input, Counts& counts) {
-  Contest contest(queue, input.conditions.view(), input.hits, input.settings.minOwnShare);
-  if (!input.hits.time.empty()) {
-    RowSearch search(queue, input);
-    for (const Round& round : planRounds(input.conditions.tables(), input.settings)) search.run(round, contest);
-  }
-  return contest.segments(counts);
+  const auto firstRow = queue.share(input.conditions.tables().firstRow);
+  const Locality locality{firstRow};
+  const Candidates found = searchInRounds(queue, input, locality, counts);
+
+  const u32 count = found.lists.size();
+  const auto keys = queue.allocate<u32>(count);
+  const auto order = queue.allocate<u32>(count);
+  queue.run(count, KeySegments{locality, input.ordered.clusters, found.lists.view(), keys, order});
+  sortByKey(queue, keys.span(), order, locality.keyBits());
+  Candidates ordered{countedLists(queue, count, CountOrderedHits{found.lists.view(), order}),
+                     queue.allocate<TrackEstimate>(count)};
+  queue.run(count, ReorderSegments{found.lists.view(), found.estimates, order, ordered.lists.offset, ordered.lists.hits,
+                                   ordered.estimates});
+  return ordered;
 }
 
 }  // namespace driftline

@@ -41,7 +41,7 @@ class TokenBuffers {
 
 /// Enough to keep the device busy; the bytes do not depend on it.
 u32 batchSizeFor(const Queue& queue, u32 streams) {
-  return std::min(streams, queue.info().backend == "cpu" ? 64 * queue.info().threads : 16384);
+  return std::min(streams, queue.isHost() ? 64 * queue.info().threads : 16384);
 }
 
 DigitSums sumDigits(Queue& queue, DigitView digits) {

@@ -1,4 +1,4 @@
-// The only use of OpenMP in the back ends.
+// Parallel loops on the host: the only place that starts OpenMP teams.
 #pragma once
 
 #include <algorithm>

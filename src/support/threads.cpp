@@ -1,4 +1,4 @@
-#include "backends/cpu/threads.hpp"
+#include "support/threads.hpp"
 
 #include <omp.h>
 
