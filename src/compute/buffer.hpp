@@ -63,6 +63,12 @@ Span<T> spanOf(const Buffer<T>& buffer) {
   return buffer.span();
 }
 
+/// Host memory, for code of kernels that the host runs itself.
+template <class Values>
+auto spanOver(const Values& values) {
+  return Span(values.data(), static_cast<u32>(values.size()));
+}
+
 /// What a Span or a Buffer holds, without const.
 template <class View>
 using ValueOf = std::remove_cvref_t<decltype(*spanOf(std::declval<const View&>()).data())>;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <limits>
 #include <map>
@@ -11,14 +10,11 @@
 
 #include "compute/arena.hpp"
 #include "compute/environment.hpp"
+#include "support/clock.hpp"
 #include "support/error.hpp"
 
 namespace driftline {
 namespace {
-
-double secondsNow() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 void printProfile(const std::vector<ProfileEntry>& entries) {
   constexpr const char* layout = "%-32s %9lu %13lu %11.3f\n";

@@ -65,11 +65,6 @@ Roots readRoots(BitReader& in, const Roots& before) {
 /// The depth of the highest node that starts at this context.
 u32 depthAt(u32 context) { return contextBits - std::countr_zero(context | contextsPerField); }
 
-template <class T>
-Span<const T> spanOver(const std::vector<T>& values) {
-  return {values.data(), static_cast<u32>(values.size())};
-}
-
 }  // namespace
 
 std::vector<u8> storeTables(const TreeLeaves& leaves) {

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "portable/atomics.hpp"
+#include "portable/groups.hpp"
 #include "portable/integer_lanes.hpp"
 
 namespace driftline {
@@ -111,12 +112,20 @@ DL_FN u32 firstInterleaved(u32 stream, u32 itemsPerStream) {
   return stream / interleaveOf<F> * interleaveOf<F> * itemsPerStream + stream % interleaveOf<F>;
 }
 
-/// Scratch memory for a number of streams that is rounded up to a multiple of 32.
+/// Writers need room for a multiple of 32 streams.
+DL_FN u32 inWholeGroups(u32 streams) { return groupsOf(streams, 32) * 32; }
+
 struct WriterScratch {
   Span<u32> shares;  ///< first the symbols and their contexts, then, from the top down, the rANS words that they become
   Span<u16> plainWords;
   u32 sharesPerStream;  ///< two more than the symbols, for the final state
   u32 plainPerStream;   ///< one more than the words
+};
+
+/// Where a kernel writes a batch of streams.
+struct BatchTarget {
+  WriterScratch scratch;
+  Span<u32> plainWords, words;  ///< of each stream
 };
 
 /// rANS works backwards, so symbols are only noted until `finish`.
@@ -128,11 +137,13 @@ class StreamWriter {
 
   MaskOf<F> live = true;  ///< lanes whose streams have ended write nothing
 
-  DL_FN StreamWriter(CodeTables tables, WriterScratch scratch, u32 firstStream)
+  DL_FN StreamWriter(CodeTables tables, const BatchTarget& target, u32 firstStream)
       : tables_(tables),
-        scratch_(scratch),
-        firstShare_(firstInterleaved<F>(firstStream, scratch.sharesPerStream)),
-        firstPlain_(firstInterleaved<F>(firstStream, scratch.plainPerStream) + Lanes<F>::numbers()) {}
+        scratch_(target.scratch),
+        target_(target),
+        firstStream_(firstStream),
+        firstShare_(firstInterleaved<F>(firstStream, scratch_.sharesPerStream)),
+        firstPlain_(firstInterleaved<F>(firstStream, scratch_.plainPerStream) + Lanes<F>::numbers()) {}
 
   DL_FN U symbol(u32 field, U context, U symbol) {
     const U note = select(live, (context + (field << contextBits)) * alphabetSize + symbol, U(noSymbol));
@@ -170,10 +181,9 @@ class StreamWriter {
     }
     emitWhere(true, state);
     emitWhere(true, state >> 16U);
+    storeLanes(target_.plainWords, firstStream_, plainWords_);
+    storeLanes(target_.words, firstStream_, plainWords_ + ransWords_);
   }
-
-  DL_FN U plainWords() const { return plainWords_; }
-  DL_FN U ransWords() const { return ransWords_; }
 
   /// Joins what one finished stream left in the scratch memory.
   static DL_FN void collect(WriterScratch scratch, u32 stream, u32 plainWords, Span<u16> to) {
@@ -227,6 +237,8 @@ class StreamWriter {
 
   CodeTables tables_;
   WriterScratch scratch_;
+  const BatchTarget& target_;
+  u32 firstStream_;
   u32 firstShare_;
   U firstPlain_;
   u32 symbols_ = 0;

@@ -27,13 +27,19 @@ struct Cylinder {
 
 constexpr u32 deadWordsPerRow = 32;
 
+/// `deadPads` has a bit for each pad, row by row.
+template <class Index>
+DL_FN auto isDeadPad(Span<const u32> deadPads, Index row, Index pad) {
+  return (gather(deadPads, row * deadWordsPerRow + (pad >> 5U)) >> (pad & 31U) & 1U) != 0U;
+}
+
 struct Conditions {
   Geometry geometry;
   Medium medium;
   Field field;
   Distortion distortion;
   Span<const Cylinder> cylinders;  ///< by rising radius, other detectors' layers included
-  Span<const u32> deadPads;        ///< a bit for each pad, row by row; empty if none is dead
+  Span<const u32> deadPads;        ///< empty if none is dead
   u32 continuous;
   u32 triggerTime;  ///< in ticks: the time of a cluster that has not drifted, if t0 is 0
   u32 eventMask;    ///< the bits of a time that number its event in a batch; 0 for any other frame

@@ -80,6 +80,8 @@ struct HitMarks {
   Span<u32> words;
 
   DL_FN Span<const u8> bytes() const { return {reinterpret_cast<const u8*>(words.data()), 4 * words.size()}; }
+  /// For a kernel that calls no `take`.
+  DL_FN Span<u8> writableBytes() const { return {reinterpret_cast<u8*>(words.data()), 4 * words.size()}; }
 
   /// No kernel that calls this may read the marks.
   DL_FN void take(u32 hit) const {

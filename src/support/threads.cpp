@@ -2,9 +2,10 @@
 
 #include <omp.h>
 
-#include <chrono>
 #include <cstring>
 #include <fstream>
+
+#include "support/clock.hpp"
 
 namespace driftline {
 namespace {
@@ -13,10 +14,6 @@ constexpr std::size_t smallestCopy = std::size_t{128} << 10U;
 
 /// Seconds that the calling thread's team has lately taken beyond its busiest member's work.
 thread_local double teamDelay = 0;
-
-double secondsNow() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 }  // namespace
 

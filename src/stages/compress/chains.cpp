@@ -44,7 +44,7 @@ void linkSatellites(Queue& queue, const RowSearch& search, Span<const u32> loose
 
 }  // namespace
 
-void linkTracks(Queue& queue, const RowSearch& search, ListView lists, bool fillGaps, Span<u32> links) {
+void linkTracks(Queue& queue, const RowSearch& search, HitListsView lists, bool fillGaps, Span<u32> links) {
   const u32 tracks = lists.offset.empty() ? 0 : lists.offset.size() - 1;
   const auto hasGapAfter = queue.allocateFilled<u8>(links.size(), 0);
   queue.run(tracks, ClaimClusters{lists, links});

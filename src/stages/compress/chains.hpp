@@ -8,7 +8,7 @@
 namespace driftline {
 
 /// Every link must be loose or rejected. Clusters that no list links to another stay loose.
-void linkTracks(Queue& queue, const RowSearch& search, ListView lists, bool fillGaps, Span<u32> links);
+void linkTracks(Queue& queue, const RowSearch& search, HitListsView lists, bool fillGaps, Span<u32> links);
 
 /// Into curls, and as satellites.
 void linkLooseClusters(Queue& queue, const RowSearch& search, Span<u32> links);

@@ -19,7 +19,7 @@ CompressedClusters compressClusters(Queue& queue, const Frame& frame, const Orde
   const auto rows = queue.share(hostRows);
   const Span<const Cluster> clusters = ordered.clusters;
   const RowSearch search{clusters, ordered.rowStart, rows};
-  const ListView lists{tracks.lists.offset, tracks.lists.hits};
+  const HitListsView lists = tracks.lists.view();
 
   auto links = queue.allocate<u32>(clusters.size());
   if (settings.reject == rejectNone) {

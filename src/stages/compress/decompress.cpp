@@ -1,64 +1,38 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <future>
 
 #include "compute/transfers.hpp"
 #include "entropy/context_tables.hpp"
+#include "stages/compress/coded_layout.hpp"
 #include "stages/compress/compress.hpp"
 #include "stages/compress/content.hpp"
 #include "stages/compress/filter_gains.hpp"
-#include "stages/compress/stored_geometry.hpp"
 #include "stages/compress/stream_kernels.hpp"
-#include "stages/compress/stream_sizes.hpp"
 #include "support/threads.hpp"
 
 namespace driftline {
 namespace {
 
-/// The small parts, checked and expanded before anything is allocated for clusters.
-struct Layout {
-  std::vector<CodecRow> rows;
-  std::vector<u32> offsets;
-  std::span<const u16> words;
-
-  explicit Layout(const CodedFrame& coded) : rows(expandGeometry(coded.geometry)) {
-    const CodingHeader& header = coded.header;
-    if (header.clusters > maxClusters) {
-      throw Error(fmt::format("it claims {} clusters, and the limit is {}", header.clusters, maxClusters));
-    }
-    if (header.streamLength < minStreamLength || header.streamLength > maxStreamLength) {
-      throw Error(fmt::format("it claims streams of {} clusters", header.streamLength));
-    }
-    offsets =
-        expandStreamOffsets(coded.streamSizes, groupsOf(header.clusters, header.streamLength), coded.streams.size());
-    if (reinterpret_cast<std::uintptr_t>(coded.streams.data()) % 2 != 0)
-      throw Error("it lies at an odd address in memory");
-    words = {reinterpret_cast<const u16*>(coded.streams.data()), offsets.back()};
-  }
-
-  u32 streams() const { return static_cast<u32>(offsets.size() - 1); }
-};
-
-Buffer<Cluster> decodeStreams(Queue& queue, const CodedFrame& coded, const Layout& layout) {
+Buffer<Cluster> decodeStreams(Queue& queue, const CodedFrame& coded, const CodedLayout& layout) {
   // A GPU's host can read the tables while the streams are on their way.
   auto leaves = std::async(queue.isHost() ? std::launch::deferred : std::launch::async,
                            [&] { return parseTables(coded.tables, fieldCount); });
   const auto rows = queue.share(layout.rows);
   const auto gains = queue.share(filterGains());
-  const auto offsets = queue.share(layout.offsets);
-  const auto words = queue.share(layout.words);
+  const auto offsets = queue.share(layout.streams.offsets);
+  const auto words = queue.share(layout.streams.words);
   const DeviceTables tables(queue, leaves.get());
   const auto firstBad = queue.allocateFilled<u32>(1, 0xFF);
   auto clusters = queue.allocate<Cluster>(coded.header.clusters);
-  queue.run(layout.streams(), DecodeStreams{{rows, gains, coded.header.truncated},
-                                            tables.view(),
-                                            words,
-                                            offsets,
-                                            coded.header.streamLength,
-                                            clusters,
-                                            firstBad});
+  queue.run(layout.streams.size(), DecodeStreams{{rows, gains, coded.header.truncated},
+                                                 tables.view(),
+                                                 words,
+                                                 offsets,
+                                                 coded.header.streamLength,
+                                                 clusters,
+                                                 firstBad});
   if (const u32 bad = queue.read(firstBad, 0); bad != noIndex) {
     throw Error(fmt::format("stream {} does not decode to valid clusters", bad));
   }
@@ -74,7 +48,7 @@ struct Restored {
   Buffer<Cluster> clusters;
   Buffer<u32> indices;  ///< in canonical order
 
-  Restored(Queue& queue, const CodedFrame& coded, const Layout& layout)
+  Restored(Queue& queue, const CodedFrame& coded, const CodedLayout& layout)
       : clusters(decodeStreams(queue, coded, layout)),
         indices(canonicalOrder(queue, clusters, static_cast<u32>(layout.rows.size()), coded.header.latestTime)) {}
 };
@@ -97,42 +71,10 @@ void spellOutRows(const std::vector<CodecRow>& rows, const std::vector<u32>& row
   });
 }
 
-/// Charges plain bits to the field whose symbol they follow.
-class MeteredReader {
- public:
-  static constexpr bool reads = true;
-  std::array<double, fieldCount> spent{};
-
-  MeteredReader(CodeTables tables, StreamReader<f32> reader) : tables_(tables), reader_(reader) {}
-
-  u32 symbol(u32 field, u32 context, u32 /*symbol*/) {
-    const u32 symbol = reader_.symbol(field, context, 0);
-    field_ = field;
-    const Share<u32> share = tables_.shareOf(tables_.tableFor(field << contextBits | context), symbol);
-    spent[field] += probabilityBits - std::log2(share.end - share.start);
-    return symbol;
-  }
-
-  u32 bits(u32 /*value*/, u32 count) {
-    spent[field_] += count;
-    return reader_.bits(0, count);
-  }
-
- private:
-  CodeTables tables_;
-  StreamReader<f32> reader_;
-  u32 field_ = 0;
-};
-
-template <class Values>
-auto onHost(const Values& values) {
-  return Span(values.data(), static_cast<u32>(values.size()));
-}
-
 }  // namespace
 
 void decompressClusters(Queue& queue, const CodedFrame& coded, ClusterColumns& columns) {
-  const Layout layout(coded);
+  const CodedLayout layout(coded);
   const Restored restored(queue, coded, layout);
   const auto starts = queue.allocate<u32>(layout.rows.size() + 1);
   queue.run(starts.size(), FindRestoredRows{restored.clusters, restored.indices, starts});
@@ -160,7 +102,7 @@ void decompressClusters(Queue& queue, const CodedFrame& coded, ClusterColumns& c
 
 void requireSameClusters(Queue& queue, const CodedFrame& coded, const OrderedClusters& ordered,
                          const CompressedClusters& compressed) {
-  const Restored restored(queue, coded, Layout(coded));
+  const Restored restored(queue, coded, CodedLayout(coded));
   const StoredClusters stored{ordered.clusters, compressed.links, compressed.header.truncated};
   const auto differences = queue.allocateFilled<u32>(1, 0);
   queue.run(ordered.clusters.size(),
@@ -168,30 +110,6 @@ void requireSameClusters(Queue& queue, const CodedFrame& coded, const OrderedClu
   if (const u32 count = queue.read(differences, 0); count != 0 || coded.header.clusters != compressed.header.clusters) {
     throw Error(fmt::format("the archive does not restore {} of its {} clusters", count, compressed.header.clusters));
   }
-}
-
-BitBudget measureBits(const CodedFrame& coded, u32 stride) {
-  static_assert(BitBudget::fieldNames.size() == fieldCount && BitBudget::classNames.size() == chainKinds + 1);
-  const Layout layout(coded);
-  const ContextTables hostTables(parseTables(coded.tables, fieldCount));
-  const CodeTables tables = hostTables.view();
-  const CodingHeader& header = coded.header;
-
-  BitBudget budget;
-  for (u32 stream = 0; stream < layout.streams(); stream += stride) {
-    MeteredReader reader(tables, {tables, onHost(layout.words), layout.offsets[stream], layout.offsets[stream + 1]});
-    ClusterModel<f32> model({onHost(layout.rows), onHost(filterGains()), header.truncated});
-    for (u32 left = std::min(header.streamLength, header.clusters - stream * header.streamLength); left > 0; --left) {
-      reader.spent = {};
-      model.code(reader, 0, {});
-      const u32 group = model.state().lastGroup;
-      BitBudget::Class& ofKind = budget.classes[group == satelliteGroup ? chainKinds : model.state().kind];
-      ofKind.clusters += 1;
-      ofKind.chains += group < firstFollowerGroup ? 1 : 0;
-      for (u32 field = 0; field < fieldCount; ++field) ofKind.bits[field] += reader.spent[field];
-    }
-  }
-  return budget;
 }
 
 }  // namespace driftline

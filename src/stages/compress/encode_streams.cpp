@@ -1,17 +1,12 @@
 #include "stages/compress/encode_streams.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "entropy/table_learning.hpp"
-#include "stages/compress/stream_sizes.hpp"
+#include "stages/compress/stream_set.hpp"
 
 namespace driftline {
 namespace {
-
-constexpr u32 streamsPerGroup = 32;
-
-u32 inWholeGroups(u32 streams) { return groupsOf(streams, streamsPerGroup) * streamsPerGroup; }
 
 TreeLeaves learnFromSample(Queue& queue, const StreamSource& source, u32 streams, const Effort& effort) {
   const u32 stride = std::max(1U, source.order.size() / effort.sampleSize);
@@ -38,32 +33,16 @@ void encodeStreams(Queue& queue, const StreamSource& source, const Effort& effor
   const DeviceTables tables(queue, leaves);
 
   const u32 batch = streamsPerBatch(queue, streams, source.streamLength, effort.scratchBytes);
-  const u32 sharesPerStream = source.streamLength * fieldCount + 2;
-  const u32 plainPerStream = source.streamLength * maxPlainWordsPerCluster + 1;
-  const auto shares = queue.allocate<u32>(std::size_t{batch} * sharesPerStream);
-  const auto plain = queue.allocate<u16>(std::size_t{batch} * plainPerStream);
-  const WriterScratch scratch{shares, plain, sharesPerStream, plainPerStream};
-  const auto plainWords = queue.allocate<u32>(batch);
-  const auto words = queue.allocate<u32>(batch + 1);
-
+  StreamSetWriter writer(queue, batch, source.streamLength * fieldCount, source.streamLength * maxPlainWordsPerCluster);
   if (streams == 0) compressed.tables = storeTables(leaves);
-  std::vector<u32> sizes(streams);
-  u64 totalWords = 0;
   for (u32 first = 0; first < streams; first += batch) {
     const u32 count = std::min(batch, streams - first);
-    queue.run(count, EncodeStreams{source, tables.view(), first, scratch, plainWords, words});
+    queue.run(count, EncodeStreams{source, tables.view(), first, writer.target()});
     // The host has nothing else to do while a GPU works.
     if (first == 0) compressed.tables = storeTables(leaves);
-    queue.download(words.span().slice(0, count), &sizes[first]);
-    std::vector<u32> offsets(count + 1);
-    std::partial_sum(&sizes[first], &sizes[first] + count, offsets.begin() + 1);
-    totalWords += offsets.back();
-    if (totalWords > noIndex) throw Error("the frame's clusters take more than 8 GiB, the most that an archive holds");
-    queue.upload(offsets.data(), words.span().slice(0, count + 1));
-    compressed.streams.push_back(queue.allocate<u16>(offsets.back()));
-    queue.run(count, CollectStreams{scratch, plainWords, words.span().slice(0, count + 1), compressed.streams.back()});
+    compressed.streams.push_back(writer.collect(count));
   }
-  compressed.streamSizes = storeStreamSizes(sizes);
+  compressed.streamSizes = writer.storedSizes();
 }
 
 }  // namespace driftline

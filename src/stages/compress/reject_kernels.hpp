@@ -18,7 +18,7 @@ DL_FN bool outgrowsPreviousLeg(u32 hits, u32 previousHits) { return 3 * hits > 4
 
 /// Gives one verdict to the tracks that it concerns. All writers write the same, so launches go by rising verdict.
 struct MarkVerdicts {
-  ListView lists;
+  HitListsView lists;
   Span<const Track> tracks;
   RowSearch search;
   f32 largestQOverPt;

@@ -65,17 +65,13 @@ struct EncodeStreams {
   StreamSource source;
   CodeTables tables;
   u32 firstStream;
-  WriterScratch scratch;
-  Span<u32> plainWords;  ///< these two have room for whole packs
-  Span<u32> words;
+  BatchTarget target;
 
   template <class F>
   DL_FN void run(u32 item) const {
-    StreamWriter<F> writer(tables, scratch, item);
+    StreamWriter<F> writer(tables, target, item);
     source.feed<F>(writer, Lanes<F>::numbers() + (firstStream + item));
     writer.finish();
-    storeLanes(plainWords, item, writer.plainWords());
-    storeLanes(words, item, writer.plainWords() + writer.ransWords());
   }
 };
 

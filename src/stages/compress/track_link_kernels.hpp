@@ -2,6 +2,7 @@
 #pragma once
 
 #include "event/cluster.hpp"
+#include "event/hit_lists.hpp"
 #include "portable/atomics.hpp"
 #include "portable/block.hpp"
 #include "portable/lanes.hpp"
@@ -17,18 +18,12 @@ struct ClearLinks {
   DL_FN void operator()(u32 cluster) const { links[cluster] = looseLink; }
 };
 
-/// HitLists for kernels.
-struct ListView {
-  Span<const u32> offset;
-  Span<const u32> hits;
-
-  /// The cluster to fetch early.
-  DL_FN u32 hitAhead(u32 place) const { return hits[min(place + 24, hits.size() - 1)]; }
-};
+/// The cluster to fetch early.
+DL_FN u32 hitAhead(const HitListsView& lists, u32 place) { return lists.hits[min(place + 24, lists.hits.size() - 1)]; }
 
 /// A shared cluster goes to the first of its tracks, whose number stands in for its link.
 struct ClaimClusters {
-  ListView lists;
+  HitListsView lists;
   Span<u32> links;
 
   struct Shared {};
@@ -36,7 +31,7 @@ struct ClaimClusters {
   DL_FN void run(Block block, Shared& /*shared*/, u32 track) const {
     const u32 first = lists.offset[track];
     block.each(lists.offset[track + 1] - first, [&](u32 step) DL_LAMBDA {
-      prefetch(links, lists.hitAhead(first + step));
+      prefetch(links, hitAhead(lists, first + step));
       const u32 hit = lists.hits[first + step];
       if (loadRelaxed(links, hit) != rejectedLink) minGlobal(&links[hit], track);
     });
@@ -51,7 +46,7 @@ struct ClaimClusters {
 struct LinkTracks {
   static constexpr u32 stretch = 256;
 
-  ListView lists;
+  HitListsView lists;
   Span<const Cluster> clusters;
   Span<const CodecRow> rows;
   Span<u32> links;
@@ -84,8 +79,8 @@ struct LinkTracks {
 
  private:
   DL_FN Member fetch(u32 place, u32 track) const {
-    prefetch(links, lists.hitAhead(place));
-    prefetch(clusters, lists.hitAhead(place));
+    prefetch(links, hitAhead(lists, place));
+    prefetch(clusters, hitAhead(lists, place));
     const u32 hit = lists.hits[place];
     const Cluster cluster = clusters[hit];
     const CodecRow row = rows[cluster.row];

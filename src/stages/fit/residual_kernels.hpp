@@ -189,8 +189,7 @@ struct PredictInwards {
     if (!inside) return crossingOutside;
     if (conditions.deadPads.empty()) return crossingEmpty;
     const u32 pad = asUnsigned(toInt(crossing.pad + 0.5F));
-    const u32 word = conditions.deadPads[crossing.row * deadWordsPerRow + (pad >> 5U)];
-    return (word >> (pad & 31U) & 1U) != 0U ? crossingDead : crossingEmpty;
+    return isDeadPad(conditions.deadPads, u32{crossing.row}, pad) ? crossingDead : crossingEmpty;
   }
 
   /// Moves the prediction from the hit, or from the station's point, to the track.

@@ -28,7 +28,7 @@ void hideFloods(Queue& queue, const Frame& frame, const OrderedClusters& ordered
   if (floods.empty()) return;
   mergeFloods(floods);
   const auto onDevice = queue.upload(floods);
-  const Span<u8> marks(reinterpret_cast<u8*>(hits.markWords.span().data()), count);
+  const Span<u8> marks = hits.marks.writableBytes();
   queue.run(onDevice.size(), HideFloodedHits{hits.grid.time, ordered.rowStart, onDevice, hits.u, marks});
   queue.download(onDevice, floods);
 }

@@ -44,7 +44,7 @@ struct TimeWindow {
 };
 
 /// The part of a track's continuation along which a partner is looked for.
-struct Stretch {
+struct Continuation {
   f32 tanLambda, tanLambdaError;
   f32 from, to;  ///< lengths; from <= 0 < to
 

@@ -146,10 +146,10 @@ struct OfferLinks {
     const TrackEnd cluster = linker.curls[end].cluster;
     const f32 range = 0.15F * abs(own.radius) + 1.F;
     const f32 dipRange = 0.1F + 0.12F * abs(own.tanLambda);
-    const Stretch stretch{own.tanLambda, 0.05F, -0.3F * abs(own.radius), 5.F * abs(own.radius)};
-    for (u32 across = 0; across < stretch.volumesFrom(cluster); ++across) {
+    const Continuation continuation{own.tanLambda, 0.05F, -0.3F * abs(own.radius), 5.F * abs(own.radius)};
+    for (u32 across = 0; across < continuation.volumesFrom(cluster); ++across) {
       const TimeWindow window =
-          stretch.window(linker.conditions, cluster, linker.estimates[end / 2].timeZero, across != 0);
+          continuation.window(linker.conditions, cluster, linker.estimates[end / 2].timeZero, across != 0);
       index.forEachNear(
           across != 0 ? -cluster.driftSign : cluster.driftSign, own.centreX, own.centreY, 0.6F * range, window.earliest,
           window.latest, [&](u32 at) DL_LAMBDA {

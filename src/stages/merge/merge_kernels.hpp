@@ -72,12 +72,12 @@ struct OfferJoins {
     const TrackState<f32> state = estimates[segment].outer;
     const f32 ahead = 0.25F * joiner.maxGap;
     const f32 tanLambdaError = sqrt(state.tt * (1.F + estimates[segment].excessScatter)) + 0.003F;
-    const Stretch stretch{state.tanLambda, 3.F * tanLambdaError, -0.5F * joiner.maxGap, joiner.maxGap};
+    const Continuation continuation{state.tanLambda, 3.F * tanLambdaError, -0.5F * joiner.maxGap, joiner.maxGap};
     const bool isOutermost = joiner.conditions.geometry.places[end.row].depth >= outerDepth;
-    const u32 volumes = joiner.inSpace != 0 ? 2 : isOutermost ? 0 : stretch.volumesFrom(end);
+    const u32 volumes = joiner.inSpace != 0 ? 2 : isOutermost ? 0 : continuation.volumesFrom(end);
     u64 best = ~u64{0};
     for (u32 across = 0; across < volumes; ++across) {
-      TimeWindow window = stretch.window(joiner.conditions, end, estimates[segment].timeZero, across != 0);
+      TimeWindow window = continuation.window(joiner.conditions, end, estimates[segment].timeZero, across != 0);
       if (joiner.inSpace != 0) {
         // The next module's pads may lie anywhere along the drift.
         const i32 oneDrift = ticksOf(joiner.conditions.geometry, joiner.conditions.geometry.driftLength);

@@ -42,9 +42,7 @@ struct MarkHitsAtDeadPads {
   DL_FN void operator()(u32 hit) const {
     const Cluster cluster = clusters[hit];
     const u32 pads = asUnsigned(toInt(geometry.places[cluster.row].lastPad)) + 1;
-    const auto isDead = [&](u32 pad) DL_LAMBDA {
-      return pad < pads && (deadPads[cluster.row * deadWordsPerRow + (pad >> 5U)] >> (pad & 31U) & 1U) != 0U;
-    };
+    const auto isDead = [&](u32 pad) DL_LAMBDA { return pad < pads && isDeadPad(deadPads, u32{cluster.row}, pad); };
     const u32 pad = nearestPad(cluster, pads);
     if (isDead(pad) && (cluster.sigmaPad < narrow || (isDead(pad - 1) && isDead(pad + 1)))) {
       u[hit] = hiddenU;

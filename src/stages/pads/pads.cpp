@@ -25,7 +25,7 @@ void markHitsAtDeadPads(Queue& queue, const DeviceConditions& conditions, const 
   const Conditions& view = conditions.view();
   if (view.deadPads.empty()) return;
   const u32 count = ordered.clusters.size();
-  const Span<u8> marks(reinterpret_cast<u8*>(hits.markWords.span().data()), count);
+  const Span<u8> marks = hits.marks.writableBytes();
   queue.run(count, MarkHitsAtDeadPads{view.geometry, view.deadPads, ordered.clusters, hits.u, marks});
 }
 

@@ -97,7 +97,7 @@ struct FollowSeeds {
   DL_FN MaskOf<F> nearDeadPad(IndexOf<F> rowNumber, const RowPlace<F>& row, F u) const {
     if (conditions.deadPads.empty()) return false;
     const IndexOf<F> pad = asUnsigned(toInt(clamp((u - row.firstU) / row.padStep + 0.5F, F(0.F), row.lastPad)));
-    return (gather(conditions.deadPads, rowNumber * deadWordsPerRow + (pad >> 5U)) >> (pad & 31U) & 1U) != 0U;
+    return isDeadPad(conditions.deadPads, rowNumber, pad);
   }
 
   template <class F>

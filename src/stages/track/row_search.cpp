@@ -15,9 +15,9 @@ namespace {
 constexpr u32 freeCellWidening = 2;
 
 /// What the rounds share.
-class RowSearch {
+class RoundRunner {
  public:
-  RowSearch(Queue& queue, const SearchInput& input, Locality locality)
+  RoundRunner(Queue& queue, const SearchInput& input, Locality locality)
       : queue_(queue),
         input_(input),
         conditions_(input.conditions.view()),
@@ -90,7 +90,7 @@ class RowSearch {
 Candidates searchInRounds(Queue& queue, const SearchInput& input, Locality locality, Counts& counts) {
   Contest contest(queue, input.conditions.view(), input.hits, input.settings.minOwnShare);
   if (!input.hits.time.empty()) {
-    RowSearch search(queue, input, locality);
+    RoundRunner search(queue, input, locality);
     for (const Round& round : planRounds(input.conditions.tables(), input.settings)) search.run(round, contest);
   }
   return contest.segments(counts);

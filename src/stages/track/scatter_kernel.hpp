@@ -1,7 +1,7 @@
 #pragma once
 
 #include "event/hit_lists.hpp"
-#include "stages/track/tracer.hpp"
+#include "stages/track/trace_kernel.hpp"
 
 namespace driftline {
 

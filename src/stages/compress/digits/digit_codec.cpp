@@ -4,20 +4,19 @@
 
 #include <algorithm>
 
-#include "compute/algorithms.hpp"
 #include "entropy/table_learning.hpp"
 #include "stages/compress/digits/digit_kernels.hpp"
-#include "stages/compress/stream_kernels.hpp"
-#include "stages/compress/stream_sizes.hpp"
+#include "stages/compress/stream_set.hpp"
+#include "support/error.hpp"
 
 namespace driftline {
 namespace {
 
-/// The scratch memory of a batch. Writers lay 32 streams side by side, so it has room for a multiple of that.
+/// The scratch memory of a batch.
 class TokenBuffers {
  public:
   TokenBuffers(Queue& queue, u32 streams)
-      : streams_(groupsOf(streams, 32) * 32),
+      : streams_(inWholeGroups(streams)),
         // The model reads one place ahead in the tokens and the history, and discards what it finds.
         tokens_(queue.allocateFilled<u32>(std::size_t{streams_} * digitsPerStream, 0)),
         farGaps_(queue.allocate<u64>(std::size_t{streams_} * digitsPerStream)),
@@ -94,28 +93,17 @@ std::optional<CompressedDigits> compressDigits(Queue& queue, DigitView digits) {
   compressed.tables = storeTables(leaves);
   const DeviceTables tables(queue, leaves);
 
-  std::vector<u32> sizes(groupsOf(digits.size(), digitsPerStream));
-  const TokenBuffers buffers(queue, batchSizeFor(queue, static_cast<u32>(sizes.size())));
-  constexpr u32 sharesEach = digitsPerStream * maxSymbolsPerDigit + 2;
-  constexpr u32 plainEach = digitsPerStream * maxPlainWordsPerDigit + 1;
-  const auto shares = queue.allocate<u32>(std::size_t{buffers.streams()} * sharesEach);
-  const auto plain = queue.allocate<u16>(std::size_t{buffers.streams()} * plainEach);
-  const WriterScratch scratch{shares, plain, sharesEach, plainEach};
-  const auto plainWords = queue.allocate<u32>(buffers.streams());
-  const auto words = queue.allocateFilled<u32>(buffers.streams() + 1, 0);
-  u64 allWords = 0;
-  for (u32 first = 0; first < sizes.size(); first += buffers.streams()) {
+  const u32 streams = groupsOf(digits.size(), digitsPerStream);
+  const TokenBuffers buffers(queue, batchSizeFor(queue, streams));
+  StreamSetWriter writer(queue, buffers.streams(), digitsPerStream * maxSymbolsPerDigit,
+                         digitsPerStream * maxPlainWordsPerDigit);
+  for (u32 first = 0; first < streams; first += buffers.streams()) {
     const DigitBatch batch = buffers.batch(compressed.header, first);
     makeTokens(queue, digits, batch);
-    queue.run(batch.count, EncodeDigitStreams{batch, tables.view(), scratch, plainWords, words});
-    queue.download(words.span().slice(0, batch.count), &sizes[first]);
-    exclusiveScan(queue, words.span().slice(0, batch.count), words.span().slice(batch.count, 1));
-    compressed.streams.push_back(queue.allocate<u16>(queue.read(words, batch.count)));
-    queue.run(batch.count, CollectStreams{scratch, plainWords, words, compressed.streams.back()});
-    allWords += compressed.streams.back().size();
-    if (allWords > noIndex) throw Error("the frame's digits take more than 8 GiB, the most that an archive holds");
+    queue.run(batch.count, EncodeDigitStreams{batch, tables.view(), writer.target()});
+    compressed.streams.push_back(writer.collect(batch.count));
   }
-  compressed.streamSizes = storeStreamSizes(sizes);
+  compressed.streamSizes = writer.storedSizes();
   return compressed;
 }
 
@@ -123,12 +111,11 @@ DeviceDigits decompressDigits(Queue& queue, const CodedDigits& coded) {
   const DigitCodingHeader& header = coded.header;
   requirePossible(header);
   const u32 streams = groupsOf(header.digits, digitsPerStream);
-  const std::vector<u32> hostOffsets = expandStreamOffsets(coded.streamSizes, streams, coded.streams.size());
-  if (reinterpret_cast<std::uintptr_t>(coded.streams.data()) % 2 != 0) throw Error("it lies at an odd address");
+  const StreamSet set = openStreams(coded.streamSizes, streams, coded.streams);
   const DeviceTables tables(queue, parseTables(coded.tables, digitFields));
 
-  const auto offsets = queue.share(hostOffsets);
-  const auto payload = queue.share(std::span(reinterpret_cast<const u16*>(coded.streams.data()), hostOffsets.back()));
+  const auto offsets = queue.share(set.offsets);
+  const auto payload = queue.share(set.words);
   const auto firstBad = queue.allocateFilled<u32>(1, 0xFF);
   const auto requireGood = [&] {
     const u32 bad = queue.read(firstBad, 0);

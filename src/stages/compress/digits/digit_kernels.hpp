@@ -127,16 +127,13 @@ struct CountDigitSymbols {
 struct EncodeDigitStreams {
   DigitBatch batch;
   CodeTables tables;
-  WriterScratch scratch;
-  Span<u32> plainWords, words;  ///< with room for whole packs
+  BatchTarget target;
 
   template <class F>
   DL_FN void run(u32 item) const {
-    StreamWriter<F> writer(tables, scratch, item);
+    StreamWriter<F> writer(tables, target, item);
     batch.feed<F>(writer, item);
     writer.finish();
-    storeLanes(plainWords, item, writer.plainWords());
-    storeLanes(words, item, writer.plainWords() + writer.ransWords());
   }
 };
 

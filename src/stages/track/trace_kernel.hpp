@@ -1,0 +1,129 @@
+#pragma once
+
+#include "stages/track/tracer.hpp"
+
+namespace driftline {
+
+/// Scouts from a triplet to one end of its track, turns round, and collects the hits to the other end. If the scouting
+/// was short, the track was not well known at that first end, and it is followed once more.
+struct TraceSeeds {
+  /// The factor on chi2 that is allowed for until a track has shown its own.
+  static constexpr f32 firstScale = 9.F;
+  static constexpr u32 wellKnownHits = 10;
+
+  TraceInput input;
+  Span<const u32> seedHits;
+  Span<const u32> placeOfHit;
+  Span<const Triplet> triplets;
+  Span<const Cluster> clusters;
+  f32 forwardX, forwardY;  ///< the way that tracks are taken to run where their rows do not say
+  u32 slotsPerSeed;
+  Span<Seed> seeds;
+  Span<Trail> trails;
+  Span<u32> slots;
+
+  DL_FN SeedScene sceneOf(u32 middle) const {
+    const Space& space = input.space;
+    const SpaceHit hit = space.index.hits[middle];
+    const SpaceHit from = space.index.hits[triplets[middle].before];
+    const SpaceHit to = space.index.hits[triplets[middle].after];
+    const Cartesian<f32> line{to.x - from.x, to.y - from.y, space.heightOf(to, from.level)};
+    const f32 perLength2 = 1.F / (square(line.x) + square(line.y) + square(line.z));
+    const f32 pitch = space.index.rows[hit.row].pitch;
+    const f32 reach = 5.F * pitch;
+    const i32 ticks = ticksOf(space.conditions.geometry, reach);
+    const SpaceBox box{hit.x - reach, hit.x + reach, hit.y - reach, hit.y + reach, hit.level, -ticks, ticks};
+    u32 strangers = 0;  // hits well off the seed's line
+    space.index.forEachIn(box, hit.group, [&](u32 place) DL_LAMBDA {
+      const SpaceHit& other = space.index.hits[place];
+      const Cartesian<f32> at{other.x - hit.x, other.y - hit.y, space.heightOf(other, hit.level)};
+      const f32 along2 = square(at.x * line.x + at.y * line.y + at.z * line.z) * perLength2;
+      strangers += square(at.x) + square(at.y) + square(at.z) > 1.1F * along2 + square(pitch) ? 1 : 0;
+    });
+    // A third of the box is typically near that line or outside the chamber.
+    const f32 density = (toFloat(asSigned(strangers)) + 0.3F) / (5.5F * reach * reach * reach);
+    const CentreVariances<f32> errors = input.space.centreErrorsOf(hit, {1.F, 0.F, 0.F});
+    const f32 chanceHits = density * pitch * 2.F * halfTurn * sqrt(errors.along * errors.drift);
+    return {hit.level, density, clamp(0.01F / (chanceHits + 1e-9F), 2.F, 100.F)};
+  }
+
+  DL_FN Tracer::Peak scout(u32 middle, const SeedScene& scene, Span<u32> own) const {
+    const u32 origin = scene.origin;
+    const Triplet triplet = triplets[middle];
+    const SpaceHit from = input.space.index.hits[triplet.before];
+    const SpaceHit to = input.space.index.hits[triplet.after];
+    const f32 perLength = 1.F / sqrt(square(to.x - from.x) + square(to.y - from.y));
+    TrackState<f32> track{};
+    track.x = from.x;
+    track.y = from.y;
+    track.z = input.space.heightOf(from, origin);
+    track.directionX = (to.x - from.x) * perLength;
+    track.directionY = (to.y - from.y) * perLength;
+    track.tanLambda = input.space.heightOf(to, from.level) * perLength;
+    resetErrors(track, 1.F, 0.3F, 10.F);
+    const Measured<f32> variance = input.space.sight(track, from, origin).variance;
+    track.dd = variance.d;
+    track.zz = variance.z;
+    Tracer tracer(input, {track, triplet.before, 0, 0.F, min(firstScale, 0.3F * scene.maxScale)}, scene, own);
+    tracer.force(middle);
+    tracer.force(triplet.after);
+    return tracer.run();
+  }
+
+  static DL_FN Tracer::Peak turnedRound(Tracer::Peak peak) {
+    peak.track = reversed(peak.track);
+    scaleErrors(peak.track, 4.F);  // the same hits are about to be counted again
+    return peak;
+  }
+
+  /// Positive if the track runs the way that it is to be reported in.
+  DL_FN f32 senseOf(const Tracer::Peak& end) const {
+    const SpaceHit hit = input.space.index.hits[end.place];
+    return input.space.index.rows[hit.row].sense * passageOf(end.track, hit.normalX, hit.normalY).cosine +
+           0.25F * (end.track.directionX * forwardX + end.track.directionY * forwardY);
+  }
+
+  DL_FN Seed seedAt(const Tracer::Peak& inner, u32 origin) const {
+    const Conditions& conditions = input.space.conditions;
+    const SpaceHit hit = input.space.index.hits[inner.place];
+    const f32 driftPerLevel = conditions.continuous != 0 ? 1.F : conditions.geometry.places[hit.row].driftSign;
+    Seed seed{inner.track, hit.row, clusters[hit.hit].time};
+    seed.state.z = driftPerLevel * (inner.track.z - input.space.heightOf(hit, origin));
+    seed.state.tanLambda *= driftPerLevel;
+    return seed;
+  }
+
+  DL_FN void operator()(u32 item) const {
+    const Span<u32> own = slots.slice(item * slotsPerSeed, slotsPerSeed);
+    const u32 middle = placeOfHit[seedHits[item]];
+    const SeedScene scene = sceneOf(middle);
+    Tracer::Peak end = scout(middle, scene, own);
+    Tracer::Peak start = end;
+    const u32 passes = end.hitCount < wellKnownHits ? 2 : 1;
+    for (u32 pass = 0; pass < passes && end.hitCount > 2 + pass; ++pass) {
+      start = turnedRound(end);
+      end = Tracer(input, start, scene, own).run();
+    }
+    // Trails list their hits from the outer end inwards.
+    if (senseOf(start) + senseOf(end) > 0.F) {
+      for (u32 at = 0; at < end.hitCount / 2; ++at) {
+        const u32 hit = own[at];
+        own[at] = own[end.hitCount - 1 - at];
+        own[end.hitCount - 1 - at] = hit;
+      }
+    } else {
+      start = turnedRound(end);
+    }
+    seeds[item] = seedAt(start, scene.origin);
+    // A crowd offers many lines to try. One that needed wide cuts, or runs along its rows and so has few of them to
+    // miss, must stand out further.
+    const f32 pitch = input.space.index.rows[input.space.index.hits[middle].row].pitch;
+    const f32 crowding = clamp(logarithm(1000.F * scene.density * pitch * pitch * pitch), 0.F, 2.5F);
+    const SpaceHit seen = input.space.index.hits[end.place];
+    const f32 steepness = 1.5F - 3.F * abs(passageOf(end.track, seen.normalX, seen.normalY).cosine);
+    const f32 looseness = clamp(max(0.4F * (end.scale - 1.5F), steepness), 0.F, 1.5F);
+    trails[item] = {isSound(start.track) ? end.hitCount : 0, end.score - crowding * looseness};
+  }
+};
+
+}  // namespace driftline
