@@ -148,8 +148,9 @@ void writeDigitRecord(Queue& queue, const Frame& frame, bool verify, std::vector
 
 ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
                             const FittedTracks& tracks, const CompressSettings& settings, std::string_view settingsText,
-                            std::vector<u8>& file, const std::vector<Flood>& floods) {
-  CompressedClusters compressed = compressClusters(queue, frame, ordered, tracks, settings, floods);
+                            std::vector<u8>& file, const std::vector<Flood>& floods,
+                            const std::function<void()>& meanwhile) {
+  CompressedClusters compressed = compressClusters(queue, frame, ordered, tracks, settings, floods, meanwhile);
   const std::string calibration = describeCalibration(frame);
   assemble(queue, RecordKind::clusters,
            leadingPartsOf(ClusterRecord{

@@ -1,6 +1,7 @@
 // Frames to archive files and back. docs/archive-format.md specifies the bytes.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -28,7 +29,8 @@ struct ArchiveSummary {
 /// If the frame has events, it must be a batch.
 ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
                             const FittedTracks& tracks, const CompressSettings& settings, std::string_view settingsText,
-                            std::vector<u8>& file, const std::vector<Flood>& floods = {});
+                            std::vector<u8>& file, const std::vector<Flood>& floods = {},
+                            const std::function<void()>& meanwhile = {});
 
 /// An archive of a frame's digits, which it must have. `verify` decodes the result and compares.
 void writeDigitArchive(Queue& queue, const Frame& frame, bool verify, std::vector<u8>& file);

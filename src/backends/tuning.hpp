@@ -36,6 +36,7 @@ constexpr TuningRow tuningTable[] = {
     {GpuFamily::nvidiaHopper, "KeepWinners", {.blockSize = 64}},
     {GpuFamily::nvidiaHopper, "ReorderSegments", {.blockSize = 64}},
     {GpuFamily::nvidiaHopper, "StartSweeps", {.blockSize = 64}},
+    {GpuFamily::nvidiaHopper, "ClaimSweptHits", {.blockSize = 32}},
     {GpuFamily::nvidiaHopper, "KeepFitted", {.blockSize = 64}},
     {GpuFamily::nvidiaHopper, "JoinHits", {.blockSize = 64}},
     {GpuFamily::nvidiaHopper, "ListSweptHits", {.blockSize = 64}},

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "archive/stretches.hpp"
 #include "chain/stage_clock.hpp"
@@ -13,6 +12,7 @@
 #include "event/floods.hpp"
 #include "stages/cluster/cluster.hpp"
 #include "support/error.hpp"
+#include "support/stopwatch.hpp"
 #include "support/text.hpp"
 
 namespace driftline {
@@ -152,7 +152,7 @@ void requireTriggeredEvents(const Frame& frame, const Settings& settings) {
 void reconstructEvents(const Frame& frame, const Settings& settings,
                        const std::function<void(const Frame&, Reconstruction&)>& chain, Reconstruction& result) {
   requireTriggeredEvents(frame, settings);
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch watch;
   EventBatches batches(frame, limitsFor(frame));
   result = {};
   Reconstruction own;
@@ -168,7 +168,7 @@ void reconstructEvents(const Frame& frame, const Settings& settings,
   result.collisions = std::move(own.collisions);
   result.matches = std::move(own.matches);
   if (!archives.empty()) result.archive = joinStretches(archives);
-  result.seconds.emplace_back("total", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  result.seconds.emplace_back("total", watch.seconds());
 }
 
 void renumberByEvent(const Frame& batch, const std::vector<Cluster>& ordered, const std::vector<u32>& stored,

@@ -20,25 +20,26 @@ void fromClusters(Queue& queue, const Frame& input, const Frame& frame, const Or
   const FittedTracks tracks = findTracks(queue, frame, ordered, settings, wanted, clock, result);
   countFloods(result.floods, result.counts);
 
+  const Span<const u32> none;
+  const Span<const u32> hits = wanted.tracks ? tracks.lists.hits.view() : none;
+  const auto fetchTracks = [&] {
+    Downloads downloads(queue);
+    downloads.add(tracks.tracks, result.tracks);
+    downloads.add(wanted.tracks ? tracks.lists.offset.view() : none, result.hitOffset);
+    downloads.add(wanted.archive ? hits : none, result.archiveHits);
+    downloads.fetch(wanted.archive ? TransferTiming::besideKernels : TransferTiming::inOrder);
+  };
   ArchiveSummary summary{};
   if (wanted.archive) {
-    summary = archiveClusters(queue, input, ordered, tracks, settings, result);
+    summary = archiveClusters(queue, input, ordered, tracks, settings, result, fetchTracks);
+    if (wanted.tracks && !summary.hits.empty()) queue.download(summary.hits, result.archiveHits);
     clock.lap("compress");
   } else {
     result.archive.clear();
     result.clustersStored = 0;
+    fetchTracks();
   }
-
-  const Span<const u32> none;
-  const Span<const u32> hits = wanted.tracks ? tracks.lists.hits.view() : none;
-  const Buffer<u32> inputHits = inputIndices(queue, ordered, hits);
-  const Span<const u32> archiveHits = summary.hits.empty() ? hits : summary.hits.view();
-  Downloads downloads(queue);
-  downloads.add(tracks.tracks, result.tracks);
-  downloads.add(wanted.tracks ? tracks.lists.offset.view() : none, result.hitOffset);
-  downloads.add(inputHits, result.hits);
-  downloads.add(wanted.tracks && wanted.archive ? archiveHits : none, result.archiveHits);
-  downloads.fetch();
+  queue.download(inputIndices(queue, ordered, hits), result.hits);
   if (wanted.tracks && wanted.archive && input.events) {
     renumberByEvent(input, queue.download(ordered.clusters), queue.download(summary.places), result.archiveHits);
   }

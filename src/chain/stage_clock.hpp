@@ -1,12 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "compute/queue.hpp"
+#include "support/stopwatch.hpp"
 
 namespace driftline {
 
@@ -25,8 +25,8 @@ class StageClock {
   /// Books the time since the last lap.
   void lap(const std::string& stage) {
     queue_.wait();
-    const auto now = Clock::now();
-    addSeconds(seconds_, stage, std::chrono::duration<double>(now - last_).count());
+    const double now = watch_.seconds();
+    addSeconds(seconds_, stage, now - last_);
     last_ = now;
   }
 
@@ -35,18 +35,16 @@ class StageClock {
     for (const auto& [stage, seconds] : parts) {
       if (stage != "total") addSeconds(seconds_, stage, seconds);
     }
-    last_ = Clock::now();
+    last_ = watch_.seconds();
   }
 
-  void total() { seconds_.emplace_back("total", std::chrono::duration<double>(last_ - start_).count()); }
+  void total() { seconds_.emplace_back("total", last_); }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   Queue& queue_;
   StageSeconds& seconds_;
-  Clock::time_point start_ = Clock::now();
-  Clock::time_point last_ = start_;
+  Stopwatch watch_;
+  double last_ = 0;
 };
 
 }  // namespace driftline

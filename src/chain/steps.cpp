@@ -101,11 +101,12 @@ FittedTracks findTracks(Queue& queue, const Frame& frame, const OrderedClusters&
 }
 
 ArchiveSummary archiveClusters(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
-                               const FittedTracks& tracks, Settings settings, Reconstruction& result) {
+                               const FittedTracks& tracks, Settings settings, Reconstruction& result,
+                               const std::function<void()>& meanwhile) {
   if (settings.memory.limitMib != 0) settings.compress.scratchBytes = (u64{settings.memory.limitMib} << 20U) / 8;
   if (frame.events) settings.compress.keepsPlaces = true;
   ArchiveSummary summary = writeArchive(queue, frame, ordered, tracks, settings.compress,
-                                        formatSettings(describe(settings)), result.archive, result.floods);
+                                        formatSettings(describe(settings)), result.archive, result.floods, meanwhile);
   result.clustersStored = summary.clustersStored;
   if (settings.compress.reject != rejectNone) {
     addCount(result.counts, "rejected_on_tracks", summary.rejectedOnTracks);

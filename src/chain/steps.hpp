@@ -1,6 +1,7 @@
 // The stages in order, from ordered clusters on: what a whole frame and a stretch of one share.
 #pragma once
 
+#include <functional>
 #include "archive/archive.hpp"
 #include "chain/reconstruction.hpp"
 #include "chain/stage_clock.hpp"
@@ -17,6 +18,7 @@ FittedTracks findTracks(Queue& queue, const Frame& frame, const OrderedClusters&
 
 /// Sets the result's archive, which names its floods, and `clustersStored`.
 ArchiveSummary archiveClusters(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
-                               const FittedTracks& tracks, Settings settings, Reconstruction& result);
+                               const FittedTracks& tracks, Settings settings, Reconstruction& result,
+                               const std::function<void()>& meanwhile = {});
 
 }  // namespace driftline

@@ -66,6 +66,13 @@ struct Transfer {
   std::size_t bytes;
 };
 
+enum class TransferTiming {
+  inOrder,
+  /// While the kernels that were launched since the last wait run. They must not write what is moved, nor read what is
+  /// written.
+  besideKernels,
+};
+
 inline std::size_t bytesIn(std::span<const Transfer> transfers) {
   std::size_t bytes = 0;
   for (const Transfer& one : transfers) bytes += one.bytes;
@@ -108,10 +115,10 @@ class Device {
   /// Waits.
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
   /// The same for several at once, none of them empty.
-  virtual void uploadAll(std::span<const Transfer> transfers) {
+  virtual void uploadAll(std::span<const Transfer> transfers, TransferTiming /*timing*/) {
     for (const Transfer& one : transfers) upload(one.to, one.from, one.bytes);
   }
-  virtual void downloadAll(std::span<const Transfer> transfers) {
+  virtual void downloadAll(std::span<const Transfer> transfers, TransferTiming /*timing*/) {
     for (const Transfer& one : transfers) download(one.to, one.from, one.bytes);
   }
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;

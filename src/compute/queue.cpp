@@ -10,8 +10,8 @@
 
 #include "compute/arena.hpp"
 #include "compute/environment.hpp"
-#include "support/clock.hpp"
 #include "support/error.hpp"
+#include "support/stopwatch.hpp"
 
 namespace driftline {
 namespace {
@@ -149,19 +149,20 @@ void Queue::downloadBytes(void* to, const void* from, std::size_t bytes) {
   downloadAll({&transfer, bytes != 0 ? 1U : 0U});
 }
 
-void Queue::uploadAll(std::span<const Transfer> transfers) {
+void Queue::uploadAll(std::span<const Transfer> transfers, TransferTiming timing) {
   if (transfers.empty()) return;
   const double began = beginStep();
-  device_->uploadAll(transfers);
+  device_->uploadAll(transfers, timing);
   endStep("(upload)", bytesIn(transfers), began);
 }
 
-void Queue::downloadAll(std::span<const Transfer> transfers) {
-  if (transfers.empty()) return wait();
+void Queue::downloadAll(std::span<const Transfer> transfers, TransferTiming timing) {
+  if (transfers.empty() && timing == TransferTiming::inOrder) wait();
+  if (transfers.empty()) return;
   const double began = beginStep();
-  device_->downloadAll(transfers);
+  device_->downloadAll(transfers, timing);
   endStep("(download)", bytesIn(transfers), began);
-  throwRaisedFault();
+  if (timing == TransferTiming::inOrder) throwRaisedFault();
 }
 
 void Queue::copyBytes(void* to, const void* from, std::size_t bytes) {

@@ -186,8 +186,8 @@ class Queue {
   void launch(const std::type_info& type, const void* kernel, u32 count);
   void uploadBytes(void* to, const void* from, std::size_t bytes);
   void downloadBytes(void* to, const void* from, std::size_t bytes);
-  void uploadAll(std::span<const Transfer> transfers);
-  void downloadAll(std::span<const Transfer> transfers);
+  void uploadAll(std::span<const Transfer> transfers, TransferTiming timing = TransferTiming::inOrder);
+  void downloadAll(std::span<const Transfer> transfers, TransferTiming timing = TransferTiming::inOrder);
   void copyBytes(void* to, const void* from, std::size_t bytes);
   void fillBytes(void* to, u8 byte, std::size_t bytes);
   void throwRaisedFault();

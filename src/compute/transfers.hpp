@@ -1,6 +1,7 @@
 // Several columns in one transfer, which keeps a GPU's bus busy from the first to the last.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "compute/queue.hpp"
@@ -14,16 +15,28 @@ class Uploads {
   /// As Queue::share, but the buffer has its content only after `send`.
   template <class T>
   Buffer<const T> share(const std::vector<T>& values) {
-    Buffer<const T> buffer = queue_.placeFor(std::span<const T>(values));
-    if (!queue_.isHost() && !values.empty()) {
-      transfers_.push_back({const_cast<T*>(buffer.span().data()), values.data(), values.size() * sizeof(T)});
-    }
+    Buffer<const T> buffer = placeFor(std::span<const T>(values));
+    add(values.data(), buffer.span());
     return buffer;
   }
   template <class T>
   void share(const std::vector<T>&&) = delete;
 
-  void send() { queue_.uploadAll(transfers_); }
+  /// `share` in two steps, for values that are to go piece by piece.
+  template <class T>
+  Buffer<const T> placeFor(std::span<const T> values) {
+    return queue_.placeFor(values);
+  }
+  template <class T>
+  void add(const T* from, Span<const T> piece) {
+    if (!queue_.isHost() && !piece.empty())
+      transfers_.push_back({const_cast<T*>(piece.data()), from, Queue::bytesOf(piece)});
+  }
+
+  /// All that was added since the last time.
+  void send(TransferTiming timing = TransferTiming::inOrder) {
+    queue_.uploadAll(std::exchange(transfers_, {}), timing);
+  }
 
  private:
   Queue& queue_;
@@ -45,7 +58,7 @@ class Downloads {
   }
 
   /// Waits.
-  void fetch() { queue_.downloadAll(transfers_); }
+  void fetch(TransferTiming timing = TransferTiming::inOrder) { queue_.downloadAll(transfers_, timing); }
 
  private:
   Queue& queue_;

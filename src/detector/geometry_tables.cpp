@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <complex>
+#include <tuple>
 
 #include "detector/coordinates.hpp"
 #include "detector/tracking_frame.hpp"
@@ -231,15 +233,7 @@ void classifyLayout(const Detector& detector, GeometryTables& tables) {
                     std::ranges::all_of(detector.modules, hasManyRows);
 }
 
-}  // namespace
-
-std::vector<u32> firstRows(const Detector& detector) {
-  std::vector<u32> first{0};
-  for (const Module& module : detector.modules) first.push_back(first.back() + static_cast<u32>(module.rows.size()));
-  return first;
-}
-
-GeometryTables tabulate(const Detector& inGlobalFrame) {
+GeometryTables tabulateAnew(const Detector& inGlobalFrame) {
   const Detector detector = inTrackingFrame(inGlobalFrame);
   GeometryTables tables;
   tables.firstRow = firstRows(detector);
@@ -262,6 +256,37 @@ GeometryTables tabulate(const Detector& inGlobalFrame) {
   tables.rowsOnTrack = longestPath(tables);
   tables.bounds = boundsOf(detector);
   classifyLayout(detector, tables);
+  return tables;
+}
+
+bool isSameModule(const Module& a, const Module& b) {
+  // By their bits, since the sign of a zero may show in an angle.
+  const auto pose = [](const Module& module) {
+    return std::bit_cast<std::array<u64, 9>>(std::array{module.origin, module.acrossRows, module.drift});
+  };
+  const auto numbers = [](const PadRow& row) {
+    return std::tie(row.position, row.height, row.padWidth, row.centre, row.pads);
+  };
+  return pose(a) == pose(b) && a.shape == b.shape && std::ranges::equal(a.rows, b.rows, {}, numbers, numbers);
+}
+
+}  // namespace
+
+std::vector<u32> firstRows(const Detector& detector) {
+  std::vector<u32> first{0};
+  for (const Module& module : detector.modules) first.push_back(first.back() + static_cast<u32>(module.rows.size()));
+  return first;
+}
+
+GeometryTables tabulate(const Detector& inGlobalFrame) {
+  // Frame after frame has the same modules, and joining thousands of rows takes a millisecond.
+  thread_local std::vector<Module> modules;
+  thread_local GeometryTables tables;
+  if (!std::ranges::equal(modules, inGlobalFrame.modules, isSameModule)) {
+    modules.clear();
+    tables = tabulateAnew(inGlobalFrame);
+    modules = inGlobalFrame.modules;
+  }
   return tables;
 }
 

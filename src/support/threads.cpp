@@ -5,7 +5,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "support/clock.hpp"
+#include "support/stopwatch.hpp"
 
 namespace driftline {
 namespace {

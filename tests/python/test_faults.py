@@ -110,8 +110,12 @@ def drafts_of(process):
 
 def interrupt(work, arguments, drafts, number, environment):
     """Sends the signal once that many drafts are being written."""
-    # A shell makes a job in the background ignore SIGINT.
-    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+
+    def restore():
+        # A shell makes a job in the background ignore the one, and nohup the other.
+        for inherited in (signal.SIGINT, signal.SIGHUP):
+            signal.signal(inherited, signal.SIG_DFL)
+
     with subprocess.Popen(
         work.command(arguments), cwd=work.path, env=os.environ | environment, preexec_fn=restore
     ) as job:

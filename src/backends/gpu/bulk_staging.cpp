@@ -55,9 +55,8 @@ void copyPastCache(std::byte* to, const std::byte* from, std::size_t bytes) {
 
 }  // namespace
 
-BulkStaging::BulkStaging(GpuStream stream, u32 hostThreads)
-    : stream_(stream),
-      threads_(hostThreads),
+BulkStaging::BulkStaging(u32 hostThreads)
+    : threads_(hostThreads),
       slots_(std::min(hostThreads, mostCopiers)),
       pinned_(makePinnedBytes(2 * slots_.size() * chunkBytes)) {
   auto* memory = static_cast<std::byte*>(pinned_.get());
@@ -86,26 +85,27 @@ void BulkStaging::onEachThread(const std::function<void(SlotPair&)>& work) {
   }
 }
 
-void BulkStaging::upload(std::span<const Transfer> transfers) {
+void BulkStaging::upload(std::span<const Transfer> transfers, GpuStream stream) {
   ChunkDealer dealer(transfers);
   onEachThread([&](SlotPair& slots) {
     for (Transfer chunk = dealer.take(); chunk.bytes != 0; chunk = dealer.take()) {
       slots[0].wait();
       std::memcpy(slots[0].memory, chunk.from, chunk.bytes);
-      slots[0].startUpload(chunk.to, chunk.bytes, stream_);
+      slots[0].startUpload(chunk.to, chunk.bytes, stream);
       std::swap(slots[0], slots[1]);
     }
   });
 }
 
-void BulkStaging::download(std::span<const Transfer> transfers) {
+void BulkStaging::download(std::span<const Transfer> transfers, GpuStream stream) {
   ChunkDealer dealer(transfers);
   const auto fetchInto = [&](const PinnedSlot& slot) {
     const Transfer chunk = dealer.take();
-    if (chunk.bytes != 0) slot.startDownload(chunk.from, chunk.bytes, stream_);
+    if (chunk.bytes != 0) slot.startDownload(chunk.from, chunk.bytes, stream);
     return chunk;
   };
   onEachThread([&](SlotPair& slots) {
+    for (const PinnedSlot& slot : slots) slot.wait();  // an upload in another stream may still read it
     for (Transfer chunk = fetchInto(slots[0]); chunk.bytes != 0; std::swap(slots[0], slots[1])) {
       const Transfer next = fetchInto(slots[1]);
       slots[0].wait();

@@ -15,18 +15,17 @@ namespace driftline {
 /// it keeps its rate on a host whose cores are busy.
 class BulkStaging {
  public:
-  BulkStaging(GpuStream stream, u32 hostThreads);
+  explicit BulkStaging(u32 hostThreads);
 
-  void upload(std::span<const Transfer> transfers);
+  void upload(std::span<const Transfer> transfers, GpuStream stream);
   /// Waits.
-  void download(std::span<const Transfer> transfers);
+  void download(std::span<const Transfer> transfers, GpuStream stream);
 
  private:
   using SlotPair = std::array<PinnedSlot, 2>;
 
   void onEachThread(const std::function<void(SlotPair&)>& work);
 
-  GpuStream stream_;
   u32 threads_;
   std::vector<SlotPair> slots_;
   PinnedBytes pinned_;

@@ -73,7 +73,7 @@ class GpuDevice final : public Device {
       : properties_(propertiesOf(device)),
         stream_(makeStream(device)),
         memory_(makeMemory(device, properties_.totalGlobalMem)),
-        staging_(stream_.get(), hostThreads),
+        staging_(device, stream_.get(), hostThreads),
         algorithms_(stream_.get()) {
     new (faultRecord_.get()) FaultRecord{};
 #define DL_CALL_LIST(name) gpu_kernels::name(),
@@ -111,13 +111,17 @@ class GpuDevice final : public Device {
   }
 
   void upload(void* to, const void* from, std::size_t bytes) override {
-    uploadAll(std::array{Transfer{to, from, bytes}});
+    staging_.upload(std::array{Transfer{to, from, bytes}}, TransferTiming::inOrder);
   }
   void download(void* to, const void* from, std::size_t bytes) override {
-    downloadAll(std::array{Transfer{to, from, bytes}});
+    staging_.download(std::array{Transfer{to, from, bytes}}, TransferTiming::inOrder);
   }
-  void uploadAll(std::span<const Transfer> transfers) override { staging_.upload(transfers); }
-  void downloadAll(std::span<const Transfer> transfers) override { staging_.download(transfers); }
+  void uploadAll(std::span<const Transfer> transfers, TransferTiming timing) override {
+    staging_.upload(transfers, timing);
+  }
+  void downloadAll(std::span<const Transfer> transfers, TransferTiming timing) override {
+    staging_.download(transfers, timing);
+  }
   void copy(void* to, const void* from, std::size_t bytes) override {
     check(DL_GPU(MemcpyAsync)(to, from, bytes, DL_GPU(MemcpyDeviceToDevice), stream_.get()), "copying");
   }

@@ -11,23 +11,35 @@ namespace {
 /// The driver puts an upload of this size straight into its command stream.
 constexpr std::size_t smallBytes = std::size_t{64} << 10U;
 constexpr std::size_t bulkBytes = std::size_t{40} << 20U;
+/// Less is not worth pinning the bulk slots for, and waits its turn.
+constexpr std::size_t besideBytes = std::size_t{8} << 20U;
 
 }  // namespace
 
-Staging::Staging(GpuStream stream, u32 hostThreads)
-    : stream_(stream), threads_(hostThreads), pinned_(makePinnedBytes(slotCount * slotBytes)) {
+Staging::Staging(int device, GpuStream stream, u32 hostThreads)
+    : stream_(stream),
+      besideKernels_(makeStream(device)),
+      threads_(hostThreads),
+      pinned_(makePinnedBytes(slotCount * slotBytes)) {
   for (u32 at = 0; at < slotCount; ++at) slots_[at].memory = static_cast<std::byte*>(pinned_.get()) + at * slotBytes;
 }
 
-void Staging::upload(std::span<const Transfer> transfers) {
-  if (bytesIn(transfers) >= bulkBytes) return bulk().upload(transfers);
+void Staging::upload(std::span<const Transfer> transfers, TransferTiming timing) {
+  if (timing == TransferTiming::besideKernels && bytesIn(transfers) >= besideBytes) {
+    bulk().upload(transfers, besideKernels_.get());
+    return check(DL_GPU(StreamSynchronize)(besideKernels_.get()), movingData);
+  }
+  if (bytesIn(transfers) >= bulkBytes) return bulk().upload(transfers, stream_);
   for (const Transfer& one : transfers) {
     uploadOne(static_cast<std::byte*>(one.to), static_cast<const std::byte*>(one.from), one.bytes);
   }
 }
 
-void Staging::download(std::span<const Transfer> transfers) {
-  if (bytesIn(transfers) >= bulkBytes) return bulk().download(transfers);
+void Staging::download(std::span<const Transfer> transfers, TransferTiming timing) {
+  if (timing == TransferTiming::besideKernels && bytesIn(transfers) >= besideBytes) {
+    return bulk().download(transfers, besideKernels_.get());
+  }
+  if (bytesIn(transfers) >= bulkBytes) return bulk().download(transfers, stream_);
   for (const Transfer& one : transfers) {
     downloadOne(static_cast<std::byte*>(one.to), static_cast<const std::byte*>(one.from), one.bytes);
   }

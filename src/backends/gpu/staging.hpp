@@ -13,13 +13,13 @@ namespace driftline {
 /// or empty one pinned slot while the device works on the others.
 class Staging {
  public:
-  Staging(GpuStream stream, u32 hostThreads);
+  Staging(int device, GpuStream stream, u32 hostThreads);
 
   u32 threads() const { return threads_; }
 
-  void upload(std::span<const Transfer> transfers);
+  void upload(std::span<const Transfer> transfers, TransferTiming timing);
   /// Waits.
-  void download(std::span<const Transfer> transfers);
+  void download(std::span<const Transfer> transfers, TransferTiming timing);
 
  private:
   static constexpr std::size_t slotBytes = std::size_t{8} << 20U;
@@ -28,9 +28,10 @@ class Staging {
   void uploadOne(std::byte* to, const std::byte* from, std::size_t bytes);
   void downloadOne(std::byte* to, const std::byte* from, std::size_t bytes);
   const PinnedSlot& slot(std::size_t turn) const { return slots_[turn % slotCount]; }
-  BulkStaging& bulk() { return bulk_ ? *bulk_ : bulk_.emplace(stream_, threads_); }
+  BulkStaging& bulk() { return bulk_ ? *bulk_ : bulk_.emplace(threads_); }
 
   GpuStream stream_;
+  OwnedStream besideKernels_;
   u32 threads_;
   PinnedBytes pinned_;
   std::array<PinnedSlot, slotCount> slots_;

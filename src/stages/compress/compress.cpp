@@ -11,7 +11,7 @@ namespace driftline {
 
 CompressedClusters compressClusters(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
                                     const FittedTracks& tracks, const CompressSettings& settings,
-                                    const std::vector<Flood>& floods) {
+                                    const std::vector<Flood>& floods, const std::function<void()>& meanwhile) {
   const Effort effort = effortFor(settings);
   CompressedClusters compressed;
   compressed.geometry = storeGeometry(frame.detector);
@@ -46,7 +46,7 @@ CompressedClusters compressClusters(Queue& queue, const Frame& frame, const Orde
 
   const auto gains = queue.share(filterGains());
   encodeStreams(queue, {{rows, gains, settings.truncate}, clusters, order, effort.streamLength, settings.differences},
-                effort, compressed);
+                effort, meanwhile, compressed);
   return compressed;
 }
 

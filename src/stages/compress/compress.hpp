@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -31,9 +32,10 @@ struct CompressedClusters {
   Buffer<u32> links;   ///< kept only for `settings.verify`
 };
 
+/// `meanwhile` is called once, when the device is busy with a long kernel that only reads the arguments.
 CompressedClusters compressClusters(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
                                     const FittedTracks& tracks, const CompressSettings& settings,
-                                    const std::vector<Flood>& floods = {});
+                                    const std::vector<Flood>& floods = {}, const std::function<void()>& meanwhile = {});
 
 /// Overwrites `columns`, whose memory is reused, in canonical order. Trusts nothing, and throws at anything wrong.
 void decompressClusters(Queue& queue, const CodedFrame& coded, ClusterColumns& columns);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <utility>
 
 #include "compute/transfers.hpp"
 #include "entropy/context_tables.hpp"
@@ -15,6 +16,9 @@
 namespace driftline {
 namespace {
 
+/// About as many as the largest GPUs have room for.
+constexpr u32 streamsAtOnceOnGpu = 1U << 16U;
+
 Buffer<Cluster> decodeStreams(Queue& queue, const CodedFrame& coded, const CodedLayout& layout) {
   // A GPU's host can read the tables while the streams are on their way.
   auto leaves = std::async(queue.isHost() ? std::launch::deferred : std::launch::async,
@@ -22,17 +26,34 @@ Buffer<Cluster> decodeStreams(Queue& queue, const CodedFrame& coded, const Coded
   const auto rows = queue.share(layout.rows);
   const auto gains = queue.share(filterGains());
   const auto offsets = queue.share(layout.streams.offsets);
-  const auto words = queue.share(layout.streams.words);
-  const DeviceTables tables(queue, leaves.get());
+  Uploads uploads(queue);
+  const auto words = uploads.placeFor(layout.streams.words);
   const auto firstBad = queue.allocateFilled<u32>(1, 0xFF);
   auto clusters = queue.allocate<Cluster>(coded.header.clusters);
-  queue.run(layout.streams.size(), DecodeStreams{{rows, gains, coded.header.truncated},
-                                                 tables.view(),
-                                                 words,
-                                                 offsets,
-                                                 coded.header.streamLength,
-                                                 clusters,
-                                                 firstBad});
+  const auto upload = [&](u32 first, u32 end, TransferTiming timing) {
+    const u32 begin = layout.streams.offsets[first];
+    uploads.add(layout.streams.words.data() + begin, words.span().slice(begin, layout.streams.offsets[end] - begin));
+    uploads.send(timing);
+  };
+  // Each batch is uploaded while the one before is decoded. Nothing hides the first, so that is the short one.
+  const u32 streams = layout.streams.size();
+  const u32 fullBatches = queue.isHost() ? 0 : (std::max(streams, 1U) - 1) / streamsAtOnceOnGpu;
+  u32 end = std::min(streams, inWholeGroups(streams - fullBatches * streamsAtOnceOnGpu));
+  upload(0, end, TransferTiming::inOrder);
+  const DeviceTables tables(queue, leaves.get());
+  queue.wait();
+  for (u32 first = 0; first < streams;) {
+    queue.run(end - first, DecodeStreams{{rows, gains, coded.header.truncated},
+                                         tables.view(),
+                                         words,
+                                         offsets,
+                                         coded.header.streamLength,
+                                         first,
+                                         clusters,
+                                         firstBad});
+    first = std::exchange(end, std::min(streams, end + streamsAtOnceOnGpu));
+    upload(first, end, TransferTiming::besideKernels);
+  }
   if (const u32 bad = queue.read(firstBad, 0); bad != noIndex) {
     throw Error(fmt::format("stream {} does not decode to valid clusters", bad));
   }

@@ -27,19 +27,24 @@ u32 streamsPerBatch(const Queue& queue, u32 streams, u32 streamLength, u64 scrat
 
 }  // namespace
 
-void encodeStreams(Queue& queue, const StreamSource& source, const Effort& effort, CompressedClusters& compressed) {
+void encodeStreams(Queue& queue, const StreamSource& source, const Effort& effort,
+                   const std::function<void()>& meanwhile, CompressedClusters& compressed) {
   const u32 streams = groupsOf(source.order.size(), source.streamLength);
   const TreeLeaves leaves = learnFromSample(queue, source, streams, effort);
   const DeviceTables tables(queue, leaves);
 
   const u32 batch = streamsPerBatch(queue, streams, source.streamLength, effort.scratchBytes);
   StreamSetWriter writer(queue, batch, source.streamLength * fieldCount, source.streamLength * maxPlainWordsPerCluster);
-  if (streams == 0) compressed.tables = storeTables(leaves);
+  // The host has nothing else to do while a GPU works.
+  const auto useWait = [&] {
+    compressed.tables = storeTables(leaves);
+    if (meanwhile) meanwhile();
+  };
+  if (streams == 0) useWait();
   for (u32 first = 0; first < streams; first += batch) {
     const u32 count = std::min(batch, streams - first);
     queue.run(count, EncodeStreams{source, tables.view(), first, writer.target()});
-    // The host has nothing else to do while a GPU works.
-    if (first == 0) compressed.tables = storeTables(leaves);
+    if (first == 0) useWait();
     compressed.streams.push_back(writer.collect(count));
   }
   compressed.streamSizes = writer.storedSizes();

@@ -7,6 +7,7 @@
 namespace driftline {
 
 /// Fills the tables, stream sizes and streams of `compressed`.
-void encodeStreams(Queue& queue, const StreamSource& source, const Effort& effort, CompressedClusters& compressed);
+void encodeStreams(Queue& queue, const StreamSource& source, const Effort& effort,
+                   const std::function<void()>& meanwhile, CompressedClusters& compressed);
 
 }  // namespace driftline

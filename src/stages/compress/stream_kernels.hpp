@@ -90,19 +90,21 @@ struct CollectStreams {
   }
 };
 
+/// Items are the streams from `firstStream` on. They fill whole packs unless they are the last.
 struct DecodeStreams {
   ModelInputs model;
   CodeTables tables;
   Span<const u16> payload;
   Span<const u32> offsets;  ///< of each stream, and the end
   u32 streamLength;
+  u32 firstStream;
   Span<Cluster> clusters;
   Span<u32> firstBadStream;
 
   template <class F>
   DL_FN void run(u32 item) const {
     using U = IndexOf<F>;
-    const U wanted = Lanes<F>::numbers() + item;
+    const U wanted = Lanes<F>::numbers() + (firstStream + item);
     const U stream = min(wanted, U(offsets.size() - 2));
     const U first = stream * streamLength;
     const U end = select(wanted == stream, min(first + streamLength, U(clusters.size())), first);

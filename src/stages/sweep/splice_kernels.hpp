@@ -2,9 +2,29 @@
 #pragma once
 
 #include "portable/block.hpp"
-#include "stages/sweep/sweep_kernel.hpp"
+#include "stages/sweep/sweep_path.hpp"
 
 namespace driftline {
+
+/// A free hit goes to the sweep that has it soonest.
+DL_FN u32 sweepClaim(u32 sweep, u32 slot) { return slot / 2 << 26U | sweep; }
+
+struct ClaimSweptHits {
+  Span<const u8> marks;
+  Span<const u32> slots;
+  Span<const SweepResult> results;
+  Span<u32> claims;
+
+  struct Shared {};
+
+  DL_FN void run(Block block, Shared& /*shared*/, u32 sweep) const {
+    const Span<const u32> hits = slots.slice(sweep * slotsPerSweep, results[sweep].count);
+    block.each(hits.size(), [&](u32 slot) DL_LAMBDA { prefetch(claims, hits[slot]); });
+    block.each(hits.size(), [&](u32 slot) DL_LAMBDA {
+      if (marks[hits[slot]] < markTaken) minGlobal(&claims[hits[slot]], sweepClaim(sweep, slot));
+    });
+  }
+};
 
 struct DropLostHits {
   Span<const u32> claims;

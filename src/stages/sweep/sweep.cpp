@@ -4,6 +4,7 @@
 #include "event/counted_lists.hpp"
 #include "stages/sweep/splice_kernels.hpp"
 #include "stages/sweep/start_kernels.hpp"
+#include "stages/sweep/sweep_kernel.hpp"
 
 namespace driftline {
 
@@ -31,9 +32,10 @@ HitLists sweepSteepEnds(Queue& queue, const DeviceConditions& conditions, const 
   const auto slots = queue.allocate<u32>(std::size_t{ends.size()} * slotsPerSweep);
   const auto results = queue.allocate<SweepResult>(ends.size());
   const auto sweepOfEnd = queue.allocateFilled<u32>(isSteep.size(), 0xFF);
-  const auto claims = queue.allocateFilled<u32>(ordered.clusters.size(), 0xFF);
-  queue.run(ends.size(), SweepEnds{input, ends, starts, slots, results, sweepOfEnd, claims});
+  queue.run(ends.size(), SweepEnds{input, ends, starts, slots, results, sweepOfEnd});
 
+  const auto claims = queue.allocateFilled<u32>(ordered.clusters.size(), 0xFF);
+  queue.run(ends.size(), ClaimSweptHits{input.marks, slots, results, claims});
   queue.run(ends.size(), DropLostHits{claims, slots, results});
 
   const SweptLists swept{fitted.lists.view(), slots, results, sweepOfEnd};

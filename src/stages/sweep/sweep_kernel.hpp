@@ -15,9 +15,6 @@ struct Sweeper {
   Haul<F> haul;
 };
 
-/// A free hit goes to the sweep that has it soonest.
-DL_FN u32 sweepClaim(u32 sweep, u32 slot) { return slot / 2 << 26U | sweep; }
-
 struct SweepEnds {
   static constexpr u32 mostSteps = 160;
   static constexpr f32 longestStep = 3.F;
@@ -28,7 +25,6 @@ struct SweepEnds {
   Span<u32> slots;
   Span<SweepResult> results;
   Span<u32> sweepOfEnd;
-  Span<u32> claims;
 
   template <class F>
   using State = Sweeper<F>;
@@ -74,10 +70,6 @@ struct SweepEnds {
     for (u32 left = sweeper.haul.ownLeft; left > 0; --left) hits[count++] = sweeper.own.at(input.lists, left - 1);
     results[sweep] = {sweeper.own.count, count};
     sweepOfEnd[ends[sweep]] = sweep;
-    for (u32 slot = 0; slot < count; ++slot) prefetch(claims, hits[slot]);
-    for (u32 slot = 0; slot < count; ++slot) {
-      if (input.marks[hits[slot]] < markTaken) minGlobal(&claims[hits[slot]], sweepClaim(sweep, slot));
-    }
   }
 
  private:
