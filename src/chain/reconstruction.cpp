@@ -22,17 +22,19 @@ void fromClusters(Queue& queue, const Frame& input, const Frame& frame, const Or
 
   const Span<const u32> none;
   const Span<const u32> hits = wanted.tracks ? tracks.lists.hits.view() : none;
+  const bool keepsOrder = settings.compress.reject == rejectNone && !settings.compress.truncate;
   const auto fetchTracks = [&] {
     Downloads downloads(queue);
     downloads.add(tracks.tracks, result.tracks);
     downloads.add(wanted.tracks ? tracks.lists.offset.view() : none, result.hitOffset);
-    downloads.add(wanted.archive ? hits : none, result.archiveHits);
+    downloads.add(wanted.archive && keepsOrder ? hits : none, result.archiveHits);
     downloads.fetch(wanted.archive ? TransferTiming::besideKernels : TransferTiming::inOrder);
   };
   ArchiveSummary summary{};
   if (wanted.archive) {
     summary = archiveClusters(queue, input, ordered, tracks, settings, result, fetchTracks);
-    if (wanted.tracks && !summary.hits.empty()) queue.download(summary.hits, result.archiveHits);
+    if (wanted.tracks && !keepsOrder)
+      queue.download(summary.hits.empty() ? hits : summary.hits.view(), result.archiveHits);
     clock.lap("compress");
   } else {
     result.archive.clear();

@@ -92,7 +92,7 @@ struct DeviceInfo {
   u32 threads = 1;      ///< of the host, which work on behalf of a queue may use
 };
 
-/// Works in order. Every failure throws Error.
+/// Works in order, but for transfers beside kernels. Every failure throws Error.
 class Device {
  public:
   virtual ~Device() = default;
@@ -114,7 +114,7 @@ class Device {
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   /// Waits.
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
-  /// The same for several at once, none of them empty.
+  /// The same for several at once, none of them empty. A device may ignore `timing`.
   virtual void uploadAll(std::span<const Transfer> transfers, TransferTiming /*timing*/) {
     for (const Transfer& one : transfers) upload(one.to, one.from, one.bytes);
   }

@@ -57,7 +57,7 @@ class Downloads {
     add(from, Queue::resized(to, from.size()));
   }
 
-  /// Waits.
+  /// Waits for the data, and if in order, for all that came before.
   void fetch(TransferTiming timing = TransferTiming::inOrder) { queue_.downloadAll(transfers_, timing); }
 
  private:

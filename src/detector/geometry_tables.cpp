@@ -259,15 +259,23 @@ GeometryTables tabulateAnew(const Detector& inGlobalFrame) {
   return tables;
 }
 
-bool isSameModule(const Module& a, const Module& b) {
-  // By their bits, since the sign of a zero may show in an angle.
-  const auto pose = [](const Module& module) {
-    return std::bit_cast<std::array<u64, 9>>(std::array{module.origin, module.acrossRows, module.drift});
-  };
+// The bindings make a new member an error here.
+
+bool isSameRow(const PadRow& a, const PadRow& b) {
   const auto numbers = [](const PadRow& row) {
-    return std::tie(row.position, row.height, row.padWidth, row.centre, row.pads);
+    const auto& [position, height, padWidth, centre, pads] = row;
+    return std::tuple(position, height, padWidth, centre, pads);
   };
-  return pose(a) == pose(b) && a.shape == b.shape && std::ranges::equal(a.rows, b.rows, {}, numbers, numbers);
+  return numbers(a) == numbers(b);
+}
+
+bool isSameModule(const Module& a, const Module& b) {
+  const auto pose = [](const Module& module) {
+    const auto& [origin, acrossRows, drift, shape, rows] = module;
+    // By their bits, since the sign of a zero may show in an angle.
+    return std::pair(std::bit_cast<std::array<u64, 9>>(std::array{origin, acrossRows, drift}), shape);
+  };
+  return pose(a) == pose(b) && std::ranges::equal(a.rows, b.rows, isSameRow);
 }
 
 }  // namespace

@@ -140,7 +140,8 @@ class StreamWriter {
   DL_FN StreamWriter(CodeTables tables, const BatchTarget& target, u32 firstStream)
       : tables_(tables),
         scratch_(target.scratch),
-        target_(target),
+        plainWordsOfStream_(target.plainWords),
+        wordsOfStream_(target.words),
         firstStream_(firstStream),
         firstShare_(firstInterleaved<F>(firstStream, scratch_.sharesPerStream)),
         firstPlain_(firstInterleaved<F>(firstStream, scratch_.plainPerStream) + Lanes<F>::numbers()) {}
@@ -181,8 +182,8 @@ class StreamWriter {
     }
     emitWhere(true, state);
     emitWhere(true, state >> 16U);
-    storeLanes(target_.plainWords, firstStream_, plainWords_);
-    storeLanes(target_.words, firstStream_, plainWords_ + ransWords_);
+    storeLanes(plainWordsOfStream_, firstStream_, plainWords_);
+    storeLanes(wordsOfStream_, firstStream_, plainWords_ + ransWords_);
   }
 
   /// Joins what one finished stream left in the scratch memory.
@@ -237,7 +238,7 @@ class StreamWriter {
 
   CodeTables tables_;
   WriterScratch scratch_;
-  const BatchTarget& target_;
+  Span<u32> plainWordsOfStream_, wordsOfStream_;
   u32 firstStream_;
   u32 firstShare_;
   U firstPlain_;

@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "compute/queue.hpp"
+#include "compute/transfers.hpp"
 #include "event/digit_view.hpp"
 #include "event/digits.hpp"
 
@@ -12,9 +12,12 @@ namespace driftline {
 class DeviceDigits {
  public:
   /// On the CPU these are `columns` themselves, which must outlive this.
-  DeviceDigits(Queue& queue, const DigitColumns& columns)
-      : buffers_(Shared{queue.share(columns.sector), queue.share(columns.row), queue.share(columns.pad),
-                        queue.share(columns.time), queue.share(columns.adc)}) {}
+  DeviceDigits(Queue& queue, const DigitColumns& columns) {
+    Uploads uploads(queue);
+    buffers_ = Shared{uploads.share(columns.sector), uploads.share(columns.row), uploads.share(columns.pad),
+                      uploads.share(columns.time), uploads.share(columns.adc)};
+    uploads.send();
+  }
 
   /// To be filled through `target`.
   DeviceDigits(Queue& queue, u32 count)
@@ -34,11 +37,13 @@ class DeviceDigits {
 
   void download(Queue& queue, DigitColumns& to) const {
     const DigitView from = view();
-    queue.download(from.sector, to.sector);
-    queue.download(from.row, to.row);
-    queue.download(from.pad, to.pad);
-    queue.download(from.time, to.time);
-    queue.download(from.adc, to.adc);
+    Downloads downloads(queue);
+    downloads.add(from.sector, to.sector);
+    downloads.add(from.row, to.row);
+    downloads.add(from.pad, to.pad);
+    downloads.add(from.time, to.time);
+    downloads.add(from.adc, to.adc);
+    downloads.fetch();
   }
 
  private:

@@ -82,6 +82,15 @@ TEST(ArchiveRoundTrip, HoldsForTenMillionTrackClustersBetweenSimdAndScalar) {
   }
 }
 
+TEST(ArchiveRoundTrip, HoldsForMoreStreamsThanAreDecodedAtOnce) {
+  if (withAddressSanitizer) GTEST_SKIP() << "too slow under the sanitizer";
+  ArchiveCase input = aliceCase();
+  for (u32 i = 0; i < (65'536 + 50) * minStreamLength + 3; ++i)
+    input.clusters.push_back({.time = 7 * i, .pad = i % 4000});
+  const Archived made = archive(cpu(), input, {.chains = false, .streamLength = minStreamLength});
+  EXPECT_TRUE(restore(cpu(), made.file) == input.clusters);
+}
+
 TEST(ArchiveRoundTrip, HoldsForArbitraryClustersInBothDecoders) {
   for (u32 seed = 0; seed < 60; ++seed) {
     SCOPED_TRACE(seed);

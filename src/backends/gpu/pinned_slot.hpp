@@ -18,7 +18,7 @@ struct PinnedSlot {
     check(DL_GPU(MemcpyAsync)(to, memory, bytes, DL_GPU(MemcpyHostToDevice), stream), movingData);
     check(DL_GPU(EventRecord)(transferDone.get(), stream), movingData);
   }
-  /// The stream is in order, so this does not overwrite what an earlier upload has still to read.
+  /// An earlier upload may still read the slot, unless it was in this stream or has been waited for.
   void startDownload(const void* from, std::size_t bytes, GpuStream stream) const {
     check(DL_GPU(MemcpyAsync)(memory, from, bytes, DL_GPU(MemcpyDeviceToHost), stream), movingData);
     check(DL_GPU(EventRecord)(transferDone.get(), stream), movingData);

@@ -14,6 +14,18 @@ constexpr std::size_t bulkBytes = std::size_t{40} << 20U;
 /// Less is not worth pinning the bulk slots for, and waits its turn.
 constexpr std::size_t besideBytes = std::size_t{8} << 20U;
 
+/// Nothing else waits for this stream, so no transfer may outlive the call, even one that throws.
+template <class Work>
+void drainAfter(GpuStream stream, const Work& work) {
+  try {
+    work(stream);
+  } catch (...) {
+    ignoreStatus(DL_GPU(StreamSynchronize)(stream));
+    throw;
+  }
+  check(DL_GPU(StreamSynchronize)(stream), movingData);
+}
+
 }  // namespace
 
 Staging::Staging(int device, GpuStream stream, u32 hostThreads)
@@ -26,8 +38,7 @@ Staging::Staging(int device, GpuStream stream, u32 hostThreads)
 
 void Staging::upload(std::span<const Transfer> transfers, TransferTiming timing) {
   if (timing == TransferTiming::besideKernels && bytesIn(transfers) >= besideBytes) {
-    bulk().upload(transfers, besideKernels_.get());
-    return check(DL_GPU(StreamSynchronize)(besideKernels_.get()), movingData);
+    return drainAfter(besideKernels_.get(), [&](GpuStream stream) { bulk().upload(transfers, stream); });
   }
   if (bytesIn(transfers) >= bulkBytes) return bulk().upload(transfers, stream_);
   for (const Transfer& one : transfers) {
@@ -37,7 +48,7 @@ void Staging::upload(std::span<const Transfer> transfers, TransferTiming timing)
 
 void Staging::download(std::span<const Transfer> transfers, TransferTiming timing) {
   if (timing == TransferTiming::besideKernels && bytesIn(transfers) >= besideBytes) {
-    return bulk().download(transfers, besideKernels_.get());
+    return drainAfter(besideKernels_.get(), [&](GpuStream stream) { bulk().download(transfers, stream); });
   }
   if (bytesIn(transfers) >= bulkBytes) return bulk().download(transfers, stream_);
   for (const Transfer& one : transfers) {

@@ -8,6 +8,7 @@
 #include "backends/self_test/probes.hpp"
 #include "compute/algorithms.hpp"
 #include "compute/merge_sort.hpp"
+#include "compute/transfers.hpp"
 
 namespace driftline {
 namespace {
@@ -118,7 +119,7 @@ Words probeComparisonSorts(Queue& queue) {
   return wordsOf(queue, byThread, byBlock, byDevice);
 }
 
-/// Larger than all staging slots together.
+/// Larger than all shared staging slots together.
 Words probeTransfers(Queue& queue) {
   Words words(10'000'019);
   std::iota(words.begin(), words.end(), 0U);
@@ -126,6 +127,30 @@ Words probeTransfers(Queue& queue) {
   const Buffer<u32> copied = queue.allocateFilled<u32>(words.size() + 5, 0xA5);
   queue.copy(uploaded, copied);
   queue.download(copied, words);
+  return words;
+}
+
+/// Columns of awkward lengths, to and from odd addresses, while a kernel works on other memory.
+Words probeColumnTransfers(Queue& queue) {
+  Words longColumn(10'600'003);
+  std::iota(longColumn.begin(), longColumn.end(), 7U);
+  const std::vector<u8> shortColumn{1, 2, 3}, none;
+  Uploads uploads(queue);
+  const auto first = uploads.share(shortColumn);
+  const auto second = uploads.share(none);
+  const auto third = uploads.share(longColumn);
+  const Buffer<f32> other = queue.upload(randomFloats(4096, 3));
+  queue.wait();
+  queue.run(other.size(), ProbeChargeSamples{other});
+  uploads.send(TransferTiming::besideKernels);
+
+  Words words(longColumn.size() + 2);
+  Downloads downloads(queue);
+  downloads.add(first, reinterpret_cast<u8*>(words.data()) + 1);
+  downloads.add(second, reinterpret_cast<u8*>(words.data()));
+  downloads.add(third, words.data() + 1);
+  downloads.fetch(TransferTiming::besideKernels);
+  words.back() = bitsOf(queue.read(other, 4095));
   return words;
 }
 
@@ -147,6 +172,7 @@ Words probeFaults(Queue& queue) {
 std::span<const Probe> probes() {
   static constexpr std::array all{
       Probe{"transfers", probeTransfers},
+      Probe{"column transfers", probeColumnTransfers},
       Probe{"arithmetic", probeLanes},
       Probe{"charge samples", probeChargeSamples},
       Probe{"tables", probeTables},

@@ -32,7 +32,8 @@ struct CompressedClusters {
   Buffer<u32> links;   ///< kept only for `settings.verify`
 };
 
-/// `meanwhile` is called once, when the device is busy with a long kernel that only reads the arguments.
+/// `meanwhile` is called once, when the work before this call has been waited for and the device is busy with a long
+/// kernel. That only reads the arguments, so they may be downloaded beside it.
 CompressedClusters compressClusters(Queue& queue, const Frame& frame, const OrderedClusters& ordered,
                                     const FittedTracks& tracks, const CompressSettings& settings,
                                     const std::vector<Flood>& floods = {}, const std::function<void()>& meanwhile = {});

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <future>
-#include <utility>
 
 #include "compute/transfers.hpp"
 #include "entropy/context_tables.hpp"
@@ -16,8 +15,16 @@
 namespace driftline {
 namespace {
 
-/// About as many as the largest GPUs have room for.
-constexpr u32 streamsAtOnceOnGpu = 1U << 16U;
+/// Where each batch of streams starts, and the last ends. A full one is about what the largest GPUs run at once. Each
+/// is uploaded while the one before is decoded; nothing hides the first, so that is the short one.
+std::vector<u32> batchBounds(u32 streams) {
+  constexpr u32 fullBatch = 1U << 16U;
+  std::vector<u32> bounds{0};
+  for (u32 end = inWholeGroups((streams + fullBatch - 1) % fullBatch + 1); end < streams; end += fullBatch)
+    bounds.push_back(end);
+  bounds.push_back(streams);
+  return bounds;
+}
 
 Buffer<Cluster> decodeStreams(Queue& queue, const CodedFrame& coded, const CodedLayout& layout) {
   // A GPU's host can read the tables while the streams are on their way.
@@ -30,29 +37,22 @@ Buffer<Cluster> decodeStreams(Queue& queue, const CodedFrame& coded, const Coded
   const auto words = uploads.placeFor(layout.streams.words);
   const auto firstBad = queue.allocateFilled<u32>(1, 0xFF);
   auto clusters = queue.allocate<Cluster>(coded.header.clusters);
-  const auto upload = [&](u32 first, u32 end, TransferTiming timing) {
-    const u32 begin = layout.streams.offsets[first];
-    uploads.add(layout.streams.words.data() + begin, words.span().slice(begin, layout.streams.offsets[end] - begin));
+  const std::vector<u32> bounds = batchBounds(layout.streams.size());
+  const auto upload = [&](std::size_t batch, TransferTiming timing) {
+    const u32 begin = layout.streams.offsets[bounds[batch]];
+    const u32 end = layout.streams.offsets[bounds[batch + 1]];
+    uploads.add(layout.streams.words.data() + begin, words.span().slice(begin, end - begin));
     uploads.send(timing);
   };
-  // Each batch is uploaded while the one before is decoded. Nothing hides the first, so that is the short one.
-  const u32 streams = layout.streams.size();
-  const u32 fullBatches = queue.isHost() ? 0 : (std::max(streams, 1U) - 1) / streamsAtOnceOnGpu;
-  u32 end = std::min(streams, inWholeGroups(streams - fullBatches * streamsAtOnceOnGpu));
-  upload(0, end, TransferTiming::inOrder);
+  upload(0, TransferTiming::inOrder);
   const DeviceTables tables(queue, leaves.get());
-  queue.wait();
-  for (u32 first = 0; first < streams;) {
-    queue.run(end - first, DecodeStreams{{rows, gains, coded.header.truncated},
-                                         tables.view(),
-                                         words,
-                                         offsets,
-                                         coded.header.streamLength,
-                                         first,
-                                         clusters,
-                                         firstBad});
-    first = std::exchange(end, std::min(streams, end + streamsAtOnceOnGpu));
-    upload(first, end, TransferTiming::besideKernels);
+  const ModelInputs model{rows, gains, coded.header.truncated};
+  queue.wait();  // for earlier work, which may have had the memory that the next uploads go to
+  for (std::size_t batch = 0; batch + 1 < bounds.size(); ++batch) {
+    if (batch > 0) upload(batch, TransferTiming::besideKernels);
+    queue.run(bounds[batch + 1] - bounds[batch],
+              DecodeStreams{model, tables.view(), words, offsets, coded.header.streamLength, bounds[batch], clusters,
+                            firstBad});
   }
   if (const u32 bad = queue.read(firstBad, 0); bad != noIndex) {
     throw Error(fmt::format("stream {} does not decode to valid clusters", bad));

@@ -46,7 +46,7 @@ struct SweepEnds {
                                           path.track.y + 0.5F * length * path.track.directionY);
     path.row = rows.nearest;
     const MaskOf<F> amongOwn = sweeper.haul.ownLeft != 0U;
-    const MaskOf<F> turnsBack = select(sweeper.own.inwards == 1U, -passage.cosine, passage.cosine) < -0.35F;
+    const MaskOf<F> turnsBack = select(sweeper.own.isInnerEnd(), -passage.cosine, passage.cosine) < -0.35F;
     live = live && (amongOwn || (rows.onPadPlane && !turnsBack));  // else the next leg takes over
     if (!any(live)) return live;
     if constexpr (prefetches<F>()) prepare(sweeper, passage.cosine, length);
@@ -80,7 +80,9 @@ struct SweepEnds {
     MaskOf<F> onPadPlane;
   };
 
-  /// Hops from `row` to the two rows nearest to a point.
+  /// Hops from `row` to the two rows nearest to a point: into the module beside it where the point lies beyond the
+  /// row's end, and else to the next row while that is nearer. Where there is no such row, the point may be off the pad
+  /// plane.
   template <class F>
   DL_FN NearestRows<F> locate(MaskOf<F> seeks, IndexOf<F> row, F x, F y) const {
     using U = IndexOf<F>;

@@ -62,6 +62,8 @@ struct OwnHits {
   IndexOf<F> inwards;  ///< the step from there towards the track's middle: 1 at the inner end, else -1
   IndexOf<F> count;
 
+  DL_FN MaskOf<F> isInnerEnd() const { return inwards == 1U; }
+
   /// Counted from the end.
   DL_FN IndexOf<F> at(const HitListsView& lists, IndexOf<F> back) const {
     return gather(lists.hits, last + inwards * back);

@@ -103,11 +103,12 @@ struct LinkHits {
   f32 cmPerTick, maxChi2;
   HitLinks links;
 
+  /// A hit, and how far from it a partner may lie.
   template <class F>
-  struct Reach {
-    F u, inU;
+  struct MiddleHit {
+    F u;
     IndexOf<F> time;
-    F inTime;
+    F reachU, reachTime;
   };
 
   template <class F>
@@ -124,8 +125,8 @@ struct LinkHits {
     const TripletGauge<F> gauge = gather(gauges, layer);
     const MaskOf<F> wanted = gauge.isBetween != 0U && Lanes<F>::numbers() + item == hit;
     const U layerAbove = select(wanted, layer + 1U, layer);
-    const Reach<F> own{Lanes<F>::load(hits.grid.u, item), gauge.reachU, Lanes<F>::load(hits.grid.time, item),
-                       toFloat(gauge.reachTime)};
+    const MiddleHit<F> own{Lanes<F>::load(hits.grid.u, item), Lanes<F>::load(hits.grid.time, item), gauge.reachU,
+                           toFloat(gauge.reachTime)};
     HitRange<F> rest =
         hits.grid.within<F>(wanted, select(wanted, layer - 1U, layer), shiftedTime(own.time, -gauge.reachTime),
                             shiftedTime(own.time, gauge.reachTime));
@@ -153,14 +154,14 @@ struct LinkHits {
  private:
   /// One bit for each of a range's first `batch` hits. The range must not be empty.
   template <class F>
-  DL_FN u32 inReach(HitRange<f32> range, const Reach<f32>& own) const {
+  DL_FN u32 inReach(HitRange<f32> range, const MiddleHit<f32>& own) const {
     const u32 count = min(range.end - range.first, batch);
     u32 bits = 0;
     u32 ahead = 0;
     do {
       const F stepU = Lanes<F>::load(hits.grid.u, range.first + ahead) - own.u;
       const F stepTime = toFloat(asSigned(Lanes<F>::load(hits.grid.time, range.first + ahead) - own.time));
-      bits |= laneBits(abs(stepU) < own.inU && abs(stepTime) <= own.inTime) << ahead;
+      bits |= laneBits(abs(stepU) < own.reachU && abs(stepTime) <= own.reachTime) << ahead;
       ahead += Lanes<F>::count;
     } while (ahead < count);
     return bits & ~0U >> (batch - count);
@@ -168,7 +169,7 @@ struct LinkHits {
 
   /// The cost is huge where no hit above fits.
   template <class F>
-  DL_FN Choice<F> tryPartner(MaskOf<F> live, const Reach<F>& own, const TripletGauge<F>& gauge, IndexOf<F> below,
+  DL_FN Choice<F> tryPartner(MaskOf<F> live, const MiddleHit<F>& own, const TripletGauge<F>& gauge, IndexOf<F> below,
                              IndexOf<F> layerAbove) const {
     const F stepU = own.u - gather(hits.grid.u, below);
     const F stepTime = toFloat(asSigned(own.time - gather(hits.grid.time, below)));
@@ -188,6 +189,7 @@ struct LinkHits {
   }
 };
 
+/// `starts` is zeroed. Lanes beyond its end mark nothing, since LinkHits has left them without partners.
 struct MarkChainStarts {
   HitLinks links;
   u32 minLinks;

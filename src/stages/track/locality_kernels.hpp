@@ -10,8 +10,8 @@
 namespace driftline {
 
 struct Locality {
-  /// Keys tell times apart in steps of 64 bins. A step holds whole triggered events or lies within one, so the order
-  /// within an event does not depend on its place in a batch.
+  /// Keys tell times apart in steps of 64 bins. Triggered events start at multiples of that, so the order within one
+  /// does not depend on its place in a batch.
   static constexpr u32 droppedBits = 12;
   static constexpr u32 timeBits = 32 - droppedBits;
 
