@@ -60,7 +60,10 @@ def run(arguments: list[str]) -> int:
     if not arguments or arguments[0] not in COMMANDS:
         _become_program(arguments)
     command = importlib.import_module(f"._{arguments[0]}.command", __package__)
-    parser = _Parser(prog=f"driftline {arguments[0]}", formatter_class=argparse.RawDescriptionHelpFormatter)
+    # An abbreviation that works today would stop working once another option begins the same way.
+    parser = _Parser(
+        prog=f"driftline {arguments[0]}", formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
+    )
     command.add_arguments(parser)
     return int(command.run(parser.parse_args(arguments[1:])))
 

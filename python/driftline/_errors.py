@@ -22,6 +22,13 @@ class InputWarning(UserWarning):
     __module__ = "driftline"
 
 
+def require_version(found: object, known: int, path: str | None = None) -> None:
+    """Of a stored format. A caller that gives no `path` names the file itself."""
+    if found != known:
+        cause = f"has version {found!r} of its format; this release reads version {known}"
+        raise Error(f"{path}: {cause}" if path else cause)
+
+
 @contextmanager
 def blamed_on(path: str) -> Iterator[None]:
     """Names the file in errors, and makes errors of the faults that missing or unequal columns cause."""

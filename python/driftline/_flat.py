@@ -9,10 +9,14 @@ import numpy as np
 
 from ._columns import kind_of
 from ._data import CLUSTER_UNITS, Data
-from ._errors import Error
+from ._errors import Error, require_version
 from ._table import Array, Table, part_names
 
 FRAME_FORMAT, TRACKS_FORMAT = "driftline-frame", "driftline-tracks"
+OWN_FORMATS = (FRAME_FORMAT, TRACKS_FORMAT)
+_OWN_VERSION = 1
+# A table that is written alone loses the attributes `format` and `version`, so the description has a version too.
+_FLAT_VERSION = 1
 _MAIN_TABLES = ("tracks", "clusters", "points", "digits")
 _CLUSTER_TYPES = {"pad": np.uint16, "time": np.uint32, "sigma_pad": np.uint8, "sigma_time": np.uint8}
 _FRAME_COLUMNS = {"sector", "row", "q_max", "q_tot", "flags", *_CLUSTER_TYPES}
@@ -27,14 +31,19 @@ class Description:
     tables: list[str] = field(default_factory=list)
     """The file's own table, and then the others that were written with it."""
 
+    def require_known_version(self, path: str) -> None:
+        if str(self.attrs.get("format")) in OWN_FORMATS:
+            require_version(self.attrs.get("version"), _OWN_VERSION, path)
+
     def to_json(self) -> str:
-        return json.dumps(vars(self), default=lambda array: array.tolist())
+        return json.dumps({"version": _FLAT_VERSION, **vars(self)}, default=lambda array: array.tolist())
 
     @staticmethod
-    def from_json(text: str | bytes | None) -> "Description":
+    def from_json(text: str | bytes | None, path: str) -> "Description":
         if not text:
             return Description()
         content = json.loads(text)
+        require_version(content.get("version", _FLAT_VERSION), _FLAT_VERSION, path)
         return Description(
             {name: np.array(one) if isinstance(one, list) else one for name, one in content["attrs"].items()},
             {name: str(one) for name, one in content["texts"].items()},

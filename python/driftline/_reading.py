@@ -46,6 +46,7 @@ def _opened(path: str, rename: Mapping[str, str]) -> Iterator[tuple[StoredTables
         raise Error(f"{path}: is an archive, not a table")
     with _damage_reported(path, format_name), _formats.module_of(format_name).open_tables(path) as opened:
         stored, description = opened
+        description.require_known_version(path)
         if not stored:
             raise Error(f"{path}: holds no table")
         for old in rename:

@@ -39,7 +39,7 @@ def events(root):
 
 @pytest.mark.parametrize("name", ["t.root", "t.parquet", "t.npz", "t.h5"])
 def test_frames_and_tracks_come_back_exactly(name, events):
-    for data in (events, driftline.reconstruct(events, residuals=True, archive=True, threads=1)):
+    for data in (driftline.reconstruct(events, residuals=True, archive=True, threads=1), events):
         driftline.write("first.h5", data)
         convert("first.h5", "-o", name)
         convert(name, "-o", "back.h5")
@@ -153,6 +153,45 @@ def test_an_output_that_names_an_input_is_refused(small_frame, cli):
         convert("run.clusters.csv", "-o", "./run.clusters.csv")
     failed = cli("reco", "run.clusters.csv", *STAR, "--write-clusters", "-o", "run.csv", status=2)
     assert "same file" in failed.stderr and os.listdir() == ["run.clusters.csv"]
+
+
+def test_only_a_frame_replaces_a_frame(small_frame, small_result, tmp_path):
+    driftline.write("raw.h5", small_frame)
+    driftline.write("copy.h5", small_frame)
+    driftline.write("t.h5", small_result)
+    before = (tmp_path / "raw.h5").read_bytes()
+    for source in (["t.h5"], ["t.h5", "--table", "hits"], ["copy.h5", "--table", "clusters"]):
+        with pytest.raises(driftline.UsageError, match="raw.h5: is a frame"):
+            convert(*source, "-o", "raw.h5")
+    assert (tmp_path / "raw.h5").read_bytes() == before and sorted(os.listdir()) == ["copy.h5", "raw.h5", "t.h5"]
+    for older in ("raw.h5", "t.h5"):
+        convert("copy.h5", "-o", older)
+        assert_same(driftline.read(older), small_frame)
+
+
+@pytest.mark.parametrize("name", ["t.root", "t.parquet", "t.npz", "t.h5"])
+def test_a_newer_tracks_file_is_refused_by_its_version(name, small_result):
+    tracks = {column: values for column, values in small_result.items() if column.startswith("tracks/")}
+    driftline.write(name, driftline.Data(tracks, small_result.attrs | {"version": 2}, small_result.texts))
+    for attempt in (
+        lambda: driftline.read(name),
+        lambda: driftline.read_table(name, ["chi2"]),
+        lambda: convert(name, "-o", "out.csv"),
+        lambda: _cli.run(["report", name, "--json", "out.json"]),
+    ):
+        with pytest.raises(
+            driftline.Error, match=f"^{name}: has version 2 of its format; this release reads version 1"
+        ):
+            attempt()
+
+
+@pytest.mark.parametrize("name", ["t.root", "t.parquet", "t.npz"])
+def test_a_newer_table_is_refused_by_its_version(name, small_result, monkeypatch):
+    with monkeypatch.context() as later_release:
+        later_release.setattr("driftline._flat._FLAT_VERSION", 2)
+        driftline.write(name, small_result, table="hits")
+    with pytest.raises(driftline.Error, match=f"^{name}: has version 2 of its format"):
+        driftline.read(name)
 
 
 def test_the_program_reads_and_writes_through_python(program, cli):

@@ -4,6 +4,7 @@ import driftline
 import numpy as np
 import pandas as pd
 import pytest
+from driftline import _cli
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 STAR = {"detector": "star", "bz": 0.5, "threads": 1}
@@ -23,6 +24,13 @@ def test_a_misnamed_column_is_named(name, column, ours, recwarn):
     (message,) = warnings_of(PLACES | {column: [7, 9]})
     assert f"'{column}'" in message and f"'{ours}'" in message
     assert not warnings_of(PLACES | {column: [7, 9], ours: [7, 9]})
+
+
+@pytest.mark.parametrize("command", _cli.COMMANDS)
+def test_options_are_not_abbreviated(command):
+    step = ["drift"] * (command == "calibrate")
+    with pytest.raises(driftline.UsageError, match="unrecognized arguments: --quie;"):
+        _cli.run([command, *step, "in.h5", "-o", "out", "--quie"])
 
 
 def test_parquet_keeps_events_in_a_range_index():

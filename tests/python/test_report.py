@@ -67,6 +67,26 @@ def test_inputs_that_do_not_belong_together_are_refused(runs, tmp_path, cli, opt
     assert not (tmp_path / "summary.json").exists()
 
 
+def test_only_shared_settings_that_change_tracks_must_agree(small_result, tmp_path):
+    def file_with(name, line):
+        text = small_result.texts["settings"].replace("compress.thorough = false", line)
+        assert line in text
+        path = tmp_path / f"{name}.h5"
+        driftline.write(path, driftline.Data(tracks, small_result.attrs, small_result.texts | {"settings": text}))
+        return path
+
+    tracks = {name: values for name, values in small_result.items() if name.startswith("tracks/")}
+    older = file_with("older", "compress.thorough = false")
+    newer = file_with("newer", "compress.thorough = true\nfit.new_knob = 1")
+    merged = []
+    for paths in ((older, newer), (newer, older)):
+        assert results_of(tmp_path, *paths)["tracks"] == 2 * small_result.tracks.size
+        merged.append((tmp_path / "summary.json").read_bytes())
+    assert merged[0] == merged[1]
+    with pytest.raises(driftline.Error, match="fit.new_knob is 2, and theirs 1"):
+        results_of(tmp_path, older, newer, file_with("other", "fit.new_knob = 2"))
+
+
 def test_mistakes_are_named(runs, tmp_path, cli):
     tracks, summary, out = runs / "tracks2.h5", tmp_path / "summary.json", tmp_path / "out"
     out.mkdir()

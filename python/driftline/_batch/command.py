@@ -27,7 +27,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.usage = "%(prog)s [INPUT...] [--list FILE] [-o FOLDER] [--archive FOLDER] [OPTIONS]"
     parser.epilog = _EXAMPLES
-    parser.allow_abbrev = False
 
     add = parser.add_argument_group("files").add_argument
     add("inputs", nargs="*", metavar="INPUT", help="frames, tables or archives")

@@ -6,15 +6,16 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from .._cli import warn
-from .._errors import Error
+from .._errors import Error, require_version
 from .files import FileState
 
-_HEADER = {"format": "driftline-manifest", "version": 1}
+_FORMAT, _VERSION = "driftline-manifest", 1
+_LONGEST_HEADER = 65536  # bytes
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,8 @@ class Manifest:
         if not self.path.exists():
             return
         with self.path.open("rb") as file:
-            header = file.readline(1000)
-            if header and header != _line(_HEADER):
-                raise Error(f"{self.path}: is not a manifest that this release can read; name another with --manifest")
+            if header := file.readline(_LONGEST_HEADER):
+                self._check_header(header)
             for number, line in enumerate(file, start=2):
                 try:
                     record = self._parse(line)
@@ -73,7 +73,7 @@ class Manifest:
             self.read()
             self._file = file
             if (size := file.seek(0, os.SEEK_END)) == 0:
-                self._write(_line(_HEADER))
+                self._write(_line({"format": _FORMAT, "version": _VERSION}))
             elif os.pread(file.fileno(), 1, size - 1) != b"\n":
                 self._write(b"\n")
             yield
@@ -104,14 +104,31 @@ class Manifest:
         except OSError as error:
             raise Error(f"{self.path}: cannot be written: {error.strerror}") from None
 
+    def _check_header(self, line: bytes) -> None:
+        try:
+            header = json.loads(line)
+        except (ValueError, RecursionError):
+            header = None
+        if not isinstance(header, dict) or header.get("format") != _FORMAT:
+            raise Error(f"{self.path}: is not a manifest; name another with --manifest")
+        require_version(header.get("version"), _VERSION, str(self.path))
+
     def _parse(self, line: bytes) -> Record:
-        fields = json.loads(line)
-        del fields["status"]
-        fields["input"] = FileState(**fields["input"])
-        fields["outputs"] = {kind: [FileState(**one) for one in states] for kind, states in fields["outputs"].items()}
-        return Record(**fields).with_outputs(
+        stored = _known_keys(Record, json.loads(line))
+        stored["input"] = _file_state(stored["input"])
+        stored["outputs"] = {kind: list(map(_file_state, states)) for kind, states in stored["outputs"].items()}
+        return Record(**stored).with_outputs(
             lambda state: replace(state, path=os.path.normpath(self.path.parent / state.path))
         )
+
+
+def _known_keys(kind: type, stored: dict[str, Any]) -> dict[str, Any]:
+    """A later release may add keys."""
+    return {one.name: stored[one.name] for one in fields(kind) if one.name in stored}
+
+
+def _file_state(stored: dict[str, Any]) -> FileState:
+    return FileState(**_known_keys(FileState, stored))
 
 
 def _line(value: object) -> bytes:

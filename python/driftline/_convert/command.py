@@ -1,6 +1,7 @@
 """`driftline convert`: between our files and flat tables."""
 
 import argparse
+import os
 from typing import TYPE_CHECKING
 
 from .._cli import add_quiet, print_line
@@ -76,6 +77,17 @@ def _read(args: argparse.Namespace) -> tuple["Data", str | None]:
     return frame, None
 
 
+def _spare_frame(output: str, data: "Data", table: str | None) -> None:
+    """A frame may be the only copy of its signals, so only a frame replaces it."""
+    from .._flat import FRAME_FORMAT
+    from .._formats import format_of_name, module_of
+
+    if table is None and data.attrs.get("format") == FRAME_FORMAT:
+        return
+    if format_of_name(output) == "hdf5" and os.path.isfile(output) and module_of("hdf5").is_frame(output):
+        raise UsageError(f"{output}: is a frame, which tracks or tables do not replace; delete it first")
+
+
 def run(args: argparse.Namespace) -> int:
     from .._formats import format_of_name
     from .._writing import write_any
@@ -85,6 +97,7 @@ def run(args: argparse.Namespace) -> int:
     refuse_overlap(inputs, [args.output])
     with atomic_output(args.output) as draft:
         data, table = _read(args)
+        _spare_frame(args.output, data, table)
         written = write_any(args.output, data, table, inputs, draft)
     if not args.quiet:
         for name, (path, rows) in written.items():

@@ -12,13 +12,12 @@ import numpy as np
 
 from .._data import Data
 from .._errors import Error
-from .._flat import FRAME_FORMAT, TRACKS_FORMAT, Description, stored_name, without_format
+from .._flat import FRAME_FORMAT, OWN_FORMATS, Description, stored_name, without_format
 from .._table import Array
 from . import StoredTables, without_dates
 
 # Deflate packs at most about 1,030 to one; a dataset that claims more was never written.
 _MOST_VALUES_PER_BYTE = 2048
-_VERSION = 1
 
 
 def _plain(value: Any) -> Any:
@@ -76,24 +75,35 @@ def _contents(file: Any) -> tuple[dict[str, Any], Description]:
     )
 
 
+def _format_attribute(path: str) -> str | None:
+    with h5py.File(path, "r", locking="best-effort") as file:
+        if "format" not in file.attrs:
+            return None
+        _check_strings(file, ["format"])
+        return str(_plain(file.attrs["format"]))
+
+
 def is_own(path: str) -> bool:
     """Also true of a damaged file, so that it gets the same error as from the program."""
     try:
-        with h5py.File(path, "r", locking="best-effort") as file:
-            if "format" not in file.attrs:
-                return False
-            _check_strings(file, ["format"])
-            return str(_plain(file.attrs["format"])) in (FRAME_FORMAT, TRACKS_FORMAT)
+        return _format_attribute(path) in OWN_FORMATS
     except OSError:
         return True
+
+
+def is_frame(path: str) -> bool:
+    """False of a damaged file."""
+    try:
+        return _format_attribute(path) == FRAME_FORMAT
+    except (OSError, Error):
+        return False
 
 
 def read_own(path: str, tables: Collection[str] | None) -> Data:
     """A frame or tracks file as it is stored."""
     with h5py.File(path, "r", locking="best-effort") as file:
         datasets, description = _contents(file)
-        if (version := description.attrs.get("version")) != _VERSION:
-            raise Error(f"{path}: has version {version} of its format; this release reads version {_VERSION}")
+        description.require_known_version(path)
         groups = None if tables is None else tuple(f"{'tracks' if name == 'hits' else name}/" for name in tables)
         chosen = [name for name in datasets if groups is None or f"{name}/".startswith(groups)]
         return Data({name: _values(datasets[name]) for name in chosen}, description.attrs, description.texts)

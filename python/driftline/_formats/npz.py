@@ -36,7 +36,7 @@ def open_tables(path: str) -> Iterator[tuple[StoredTables, Description]]:
             else:
                 table, _, column = name.rpartition("/")
                 tables.setdefault(table, {})[column] = partial(values.__getitem__, ())
-        yield tables, Description.from_json(str(file["driftline"]) if "driftline" in file else None)
+        yield tables, Description.from_json(str(file["driftline"]) if "driftline" in file else None, path)
 
 
 def write(file: IO[bytes], _: str, tables: Mapping[str, Mapping[str, Array]], description: Description) -> None:

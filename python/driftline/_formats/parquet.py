@@ -24,7 +24,7 @@ def open_tables(path: str) -> Iterator[tuple[StoredTables, Description]]:
 
         schema = file.schema_arrow
         names = [name for name in schema.names if not name.startswith("__index_level_")]  # pandas' row numbers
-        description = Description.from_json((schema.metadata or {}).get(b"driftline"))
+        description = Description.from_json((schema.metadata or {}).get(b"driftline"), path)
         columns: StoredTable = {name: partial(read, name) for name in names}
         # Of an index that is a range, pandas stores only the bounds.
         for index in (schema.pandas_metadata or {}).get("index_columns", ()):

@@ -38,10 +38,8 @@ def open_tables(path: str) -> Iterator[tuple[StoredTables, Description]]:
                 last if short.count(last) == 1 else path.rpartition("/")[2]: partial(_read_branch, branch)
                 for last, (path, branch) in zip(short, leaves, strict=True)
             }
-        yield (
-            tables,
-            Description.from_json(str(file["driftline"]) if classes.get("driftline") == "TObjString" else None),
-        )
+        text = str(file["driftline"]) if classes.get("driftline") == "TObjString" else None
+        yield tables, Description.from_json(text, path)
 
 
 def write(file: IO[bytes], _: str, tables: Mapping[str, Mapping[str, Array]], description: Description) -> None:

@@ -24,7 +24,9 @@ from .summary import Summary
 from .truth import add_truth
 
 # Calibrations set the first two anew for each run, and the others leave the tracks as they are.
-_FREE_SETTINGS = ("fit.error_", "dedx.", "memory.", "match.")
+_FREE_SETTINGS = ("fit.error_", "dedx.", "memory.", "match.", "compress.")
+# Stored summaries hold a digest of just these.
+_ROW_COLUMNS = ("centre", "pad_height", "pad_width", "pads", "position", "row", "sector")
 
 
 def _digest(arrays: Iterable[Any]) -> str:
@@ -39,7 +41,7 @@ def _conditions(data: Data, nominal: Layout) -> dict[str, Any]:
     return {
         "detector": detector.name,
         "drift length": detector.drift_length,
-        "layout of pads": _digest(np.asarray(detector.rows[name], float) for name in sorted(detector.rows)),
+        "layout of pads": _digest(np.asarray(detector.rows[name], float) for name in _ROW_COLUMNS),
         "rows on a track": nominal.rows_on_track,
         "field": float(data.attrs["bz"]),
         "readout": str(data.attrs["readout"]),

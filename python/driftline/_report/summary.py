@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from .._errors import Error
+from .._errors import Error, require_version
 from .histogram import Histogram
 
 FORMAT, VERSION = "driftline-report", 1
@@ -21,11 +21,10 @@ class Summary:
     histograms: dict[str, Histogram] = field(default_factory=dict)
 
     def _require_alike(self, other: Self) -> None:
-        if self.conditions and other.conditions:
-            for name in {**self.conditions, **other.conditions}:
-                mine, theirs = self.conditions.get(name, "none"), other.conditions.get(name, "none")
-                if mine != theirs:
-                    raise Error(f"does not belong with the inputs before it: its {name} is {theirs}, and theirs {mine}")
+        # Releases differ in the settings that they have.
+        for name, theirs in other.conditions.items():
+            if (mine := self.conditions.get(name, theirs)) != theirs:
+                raise Error(f"does not belong with the inputs before it: its {name} is {theirs}, and theirs {mine}")
         for name, histogram in other.histograms.items():
             if self.histograms.get(name, histogram).axes != histogram.axes:
                 raise Error(f"does not belong with the inputs before it: its histogram {name} has other bins")
@@ -37,7 +36,7 @@ class Summary:
         self._require_alike(other)
         # Texts may differ in what the conditions leave free. The least is the same in any order of merging.
         self.detector = min(filter(None, (self.detector, other.detector)), default="")
-        self.conditions = self.conditions or other.conditions
+        self.conditions = other.conditions | self.conditions
         self.inputs = sorted(self.inputs + other.inputs)
         self.totals.update(other.totals)
         self.counts.update(other.counts)
@@ -71,8 +70,7 @@ class Summary:
             raise Error(f"is not valid JSON: {error}") from error
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
             raise Error("is not a summary that `driftline report --json` wrote")
-        if stored.get("version") != VERSION:
-            raise Error(f"has version {stored.get('version')} of its format; this release reads version {VERSION}")
+        require_version(stored.get("version"), VERSION)
         totals, counts = dict(stored["totals"]), dict(stored["counts"])
         if not all(type(number) is int and number >= 0 for number in [*totals.values(), *counts.values()]):
             raise ValueError("totals and counts must be whole numbers")
