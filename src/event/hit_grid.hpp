@@ -18,6 +18,29 @@ struct HitRange {
 /// No search tests more hits than this, which bounds the work in a spark.
 constexpr u32 mostHitsInRange = 256;
 
+/// A search tests so many hits a turn. A single lane takes several, so that a GPU waits for their loads at once.
+template <class F>
+constexpr u32 hitsPerTurn = Lanes<F>::count > 1 ? Lanes<F>::count : 4;
+
+constexpr u32 hitsInSieve = 32;
+
+/// One bit for each of a range's first `hitsInSieve` hits, of which there must be one. `test(first)` judges the hits
+/// from `first` on, one a lane, and is also asked about a few beyond the range.
+template <class F, class Test>
+DL_FN u32 sift(HitRange<f32> range, Test test) {
+  const u32 count = min(range.end - range.first, hitsInSieve);
+  u32 bits = 0;
+  u32 turn = 0;
+  do {
+    DL_UNROLL
+    for (u32 ahead = 0; ahead < hitsPerTurn<F>; ahead += Lanes<F>::count) {
+      bits |= laneBits(test(range.first + turn + ahead)) << (turn + ahead);
+    }
+    turn += hitsPerTurn<F>;
+  } while (turn < count);
+  return bits & ~0U >> (hitsInSieve - count);
+}
+
 struct HitGrid {
   Span<const f32> u;          ///< padded by allocatePadded
   Span<const u32> time;       ///< likewise

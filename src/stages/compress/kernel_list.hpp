@@ -14,7 +14,7 @@
   ITEM(MarkVerdicts) ITEM(ApplyVerdicts) ITEM(ClearLinks) BLOCK(ClaimClusters) BLOCK(LinkTracks) \
   ITEM(ChooseFillers) ITEM(ClaimFillers) ITEM(InsertFillers) \
   ITEM(MarkLoose) ITEM(GatherLoose) ITEM(FindLooseRows) ITEM(BidAcrossRows) ITEM(AcceptLinks) \
-  ITEM(ChooseParents) ITEM(InsertSatellites) ITEM(MarkHeads) WALK(MeasureChains) WALK(ListChains) \
+  LANES(ChooseParents) ITEM(InsertSatellites) ITEM(MarkHeads) WALK(MeasureChains) WALK(ListChains) \
   LANES(CountSymbols) LANES(EncodeStreams) LANES(CollectStreams) LANES(DecodeStreams) \
   ITEM(SumContent) ITEM(MarkKept) ITEM(PlaceRestored) ITEM(RenumberHits) ITEM(CompareRestored) \
   ITEM(MakeShortSortKeys) ITEM(MakeLongSortKeys) ITEM(SortShortTies) ITEM(SortLongTies) \

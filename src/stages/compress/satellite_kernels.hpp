@@ -14,23 +14,27 @@ struct ChooseParents {
   Span<i8> toParent;  ///< in canonical order; 0 for none
   Span<u8> isParent;
 
-  DL_FN void operator()(u32 item) const {
-    const u32 at = loose[item];
-    if (links[at] != looseLink) return;
-    u32 parent = at;
-    u32 least = noIndex;
-    u32 nearestLoose = 200'000;
-    search.visitNear(search.clusters[at], at, 5 * unitsPerPad, [&](u32 other, u32 squareDistance) DL_LAMBDA {
-      const u32 link = links[other];
-      nearestLoose = min(nearestLoose, link == looseLink && other != at ? squareDistance : noIndex);
-      const u32 asParent = link == looseLink || link == rejectedLink ? noIndex : squareDistance;
-      parent = asParent < least ? other : parent;
-      least = min(least, asParent);
+  template <class F>
+  DL_FN void run(u32 item) const {
+    using U = IndexOf<F>;
+    const U at = gather(loose, min(Lanes<F>::numbers() + item, U(loose.size() - 1)));
+    const MaskOf<F> isLoose = Lanes<F>::numbers() + item < loose.size() && gather(links, at) == looseLink;
+    U parent = at;
+    U least = noIndex;
+    U nearestLoose = 200'000U;
+    const ClusterLanes<F> own = unpack(gatherWords(search.clusters, at));
+    search.visitNear<F>(isLoose, own, at, 5 * unitsPerPad, [&](MaskOf<F> isNear, U other, U squareDistance) DL_LAMBDA {
+      const U link = gather(links, other);
+      nearestLoose = min(nearestLoose, select(isNear && link == looseLink && other != at, squareDistance, U(noIndex)));
+      const MaskOf<F> isBetter = isNear && link != looseLink && link != rejectedLink && squareDistance < least;
+      parent = select(isBetter, other, parent);
+      least = select(isBetter, squareDistance, least);
     });
     // Among other loose clusters, as in a spiral, a single is cheap, and must be nearer to gain.
-    if (least > 15'000 + nearestLoose / 4) return;
-    toParent[at] = static_cast<i8>(parent - at);
-    storeRelaxed(isParent, parent, 1);
+    forEachLane(least <= 15'000U + (nearestLoose >> 2U), [&](u32 lane) DL_LAMBDA {
+      toParent[laneOf(at, lane)] = static_cast<i8>(laneOf(parent, lane) - laneOf(at, lane));
+      storeRelaxed(isParent, laneOf(parent, lane), 1);
+    });
   }
 };
 

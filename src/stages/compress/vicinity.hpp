@@ -5,6 +5,7 @@
 #include "portable/partition_point.hpp"
 #include "portable/scalar.hpp"
 #include "portable/span.hpp"
+#include "stages/compress/cluster_lanes.hpp"
 #include "stages/compress/row_geometry.hpp"
 
 namespace driftline {
@@ -39,17 +40,29 @@ struct RowSearch {
   /// Calls `visit(index, squareDistance)` for the clusters within `reach`, which is below 2^15.
   template <class Visit>
   DL_FN void visitNear(Cluster place, u32 start, u32 reach, Visit visit) const {
-    const auto look = [&](u32 at) DL_LAMBDA {
-      if (at >= clusters.size()) return false;
-      const Cluster other = clusters[at];
-      const u32 time = max(other.time, place.time) - min(other.time, place.time);
-      if (other.row != place.row || time > reach) return false;
-      const u32 pad = min(asUnsigned(abs(other.pad - place.pad)), reach + 1);
-      if (pad * pad + time * time <= reach * reach) visit(at, pad * pad + time * time);
-      return true;
+    const ClusterLanes<f32> wide = unpack(gatherWords(Span<const Cluster>(&place, 1), 0U));
+    visitNear<f32>(true, wide, start, reach,
+                   [&](bool /*isNear*/, u32 at, u32 squareDistance) DL_LAMBDA { visit(at, squareDistance); });
+  }
+
+  /// The same for a place a lane. `visit` first gets the lanes that have such a cluster, and there is one at least.
+  template <class F, class Visit>
+  DL_FN void visitNear(MaskOf<F> wanted, const ClusterLanes<F>& place, IndexOf<F> start, u32 reach, Visit visit) const {
+    using U = IndexOf<F>;
+    const auto scan = [&](U at, u32 way) DL_LAMBDA {
+      MaskOf<F> goesOn = wanted;
+      for (u32 step = 0; step < mostScanned && any(goesOn); ++step, at += way) {
+        const U safe = min(at, U(clusters.size() - 1));
+        const ClusterLanes<F> other = unpack(gatherWords(clusters, safe));
+        const U time = max(other.time, place.time) - min(other.time, place.time);
+        const U pad = min(asUnsigned(abs(asSigned(other.pad - place.pad))), U(reach + 1));
+        goesOn = goesOn && at == safe && other.row == place.row && time <= reach;
+        const MaskOf<F> isNear = goesOn && pad * pad + time * time <= reach * reach;
+        if (any(isNear)) visit(isNear, safe, pad * pad + time * time);
+      }
     };
-    for (u32 step = 0; step < mostScanned && look(start + step);) ++step;
-    for (u32 step = 0; step < mostScanned && look(start - step - 1);) ++step;
+    scan(start, 1U);
+    scan(start - 1U, ~0U);
   }
 };
 

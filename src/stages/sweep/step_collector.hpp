@@ -47,25 +47,11 @@ class StepCollector {
     }
   }
 
-  /// The lanes lie side by side over the row's hits.
   template <class F>
   DL_FN void takeFree(const RowWindow<f32>& row) {
-    for (u32 first = row.hits.first; first < row.hits.end; first += Lanes<F>::count) {
-      const F du = Lanes<F>::load(input_.grid.u, first) - row.originU;
-      const Offset<F> offset{row.origin.ahead + du * row.sine, row.origin.left + du * row.cosine};
-      const Measured<F> residual =
-          path_.residualOf(input_.conditions.geometry, offset, Lanes<F>::load(input_.grid.time, first));
-      const MaskOf<F> inTube = Lanes<F>::numbers() < row.hits.end - first && offset.ahead >= 0.F &&
-                               offset.ahead < tube_.length &&
-                               chi2Of<F>(residual, {tube_.weight.d, tube_.weight.z}) < input_.settings.maxChi2;
-      forEachLane(inTube, [&](u32 lane) DL_LAMBDA {
-        const u32 hit = first + lane;
-        if (input_.marks[hit] >= markTaken || haul_.added >= mostAddedHitsInSweep || !hasRoom() || justAdded(hit))
-          return;
-        if (!input_.conditions.inOneEvent(input_.grid.time[hit], path_.time)) return;
-        ++haul_.added;
-        insert(hit, laneOf(offset.ahead, lane), laneOf(residual, lane));
-      });
+    for (u32 first = row.hits.first; first < row.hits.end; first += hitsInSieve) {
+      u32 inTube = sift<F>({first, row.hits.end}, [&](u32 from) DL_LAMBDA { return isInTube<F>(row, from); });
+      for (; inTube != 0; inTube &= inTube - 1) offer(row, first + bitWidth(inTube & (0U - inTube)) - 1);
     }
   }
 
@@ -73,6 +59,30 @@ class StepCollector {
   static constexpr u32 mostHits = 6;
 
   DL_FN bool hasRoom() const { return haul_.count - first_ < mostHits; }
+
+  template <class F>
+  DL_FN Offset<F> offsetOn(const RowWindow<f32>& row, u32 first) const {
+    const F du = Lanes<F>::load(input_.grid.u, first) - row.originU;
+    return {row.origin.ahead + du * row.sine, row.origin.left + du * row.cosine};
+  }
+
+  template <class F>
+  DL_FN MaskOf<F> isInTube(const RowWindow<f32>& row, u32 first) const {
+    const Offset<F> offset = offsetOn<F>(row, first);
+    const Measured<F> residual =
+        path_.residualOf(input_.conditions.geometry, offset, Lanes<F>::load(input_.grid.time, first));
+    const F chi2 = chi2Of<F>(residual, {tube_.weight.d, tube_.weight.z});
+    return offset.ahead >= 0.F && offset.ahead < tube_.length && chi2 < input_.settings.maxChi2;
+  }
+
+  DL_FN void offer(const RowWindow<f32>& row, u32 hit) {
+    if (input_.marks[hit] >= markTaken || haul_.added >= mostAddedHitsInSweep || !hasRoom() || justAdded(hit)) return;
+    const u32 time = input_.grid.time[hit];
+    if (!input_.conditions.inOneEvent(time, path_.time)) return;
+    ++haul_.added;
+    const Offset<f32> offset = offsetOn<f32>(row, hit);
+    insert(hit, offset.ahead, path_.residualOf(input_.conditions.geometry, offset, time));
+  }
 
   /// Steps overlap a little when the filter turns the track. An older double cannot win its claim twice.
   DL_FN bool justAdded(u32 hit) const {

@@ -95,8 +95,6 @@ struct GaugeLayers {
 struct LinkHits {
   /// Bounds the work in a spark.
   static constexpr u32 mostPartners = 48;
-  /// So many hits below are sifted at a time, one for each bit of a word.
-  static constexpr u32 batch = 32;
 
   FreeHits hits;
   Span<const TripletGauge<f32>> gauges;
@@ -132,7 +130,7 @@ struct LinkHits {
                             shiftedTime(own.time, gauge.reachTime));
 
     Choice<F> best{noIndex, noIndex, 1e30F};
-    for (U tried = 0U; any(rest.first != rest.end); rest.first = min(rest.first + batch, rest.end)) {
+    for (U tried = 0U; any(rest.first != rest.end); rest.first = min(rest.first + hitsInSieve, rest.end)) {
       U partners = 0U;
       forEachLane(rest.first != rest.end, [&](u32 lane) DL_LAMBDA {
         setLane(partners, lane, inReach<F>(laneOf(rest, lane), laneOf(own, lane)));
@@ -152,19 +150,13 @@ struct LinkHits {
   }
 
  private:
-  /// One bit for each of a range's first `batch` hits. The range must not be empty.
   template <class F>
   DL_FN u32 inReach(HitRange<f32> range, const MiddleHit<f32>& own) const {
-    const u32 count = min(range.end - range.first, batch);
-    u32 bits = 0;
-    u32 ahead = 0;
-    do {
-      const F stepU = Lanes<F>::load(hits.grid.u, range.first + ahead) - own.u;
-      const F stepTime = toFloat(asSigned(Lanes<F>::load(hits.grid.time, range.first + ahead) - own.time));
-      bits |= laneBits(abs(stepU) < own.reachU && abs(stepTime) <= own.reachTime) << ahead;
-      ahead += Lanes<F>::count;
-    } while (ahead < count);
-    return bits & ~0U >> (batch - count);
+    return sift<F>(range, [&](u32 first) DL_LAMBDA {
+      const F stepU = Lanes<F>::load(hits.grid.u, first) - own.u;
+      const F stepTime = toFloat(asSigned(Lanes<F>::load(hits.grid.time, first) - own.time));
+      return abs(stepU) < own.reachU && abs(stepTime) <= own.reachTime;
+    });
   }
 
   /// The cost is huge where no hit above fits.

@@ -26,13 +26,11 @@ constexpr u32 noHitKey = 0x7F000000U;
 template <class F>
 DL_FN u32 nearestHitKey(const HitGrid& grid, HitRange<f32> range, const Road<f32>& road) {
   IndexOf<F> best = noHitKey;
-  // A single lane takes several hits a turn, so that a GPU waits for their loads at once.
-  constexpr u32 hitsPerTurn = Lanes<F>::count > 1 ? Lanes<F>::count : 4;
   const u32 count = range.end - range.first;
   u32 turn = 0;
   do {
     DL_UNROLL
-    for (u32 ahead = 0; ahead < hitsPerTurn; ahead += Lanes<F>::count) {
+    for (u32 ahead = 0; ahead < hitsPerTurn<F>; ahead += Lanes<F>::count) {
       const u32 first = range.first + turn + ahead;
       const IndexOf<F> place = Lanes<F>::numbers() + (turn + ahead);
       const F du = Lanes<F>::load(grid.u, first) - road.u;
@@ -40,7 +38,7 @@ DL_FN u32 nearestHitKey(const HitGrid& grid, HitRange<f32> range, const Road<f32
       const IndexOf<F> key = (bitsOf(square(du) * road.weightU + square(dTime) * road.weightTime) & ~0xFFU) | place;
       best = select(asSigned(place) < asSigned(count), min(best, key), best);
     }
-    turn += hitsPerTurn;
+    turn += hitsPerTurn<F>;
   } while (turn < count);
   return smallestLane(best);
 }
