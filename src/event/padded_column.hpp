@@ -5,7 +5,7 @@
 
 namespace driftline {
 
-/// A column of a HitGrid, which searches read a little past its end.
+/// A column that packs may read a little past its end, where they find zeros.
 template <class T>
 Buffer<T> allocatePadded(Queue& queue, u32 count) {
   Buffer<T> column = queue.allocate<T>(count + laneOverhang);

@@ -1,7 +1,7 @@
 #include "stages/compress/chains.hpp"
 
 #include "compute/algorithms.hpp"
-#include "portable/groups.hpp"
+#include "event/padded_column.hpp"
 #include "stages/compress/coding_order_kernels.hpp"
 #include "stages/compress/gap_kernels.hpp"
 #include "stages/compress/loose_link_kernels.hpp"
@@ -20,7 +20,9 @@ Buffer<u32> clustersWhere(Queue& queue, Span<const u32> links) {
 void linkCurls(Queue& queue, Span<const Cluster> clusters, Span<const CodecRow> rows, Span<const u32> loose,
                Span<u32> links) {
   const u32 count = loose.size();
-  const auto points = queue.allocate<LoosePoint>(count);
+  const auto times = allocatePadded<u32>(queue, count);
+  const auto places = allocatePadded<u32>(queue, count);
+  const LoosePoints points{times, places};
   const auto rowStart = queue.allocate<u32>(rows.size() + 1);
   queue.run(count, GatherLoose{loose, clusters, rows, points});
   queue.run(rowStart.size(), FindLooseRows{points, rowStart});
@@ -28,9 +30,7 @@ void linkCurls(Queue& queue, Span<const Cluster> clusters, Span<const CodecRow> 
   const auto forward = queue.allocateFilled<u32>(count, 0xFF);
   const auto backward = queue.allocateFilled<u32>(count, 0xFF);
   const LinkBids bids{forward, backward};
-  // A CPU spares searches by long runs. On a GPU, neighbouring threads share what they read.
-  const u32 run = queue.isHost() ? 64 : 1;
-  queue.run(groupsOf(count, run), BidAcrossRows{points, rowStart, rows, run, bids});
+  queue.run(count, BidAcrossRows{points, rowStart, rows, bids});
   queue.run(count, AcceptLinks{bids, points, loose, 4, links});
 }
 

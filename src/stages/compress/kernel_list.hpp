@@ -13,7 +13,7 @@
 #define DL_KERNEL_LIST(ITEM, LANES, WALK, BLOCK) \
   ITEM(MarkVerdicts) ITEM(ApplyVerdicts) ITEM(ClearLinks) BLOCK(ClaimClusters) BLOCK(LinkTracks) \
   ITEM(ChooseFillers) ITEM(ClaimFillers) ITEM(InsertFillers) \
-  ITEM(MarkLoose) ITEM(GatherLoose) ITEM(FindLooseRows) ITEM(BidAcrossRows) ITEM(AcceptLinks) \
+  ITEM(MarkLoose) ITEM(GatherLoose) ITEM(FindLooseRows) LANES(BidAcrossRows) ITEM(AcceptLinks) \
   LANES(ChooseParents) ITEM(InsertSatellites) ITEM(MarkHeads) WALK(MeasureChains) WALK(ListChains) \
   LANES(CountSymbols) LANES(EncodeStreams) LANES(CollectStreams) LANES(DecodeStreams) \
   ITEM(SumContent) ITEM(MarkKept) ITEM(PlaceRestored) ITEM(RenumberHits) ITEM(CompareRestored) \

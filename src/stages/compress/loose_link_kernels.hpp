@@ -6,18 +6,41 @@
 
 #include "event/cluster.hpp"
 #include "portable/atomics.hpp"
+#include "portable/integer_lanes.hpp"
 #include "portable/partition_point.hpp"
-#include "portable/scalar.hpp"
-#include "portable/span.hpp"
 #include "stages/compress/chain.hpp"
 #include "stages/compress/row_geometry.hpp"
 
 namespace driftline {
 
-struct alignas(8) LoosePoint {
-  u32 time;
-  i16 across;  ///< 1/64 pitch from the module's axis
-  u16 row;
+template <class F>
+struct LoosePoint {
+  IndexOf<F> time;
+  IntOf<F> across;  ///< 1/64 pitch from the module's axis
+  IndexOf<F> row;
+};
+
+/// Both columns are padded by allocatePadded.
+struct LoosePoints {
+  Span<u32> times;
+  Span<u32> places;  ///< `across` above the row
+
+  DL_FN u32 size() const { return times.size() - laneOverhang; }
+
+  template <class F>
+  DL_FN LoosePoint<F> from(u32 first) const {
+    return unpacked<F>(Lanes<F>::load(Span<const u32>(times), first), Lanes<F>::load(Span<const u32>(places), first));
+  }
+  template <class F>
+  DL_FN LoosePoint<F> at(IndexOf<F> item) const {
+    return unpacked<F>(gather(Span<const u32>(times), item), gather(Span<const u32>(places), item));
+  }
+
+ private:
+  template <class F>
+  static DL_FN LoosePoint<F> unpacked(IndexOf<F> time, IndexOf<F> place) {
+    return {time, asSigned(place) >> 16, place & 0xFFFFU};
+  }
 };
 
 struct MarkLoose {
@@ -31,22 +54,23 @@ struct GatherLoose {
   Span<const u32> loose;
   Span<const Cluster> clusters;
   Span<const CodecRow> rows;
-  Span<LoosePoint> points;
+  LoosePoints points;
 
   DL_FN void operator()(u32 item) const {
     const Cluster cluster = clusters[loose[item]];
     const CodecRow row = rows[cluster.row];
     const i32 across = (cluster.pad - row.centre) * row.padWidth >> 12;
-    points[item] = {cluster.time, static_cast<i16>(clamp(across, -0x8000, 0x7FFF)), cluster.row};
+    points.times[item] = cluster.time;
+    points.places[item] = asUnsigned(clamp(across, -0x8000, 0x7FFF)) << 16U | cluster.row;
   }
 };
 
 struct FindLooseRows {
-  Span<const LoosePoint> points;
+  LoosePoints points;
   Span<u32> rowStart;
 
   DL_FN void operator()(u32 row) const {
-    rowStart[row] = partitionPoint(0, points.size(), [&](u32 at) DL_LAMBDA { return points[at].row < row; });
+    rowStart[row] = partitionPoint(0, points.size(), [&](u32 at) DL_LAMBDA { return points.from<f32>(at).row < row; });
   }
 };
 
@@ -58,9 +82,9 @@ struct LinkBids {
   Span<u32> forward;
   Span<u32> backward;
 
-  DL_FN void offer(u32 from, u32 to, i32 cost) const {
+  DL_FN void offer(u32 from, u32 to, u32 cost) const {
     if (to - from > distanceMask) return;
-    const u32 bid = asUnsigned(cost) << distanceBits | (to - from);
+    const u32 bid = cost << distanceBits | (to - from);
     minGlobal(&forward[from], bid);
     minGlobal(&backward[to], bid);
   }
@@ -76,87 +100,115 @@ struct LinkBids {
   }
 };
 
-/// The candidates on one side of a cluster, and how far each is from it.
-struct Neighbours {
-  static constexpr u32 capacity = 6;
-
-  u32 count = 0;
-  u32 item[capacity + 1];
-  i32 across[capacity + 1];
-  i32 time[capacity + 1];
-
-  DL_FN void addIf(bool wanted, u32 other, i32 acrossStep, i32 timeStep) {
-    item[count] = other;
-    across[count] = acrossStep;
-    time[count] = timeStep;
-    count = min(count + (wanted ? 1U : 0U), capacity);
-  }
-};
-
 /// Of a triplet, from its two steps across the pads and its two in time.
-DL_FN i32 curlCost(i32 y0, i32 y1, i32 t0, i32 t1) {
-  return (abs(y1 - y0) * 24 + abs(t1 - t0) * 16 + abs(y0 + y1) * 2 + abs(t0 + t1) * 3 / 2) >> 4;
+template <class I>
+DL_FN I curlCost(I y0, I y1, I t0, I t1) {
+  return (abs(y1 - y0) * 24 + abs(t1 - t0) * 16 + abs(y0 + y1) * 2 + (abs(t0 + t1) * 3 >> 1)) >> 4;
 }
 
-DL_FN void bidForBestTriplet(u32 middle, const Neighbours& before, const Neighbours& after, LinkBids bids) {
-  // The two choices ride in the low bits of the cost.
-  constexpr i32 limit = 210;
-  i32 best = limit << 6;
-  for (u32 i = 0; i < before.count; ++i) {
-    for (u32 j = 0; j < after.count; ++j) {
-      const i32 cost = curlCost(before.across[i], after.across[j], before.time[i], after.time[j]);
-      best = min(best, cost << 6 | asSigned(i << 3U | j));
-    }
-  }
-  if (best == limit << 6) return;
-  bids.offer(before.item[best >> 3 & 7], middle, best >> 6);
-  bids.offer(middle, after.item[best & 7], best >> 6);
-}
-
-/// Triplets in three rows. An item is a run of loose clusters, so that one search serves them all.
+/// Triplets in three rows.
 struct BidAcrossRows {
-  static constexpr u32 maxScanned = 32;
+  static constexpr u32 mostScanned = 32;
+  static constexpr u32 mostNeighbours = 6;  ///< on each side
   static constexpr u32 timeReach = 10 * unitsPerTimeBin;
   static constexpr i32 acrossReach = 4 * 64;
+  static constexpr i32 costLimit = 210;
 
-  Span<const LoosePoint> points;
+  LoosePoints points;
   Span<const u32> rowStart;
   Span<const CodecRow> rows;
-  u32 run;
   LinkBids bids;
 
-  DL_FN void operator()(u32 item) const {
-    u32 row = noIndex;
-    u32 below = 0;
-    u32 above = 0;
-    for (u32 at = item * run; at < min((item + 1) * run, points.size()); ++at) {
-      const LoosePoint point = points[at];
-      if (point.row == 0 || rows[point.row].rowsAfter == 0 || rows[point.row - 1U].rowsAfter == 0) continue;
-      const u32 earliest = max(point.time, timeReach) - timeReach;
-      if (point.row != row) {
-        row = point.row;
-        const auto isEarly = [&](u32 other) DL_LAMBDA { return points[other].time < earliest; };
-        below = partitionPoint(rowStart[row - 1], rowStart[row], isEarly);
-        above = partitionPoint(rowStart[row + 1], rowStart[row + 2], isEarly);
+  template <class F>
+  DL_FN void run(u32 item) const {
+    using U = IndexOf<F>;
+    using I = IntOf<F>;
+    const LoosePoint<F> own = points.from<F>(item);
+    const auto hasRowAfter = [&](U row) DL_LAMBDA { return gatherWords(rows, row).word3 >> 24U != 0U; };
+    const U rowBefore = max(own.row, U(1U)) - 1U;
+    const MaskOf<F> isBetween = own.row != 0U && hasRowAfter(own.row) && hasRowAfter(rowBefore);
+    Neighbours<F> before = neighboursIn<F>(isBetween, rowBefore, own);
+    Neighbours<F> after = neighboursIn<F>(before.bits != 0U, select(isBetween, own.row + 1U, own.row), own);
+    before.bits = select(after.bits != 0U, before.bits, U(0U));
+
+    Step<F> onwards[mostNeighbours];
+    u32 count = 0;
+    for (; count < mostNeighbours && any(after.bits != 0U); ++count) onwards[count] = takeStep(after, own);
+    // The two choices ride in the low bits of the cost.
+    I best = costLimit << 10;
+    for (u32 turn = 0; turn < mostNeighbours && any(before.bits != 0U); ++turn) {
+      const Step<F> back = takeStep(before, own);
+      for (u32 at = 0; at < count; ++at) {
+        const I cost = curlCost(-back.across, onwards[at].across, -back.time, onwards[at].time);
+        best = min(best, cost << 10 | back.place * 32 | onwards[at].place);
       }
-      Neighbours before;
-      Neighbours after;
-      collect(point, earliest, -1, below, rowStart[row], before);
-      if (before.count == 0) continue;
-      collect(point, earliest, 1, above, rowStart[row + 2], after);
-      bidForBestTriplet(at, before, after, bids);
     }
+    forEachLane(best < costLimit << 10, [&](u32 lane) DL_LAMBDA {
+      const u32 choice = asUnsigned(laneOf(best, lane));
+      bids.offer(laneOf(before.first, lane) + (choice >> 5U & 31U), item + lane, choice >> 10U);
+      bids.offer(item + lane, laneOf(after.first, lane) + (choice & 31U), choice >> 10U);
+    });
   }
 
  private:
-  DL_FN void collect(LoosePoint point, u32 earliest, i32 sign, u32& cursor, u32 end, Neighbours& found) const {
-    while (cursor < end && points[cursor].time < earliest) ++cursor;
-    for (u32 other = cursor; other < min(end, cursor + maxScanned); ++other) {
-      const LoosePoint there = points[other];
-      if (there.time - earliest > 2 * timeReach) break;
-      const i32 across = there.across - point.across;
-      found.addIf(abs(across) < acrossReach, other, sign * across, sign * asSigned(there.time - point.time));
+  /// One bit for each loose cluster from `first` on.
+  template <class F>
+  struct Neighbours {
+    IndexOf<F> first, bits;
+  };
+
+  template <class F>
+  struct Step {
+    IntOf<F> across, time;
+    IntOf<F> place;  ///< of the neighbour's bit; for a lane that had none left, so large as to outweigh any cost
+  };
+
+  /// To the earliest neighbour, which is then struck off.
+  template <class F>
+  DL_FN Step<F> takeStep(Neighbours<F>& neighbours, const LoosePoint<F>& own) const {
+    using U = IndexOf<F>;
+    const U lowest = neighbours.bits & (0U - neighbours.bits);
+    const U place = max(bitWidth(lowest), U(1U)) - 1U;
+    const LoosePoint<F> other = points.at<F>(neighbours.first + place);
+    neighbours.bits ^= lowest;
+    const auto ifAny = [&](IntOf<F> value, i32 otherwise)
+                           DL_LAMBDA { return select(lowest != 0U, value, IntOf<F>(otherwise)); };
+    return {ifAny(other.across - own.across, 0), ifAny(asSigned(other.time - own.time), 0),
+            ifAny(asSigned(place), 1 << 24)};
+  }
+
+  template <class F>
+  DL_FN Neighbours<F> neighboursIn(MaskOf<F> wanted, IndexOf<F> row, const LoosePoint<F>& own) const {
+    using U = IndexOf<F>;
+    const U earliest = max(own.time, U(timeReach)) - timeReach;
+    const U end = gather(rowStart, row + 1U);
+    U first = select(wanted, gather(rowStart, row), end);
+    for (U left = end - first; any(left != 0U);) {
+      const U middle = first + (left >> 1U);
+      const MaskOf<F> isEarly = left != 0U && gather(Span<const u32>(points.times), middle) < earliest;
+      first = select(isEarly, middle + 1U, first);
+      left = select(isEarly, left - 1U, left) >> 1U;
     }
+    U bits = 0U;
+    forEachLane(first != end, [&](u32 lane) DL_LAMBDA {
+      setLane(bits, lane,
+              inReach<F>(laneOf(first, lane), laneOf(end, lane), laneOf(earliest, lane), laneOf(own.across, lane)));
+    });
+    return {first, bits};
+  }
+
+  /// The lanes lie side by side over the row's loose clusters.
+  template <class F>
+  DL_FN u32 inReach(u32 first, u32 end, u32 earliest, i32 across) const {
+    const u32 count = min(end - first, mostScanned);
+    u32 bits = 0;
+    for (u32 ahead = 0; ahead < count; ahead += Lanes<F>::count) {
+      const LoosePoint<F> other = points.from<F>(first + ahead);
+      const MaskOf<F> isInTime = other.time - earliest <= 2 * timeReach;
+      bits |= laneBits(isInTime && abs(other.across - across) < acrossReach) << ahead;
+      if (any(!isInTime)) break;
+    }
+    return bits & ~0U >> (32 - count);
   }
 };
 
@@ -164,7 +216,7 @@ struct BidAcrossRows {
 /// `shortest` clusters or more. Shorter ones cost more than their clusters alone.
 struct AcceptLinks {
   LinkBids bids;
-  Span<const LoosePoint> points;
+  LoosePoints points;
   Span<const u32> loose;
   u32 shortest;
   Span<u32> links;
@@ -176,7 +228,8 @@ struct AcceptLinks {
     u32 before = head;
     for (u32 at = head; at != noIndex;) {
       const u32 next = bids.after(at);
-      if (next != noIndex && (length == 1 || isEven(points[before], points[at], points[next]))) {
+      if (next != noIndex &&
+          (length == 1 || isEven(points.from<f32>(before), points.from<f32>(at), points.from<f32>(next)))) {
         ++length;
       } else {
         if (length >= shortest) keep(first, length);
@@ -189,7 +242,7 @@ struct AcceptLinks {
   }
 
  private:
-  DL_FN bool isEven(LoosePoint a, LoosePoint b, LoosePoint c) const {
+  DL_FN bool isEven(LoosePoint<f32> a, LoosePoint<f32> b, LoosePoint<f32> c) const {
     const i32 y0 = b.across - a.across, y1 = c.across - b.across;
     const i32 t0 = asSigned(b.time - a.time), t1 = asSigned(c.time - b.time);
     return curlCost(y0, y1, t0, t1) < 250;
