@@ -2,10 +2,14 @@
 
 #include <nlohmann/json.hpp>
 
+#include "io/raw_data_guard.hpp"
+
 namespace driftline {
 
 CodingOutputs::CodingOutputs(const std::string& path, const std::string& statsPath)
-    : file_(path), stats_(statsPath.empty() ? nullptr : std::make_unique<OutputFile>(statsPath)) {}
+    : file_(path), stats_(statsPath.empty() ? nullptr : std::make_unique<OutputFile>(statsPath)) {
+  refuseJsonOverData(statsPath);
+}
 
 void CodingOutputs::commit(const Queue& queue, const Counts& sizes, double seconds) {
   if (stats_) {

@@ -9,6 +9,7 @@
 #include "io/archive_file.hpp"
 #include "io/archive_output.hpp"
 #include "io/output_names.hpp"
+#include "io/raw_data_guard.hpp"
 #include "progress_bar.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -30,6 +31,7 @@ struct CopyOptions {
 void runJoin(const CopyOptions& options) {
   refuseOverlap(options.inputs, {options.output});
   requireArchiveName(options.output);
+  refuseClustersOverDigits(options.output, options.inputs);
   ArchiveOutput output(options.output);
   ProgressBar progress(options.quiet);
   for (std::size_t done = 0; done < options.inputs.size(); ++done) {
@@ -52,6 +54,7 @@ void runRecover(const CopyOptions& options) {
   const std::vector<Record> frames = findWholeFrames(file);
   if (frames.empty()) throw Error(options.input + ": it holds no whole frame of a format that this release knows");
 
+  if (std::ranges::count(frames, RecordKind::digits, &Record::kind) == 0) refuseClustersOverDigits(options.output);
   ArchiveOutput output(options.output);
   std::vector<u64> sizes;
   std::size_t done = fileHeaderBytes;

@@ -18,7 +18,7 @@ void runReco(const RecoOptions& options) {
   const StreamOutputs outputs{{options.tracks, ".tracks.h5", several},
                               {options.archive, ".dlz", several},
                               {options.stream.stats, ".json", several}};
-  prepareOutputs(frames, outputs, sideInputsOf(options, plan), {options.stream.counters});
+  prepareOutputs(frames, outputs, sideInputsOf(options, plan), options.stream.counters);
 
   RecoMonitor monitor(options, frames.size());
   monitor.finish(runStream(frames, plan, outputs, resources, monitor));

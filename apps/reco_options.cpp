@@ -28,6 +28,15 @@ void checkCall(const RecoOptions& options) {
   }
 }
 
+void warnOfIdleOptions(const RecoOptions& options) {
+  if (!options.archive.empty()) return;
+  const SettingsOptions& given = options.settings;
+  if (given.precision == "truncated") warn("--precision truncated has no effect without --archive");
+  if (!given.reject.empty() && given.reject != "none") {
+    warn(fmt::format("--reject {} has no effect without --archive", given.reject));
+  }
+}
+
 std::vector<u32> deviceNumbers(std::string_view list) {
   if (list.empty()) return {};
   const std::optional<std::vector<double>> numbers = parseNumbers(list);
@@ -96,6 +105,7 @@ void RecoOptions::declareIn(Command& command) {
 
 RecoPlan planOf(const RecoOptions& options) {
   checkCall(options);
+  warnOfIdleOptions(options);
   const SourceMask sources = options.match.sources();
   if (!sources.empty() && options.tracks.empty()) throw UsageError("--match and --sources need -o");
   const auto setOf = [&](const std::string& folder) {

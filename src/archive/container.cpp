@@ -24,6 +24,7 @@ constexpr std::size_t kindOffset = 10;
 
 u64 padded(u64 size) { return (size + alignment - 1) / alignment * alignment; }
 u64 headBytes(u64 parts) { return 24 + 16 * parts; }
+RecordKind kindOf(u16 field) { return static_cast<RecordKind>(field & ~(continuesBit | isContinuedBit)); }
 
 void requireVersion(u64 version) {
   if (version == archiveVersion) return;
@@ -41,7 +42,7 @@ Record readRecord(Bytes bytes, u32 threads) {
   ByteReader in(bytes);
   if (asText(in.take(recordMarker.size())) != recordMarker) throw Error("its marker is missing");
   const auto version = in.number<u16>();
-  Record record{.kind = static_cast<RecordKind>(in.number<u16>() & ~(continuesBit | isContinuedBit))};
+  Record record{.kind = kindOf(in.number<u16>())};
   const auto parts = in.number<u32>();
   if (parts > maxParts) throw Error("its head is damaged");
   ByteReader entries(in.take(u64{16} * parts));
@@ -107,6 +108,23 @@ std::vector<u64> readIndex(Bytes file) {
 }  // namespace
 
 bool looksLikeArchive(Bytes firstBytes) { return asText(firstBytes).starts_with(signature); }
+
+bool holdsDigits(Bytes file) {
+  if (!looksLikeArchive(file)) return false;
+  try {
+    ByteReader in(file);
+    in.take(fileHeaderBytes);
+    while (asText(in.take(recordMarker.size())) == recordMarker) {
+      in.take(sizeof archiveVersion);
+      if (kindOf(in.number<u16>()) == RecordKind::digits) return true;
+      ByteReader entries(in.take(u64{16} * in.number<u32>()));
+      for (in.take(8); entries.left() > 0; entries.take(8)) in.take(padded(entries.number<u64>()));
+    }
+    return false;
+  } catch (const Error&) {
+    return false;  // the file has ended
+  }
+}
 
 std::vector<u8> fileHeader() {
   std::vector<u8> header(signature.begin(), signature.end());

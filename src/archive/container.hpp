@@ -33,6 +33,9 @@ std::vector<u8> headAsStretch(const Record& record, bool isFirst, bool isLast);
 /// Needs the first 8 bytes.
 bool looksLikeArchive(Bytes firstBytes);
 
+/// Whether any frame is of digits. It reads only the records' heads, as far as they go in a cut or damaged file.
+bool holdsDigits(Bytes file);
+
 // A file is its header, its frames' records, and its ending.
 
 std::vector<u8> fileHeader();

@@ -9,6 +9,7 @@
 #include "archive/container.hpp"
 #include "io/archive_file.hpp"
 #include "io/output_names.hpp"
+#include "io/raw_data_guard.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -46,15 +47,19 @@ std::string withFields(std::string_view pattern, std::string_view name, std::str
   return text;
 }
 
-void refuseSharedOutput(const std::vector<FrameSource>& frames, const OutputPattern& pattern) {
+/// One for each frame, and none of them shared; or none for an empty pattern.
+std::vector<std::string> outputPaths(const std::vector<FrameSource>& frames, const OutputPattern& pattern) {
+  if (pattern.empty()) return {};
+  std::vector<std::string> paths;
   std::map<std::string, u64> firstUse;
   for (u64 number = 0; number < frames.size(); ++number) {
-    const auto [first, isNew] = firstUse.emplace(pattern.pathFor(frames[number], number), number);
+    const auto [first, isNew] = firstUse.emplace(paths.emplace_back(pattern.pathFor(frames[number], number)), number);
     if (isNew) continue;
     throw UsageError(fmt::format(
         "{} and {} would both be written to {}; {}", frames[first->second].label(), frames[number].label(),
         first->first, pattern.isOneFile() ? "name a folder, or a pattern with {name}" : "put {number} in the pattern"));
   }
+  return paths;
 }
 
 /// Tries one file in each folder.
@@ -151,21 +156,23 @@ std::string OutputPattern::pathFor(const FrameSource& source, u64 number) const 
 }
 
 void prepareOutputs(const std::vector<FrameSource>& frames, const StreamOutputs& outputs,
-                    std::vector<std::string> otherInputs, std::vector<std::string> otherOutputs) {
+                    std::vector<std::string> otherInputs, const std::string& counters) {
   for (const FrameSource& frame : frames) {
     if (otherInputs.empty() || otherInputs.back() != frame.path) otherInputs.push_back(frame.path);
   }
-  for (const OutputPattern* pattern : {&outputs.tracks, &outputs.archive, &outputs.stats}) {
-    if (pattern->empty()) continue;
-    const bool isJoined = pattern == &outputs.archive && outputs.joinsArchives(frames.size());
-    if (!isJoined) refuseSharedOutput(frames, *pattern);
-    for (u64 number = 0; number < (isJoined ? 1 : frames.size()); ++number) {
-      otherOutputs.push_back(pattern->pathFor(frames[number], number));
-    }
-  }
-  refuseOverlap(otherInputs, otherOutputs);
+  const std::vector<std::string> tracks = outputPaths(frames, outputs.tracks);
+  const std::vector<std::string> archives =
+      outputs.joinsArchives(frames.size()) ? std::vector{outputs.archive.text()} : outputPaths(frames, outputs.archive);
+  const std::vector<std::string> stats = outputPaths(frames, outputs.stats);
+  std::vector<std::string> all{counters};
+  for (const auto* paths : {&tracks, &archives, &stats}) all.insert(all.end(), paths->begin(), paths->end());
+  refuseOverlap(otherInputs, all);
   requireDatasetsName(outputs.tracks.text());
   requireArchiveName(outputs.archive.text());
+  for (const std::string& path : tracks) refuseTracksOverFrame(path);
+  for (const std::string& path : archives) refuseClustersOverDigits(path);
+  for (const std::string& path : stats) refuseJsonOverData(path);
+  refuseJsonOverData(counters);
   for (const OutputPattern* pattern : {&outputs.tracks, &outputs.archive, &outputs.stats}) {
     if (!pattern->empty()) requireWritable(frames, *pattern);
   }

@@ -55,9 +55,9 @@ struct StreamOutputs {
   bool joinsArchives(u64 frames) const { return frames > 1 && !archive.empty() && archive.isOneFile(); }
 };
 
-/// Throws UsageError if an output names an input or another output, or has the ending of another format. Then makes the
-/// folders that patterns name, and throws Error if one cannot be written to.
+/// Throws UsageError if an output names an input or another output, has the ending of another format, or would destroy
+/// raw data. Then makes the folders that patterns name, and throws Error if one cannot be written to.
 void prepareOutputs(const std::vector<FrameSource>& frames, const StreamOutputs& outputs,
-                    std::vector<std::string> otherInputs, std::vector<std::string> otherOutputs);
+                    std::vector<std::string> otherInputs, const std::string& counters);
 
 }  // namespace driftline

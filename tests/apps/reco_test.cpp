@@ -145,6 +145,41 @@ TEST_F(Reco, NoOutputBearsTheEndingOfAnotherFormat) {
   }
 }
 
+TEST_F(Reco, NoOutputDestroysRawData) {
+  saveFrame(input, tinyFrame());
+  saveFrame(folder.file("raw.h5"), tinyFrame());
+  folder.write("digits.csv", "sector,row,pad,time,adc\n0,0,1,5,9\n");
+  succeed("pack digits.csv --detector star --bz 0 --backend cpu -o digits.dlz");
+  succeed(std::string(bothOutputs));
+  succeed("join out.dlz digits.dlz -o mixed.dlz");
+  folder.write("cut.dlz", folder.read("digits.dlz").substr(0, 200));
+  const auto contents = [&] { return folder.read("raw.h5") + folder.read("digits.dlz") + folder.read("out.dlz"); };
+  const std::string before = contents();
+  for (const char* call :
+       {"reco -o raw.h5 in.h5", "reco old/a.h5 old/raw.h5 -o '{name}.h5'", "reco in.h5 --archive digits.dlz",
+        "reco in.h5 raw.h5 --archive mixed.dlz", "reco in.h5 --archive cut.dlz", "join -o digits.dlz out.dlz",
+        "recover out.dlz -o digits.dlz", "reco in.h5 -o t.h5 --counters raw.h5", "reco in.h5 -o t.h5 --stats out.dlz",
+        "decompress out.dlz -o f.h5 --stats tracks.h5", "pack in.h5 -o p.dlz --stats digits.dlz"}) {
+    expectFailure(call, 2, "delete the file first");
+  }
+  EXPECT_EQ(contents(), before);
+
+  folder.write("junk.json", "junk");
+  folder.write("empty.jsonl", "");
+  succeed(std::string(bothOutputs) + " --stats junk.json --counters empty.jsonl");
+  succeed("join digits.dlz -o mixed.dlz");
+}
+
+TEST_F(Reco, WarnsOfOptionsThatNeedAnArchive) {
+  saveFrame(input, tinyFrame());
+  const std::string lossy = " --reject a --precision truncated";
+  const ProgramResult result = runProgram(folder, "reco in.h5 --backend cpu -o tracks.h5" + lossy);
+  EXPECT_EQ(result.status, 0);
+  expectToContain(result.errors, "--reject a has no effect without --archive");
+  expectToContain(result.errors, "--precision truncated has no effect without --archive");
+  EXPECT_EQ(runProgram(folder, std::string(bothOutputs) + lossy).errors.find("no effect"), std::string::npos);
+}
+
 TEST_F(Reco, AnUnwritableOutputIsFoundBeforeTheInputIsRead) {
   expectFailure("reco absent.h5 -o tracks.h5 --archive nowhere/out.dlz", 1, "nowhere/out.dlz: cannot be written");
 }
