@@ -70,7 +70,7 @@ void addResults(const FrameOutcome& outcome, Json& line) {
   line["rejected_fraction"] = isArchived ? ratioOrNull(sizes.clusters - result.clustersStored, sizes.clusters) : Json();
   line["tracks_at_ends"] = orNull(tracksAtFrameEnds(frame, result));
   line["backend"] = outcome.device.backend;
-  line["device"] = outcome.deviceIndex;
+  line["device_number"] = outcome.deviceIndex;
   line["queue"] = outcome.queue;
   line["peak_device_bytes"] = outcome.peakDeviceBytes;
   const FrameTimes& times = outcome.times;

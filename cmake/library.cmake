@@ -21,5 +21,6 @@ endif()
 install(TARGETS driftline_library EXPORT driftline LIBRARY DESTINATION lib)
 install(DIRECTORY include/driftline DESTINATION include)
 install(EXPORT driftline NAMESPACE driftline:: FILE driftline-config.cmake DESTINATION lib/cmake/driftline)
+# Later releases only add to the interface, whatever their number. So any will do, and SOVERSION never changes.
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/driftline-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/driftline-config-version.cmake DESTINATION lib/cmake/driftline)

@@ -16,8 +16,9 @@ KeyReader::KeyReader(const TomlValue& table, std::string_view sourceName, std::s
     : table_(&table), sourceName_(sourceName), name_(std::move(name)) {
   for (const TomlValue& item : table.items) {
     if (std::ranges::find(known, item.key) == known.end()) {
-      throw Error(fmt::format("{}:{}: unknown key {}; the nearest known one is '{}'", sourceName_, item.line,
-                              excerpt(fullName(item.key)), fullName(nearestName(item.key, known))));
+      throw Error(fmt::format(
+          "{}:{}: unknown key {}; the nearest known one is '{}', but a newer release may have written this one",
+          sourceName_, item.line, excerpt(fullName(item.key)), fullName(nearestName(item.key, known))));
     }
   }
 }

@@ -1,7 +1,8 @@
 #include "support/settings_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <vector>
@@ -13,11 +14,25 @@
 namespace driftline {
 namespace {
 
+/// Words that may stand for a setting's values, from 0 upwards. Settings are always written as numbers.
+std::vector<std::string_view> wordsFor(const Setting& setting) {
+  if (setting.key == "compress.reject") return {"none", "a", "b"};
+  return {};
+}
+
+std::optional<double> valueOfWord(const Setting& setting, std::string_view text) {
+  const std::vector<std::string_view> words = wordsFor(setting);
+  const auto word = std::ranges::find(words, lowerCase(text));
+  return word == words.end() ? std::nullopt : std::optional(static_cast<double>(word - words.begin()));
+}
+
 std::string allowedValues(const Setting& setting) {
   if (std::holds_alternative<bool*>(setting.value)) return "true or false";
   const std::string unit = setting.unit.empty() ? "" : fmt::format(" ({})", setting.unit);
   const char* kind = std::holds_alternative<u32*>(setting.value) ? "a whole number" : "a number";
-  return fmt::format("{} from {:.10g} to {:.10g}{}", kind, setting.lowest, setting.highest, unit);
+  const std::vector<std::string_view> words = wordsFor(setting);
+  const std::string others = words.empty() ? "" : fmt::format(R"(, or one of "{}")", fmt::join(words, R"(", ")"));
+  return fmt::format("{} from {:.10g} to {:.10g}{}{}", kind, setting.lowest, setting.highest, unit, others);
 }
 
 const Setting& findSetting(std::span<const Setting> settings, std::string_view key, std::string_view where) {
@@ -26,8 +41,10 @@ const Setting& findSetting(std::span<const Setting> settings, std::string_view k
     if (setting.key == key) return setting;
     keys.push_back(setting.key);
   }
-  throw UsageError(fmt::format("{}: unknown setting {}; the nearest is '{}', and `driftline settings` lists them all",
-                               where, excerpt(key), nearestName(key, keys)));
+  throw UsageError(
+      fmt::format("{}: unknown setting {}; the nearest is '{}', and `driftline settings` lists them all; "
+                  "a newer release may have more",
+                  where, excerpt(key), nearestName(key, keys)));
 }
 
 /// Returns false, and changes nothing, if the setting does not allow the value.
@@ -66,7 +83,7 @@ void applyTable(std::span<const Setting> settings, const TomlValue& table, const
     const Setting& setting = findSetting(settings, prefix + item.key, where);
     const bool fits = item.kind == TomlValue::Kind::number ||
                       (item.kind == TomlValue::Kind::boolean && std::holds_alternative<bool*>(setting.value));
-    assign(setting, fits ? std::optional(item.number) : std::nullopt, where);
+    assign(setting, fits ? std::optional(item.number) : valueOfWord(setting, item.text), where);
   }
 }
 
@@ -91,7 +108,7 @@ void applySetting(std::span<const Setting> settings, std::string_view key, std::
   if (std::holds_alternative<bool*>(setting.value) && (text == "true" || text == "false")) {
     number = text == "true" ? 1 : 0;
   }
-  assign(setting, number, where);
+  assign(setting, number ? number : valueOfWord(setting, text), where);
 }
 
 void applyConfig(std::span<const Setting> settings, std::string_view toml, std::string_view sourceName) {

@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -14,6 +15,7 @@ namespace {
 /// Also bounds how deeply dotted keys can nest, which the parser does not.
 constexpr std::size_t maxLineBytes = 8192;
 constexpr u32 maxDepth = 16;
+constexpr u32 newestTomlVersion = 1;
 
 TomlValue convert(const toml::node& node, std::string_view key, std::string_view sourceName, u32 depth) {
   TomlValue value;
@@ -45,6 +47,23 @@ TomlValue convert(const toml::node& node, std::string_view key, std::string_view
   return value;
 }
 
+TomlValue withoutVersion(TomlValue document, std::string_view sourceName) {
+  const auto version = std::ranges::find(document.items, "version", &TomlValue::key);
+  if (version == document.items.end()) return document;
+  const double number = version->number;
+  if (version->kind != TomlValue::Kind::number || number < 1 || number != std::floor(number)) {
+    throw Error(
+        fmt::format("{}:{}: 'version' is that of the file's format, and must be a whole number, as in version = {}",
+                    sourceName, version->line, newestTomlVersion));
+  }
+  if (number > newestTomlVersion) {
+    throw Error(fmt::format("{}:{}: has format version {}, which needs a newer release; this one reads version {}",
+                            sourceName, version->line, number, newestTomlVersion));
+  }
+  document.items.erase(version);
+  return document;
+}
+
 }  // namespace
 
 TomlValue parseToml(std::string_view text, std::string_view sourceName) {
@@ -57,7 +76,7 @@ TomlValue parseToml(std::string_view text, std::string_view sourceName) {
     throw Error(fmt::format("{}:{}: the line is longer than {} bytes", sourceName, lines.size(), maxLineBytes));
   }
   try {
-    return convert(toml::parse(text), "", sourceName, 0);
+    return withoutVersion(convert(toml::parse(text), "", sourceName, 0), sourceName);
   } catch (const toml::parse_error& error) {
     const std::size_t line = error.source().begin.line;
     const std::string where = line >= 1 && line <= lines.size() ? " in " + excerpt(trimmed(lines[line - 1])) : "";

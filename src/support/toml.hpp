@@ -23,7 +23,8 @@ struct TomlValue {
   std::vector<TomlValue> items;  ///< of a table or array, in the file's order
 };
 
-/// Throws Error as "sourceName:line: cause".
+/// For detector and config files. Checks the optional key `version` at the top, and leaves it out of the result. Throws
+/// Error as "sourceName:line: cause".
 TomlValue parseToml(std::string_view text, std::string_view sourceName);
 
 }  // namespace driftline

@@ -68,6 +68,15 @@ TEST(DetectorFile, NamesLineAndKeyOfEachSlip) {
                  {"[gas]", "[[gas]]", "'gas' must be a table"}});
 }
 
+TEST(DetectorFile, MayStateItsVersion) {
+  EXPECT_EQ(parseDetector("version = 1\n" + box().toml, "my.toml").modules.size(), 4U);
+  expectRefused(box(),
+                {{"name =", "shape = 3\nversion = 2\nname =", "my.toml:5: has format version 2, which needs a newer"},
+                 {"name =", "version = 0\nname =", "my.toml:4: 'version' is that of the file's format"},
+                 {"name =", "version = true\nname =", "must be a whole number"},
+                 {"name =", "shape = 3\nname =", "a newer release may have written"}});
+}
+
 TEST(DetectorFile, RefusesImpossibleModules) {
   expectRefused(box(), {{"across_rows = [0, 1, 0]", "across_rows = [1, 1, 0]", "must be at right angles"},
                         {"drift = [1, 0, 0]", "drift = [0, 0, 0]", "must not be zero"},

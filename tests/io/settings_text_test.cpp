@@ -4,6 +4,7 @@
 
 #include <tuple>
 
+#include "stages/compress/compress_settings.hpp"
 #include "support/errors.hpp"
 
 namespace driftline {
@@ -43,6 +44,26 @@ TEST_F(SettingsText, RefusesWhatASettingDoesNotAllow) {
                   "my.toml:3: track.road must be");
   expectToContain(errorOf([&] { applyConfig(list, "track.road = true", "my.toml"); }), "my.toml:1: track.road must be");
   EXPECT_EQ(std::tuple(road, hits, loopers), std::tuple(1.0F, 10U, false));
+}
+
+TEST_F(SettingsText, AConfigMayStateItsVersion) {
+  applyConfig(list, "version = 1\ntrack.hits = 5", "my.toml");
+  EXPECT_EQ(hits, 5U);
+  expectToContain(errorOf([&] { applyConfig(list, "track.new = 1\nversion = 2", "my.toml"); }),
+                  "my.toml:2: has format version 2");
+}
+
+TEST_F(SettingsText, RejectionTakesTheWordsOfItsOption) {
+  CompressSettings compress;
+  list = describe(compress);
+  applyAssignment(list, "compress.reject=a");
+  EXPECT_EQ(compress.reject, rejectStrategyA);
+  applyConfig(list, "compress.reject = 'B'", "my.toml");
+  EXPECT_EQ(compress.reject, rejectStrategyB);
+  applyAssignment(list, "compress.reject=none");
+  EXPECT_EQ(compress.reject, rejectNone);
+  expectToContain(errorOf([&] { applyAssignment(list, "compress.reject=c"); }), R"(or one of "none", "a", "b")");
+  expectToContain(errorOf([&] { applyAssignment(list, "compress.stream_length=a"); }), "must be a whole number");
 }
 
 }  // namespace

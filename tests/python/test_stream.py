@@ -33,9 +33,9 @@ def test_two_devices_share_a_stream(work):
     stream = "reco b.h5 c.h5 --backend opencl -o out/ --archive out/"
     work.run(f"{stream} --counters both.jsonl", env=two)
     assert_as_alone(work, "out", "bc")
-    assert all(line["device"] == line["queue"] for line in work.lines("both.jsonl"))
+    assert all(line["device_number"] == line["queue"] for line in work.lines("both.jsonl"))
     work.run(f"{stream} --devices 1 --counters one.jsonl", env=two)
-    assert {line["device"] for line in work.lines("one.jsonl")} == {1}
+    assert {line["device_number"] for line in work.lines("one.jsonl")} == {1}
 
 
 def test_one_archive_holds_the_frames_in_their_order(work):
