@@ -31,14 +31,14 @@ void SettingsOptions::declareIn(Command& command) {
 Settings SettingsOptions::settings(const CalibrationPaths& calibration) const {
   Settings settings;
   const std::vector<Setting> list = describe(settings);
-  applyCalibratedSettings(calibration, list);
+  std::vector<std::string> warnings;
+  applyCalibratedSettings(calibration, list, warnings);
+  for (const std::string& warning : warnings) warn(warning);
   if (!config.empty() && !configText) configText = readText(config, maxTomlBytes);
   if (configText) applyConfig(list, *configText, config);
   for (const std::string& assignment : assignments) applyAssignment(list, assignment);
   if (!precision.empty()) applyAssignment(list, fmt::format("compress.truncate={}", precision == "truncated"));
-  if (reject == "none") applyAssignment(list, "compress.reject=0");
-  if (reject == "a") applyAssignment(list, "compress.reject=1");
-  if (reject == "b") applyAssignment(list, "compress.reject=2");
+  if (!reject.empty()) applyAssignment(list, "compress.reject=" + reject);
   if (!memoryLimit.empty()) settings.memory.limitMib = memoryLimitOf(memoryLimit);
   return settings;
 }

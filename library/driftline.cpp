@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "api/engine_queue.hpp"
 #include "api/extrapolation.hpp"
 #include "api/jobs.hpp"
-#include "backends/backends.hpp"
 #include "io/datasets/hdf5_writer.hpp"
 #include "io/output_names.hpp"
 #include "support/text.hpp"
@@ -17,7 +17,9 @@ namespace driftline {
 struct Data::Content : Datasets {};
 struct Options::Content : JobRequest {};
 struct Engine::Content {
-  std::unique_ptr<Queue> queue;
+  Content(const std::string& backend, unsigned threads) : queue(backend, threads) {}
+
+  EngineQueue queue;
   std::vector<std::string> warnings;
 };
 
@@ -47,14 +49,14 @@ struct ApiAccess {
     return data;
   }
 
-  static Queue& queueOf(const Engine& engine) {
+  static EngineQueue& queueOf(const Engine& engine) {
     if (!engine.content_) throw UsageError("this Engine was moved from");
-    return *engine.content_->queue;
+    return engine.content_->queue;
   }
 
   template <class Job>
   static Data run(Engine& engine, const Job& job) {
-    Queue& queue = queueOf(engine);
+    Queue& queue = queueOf(engine).onThisThread();
     engine.content_->warnings.clear();
     JobOutcome outcome = job(queue);
     engine.content_->warnings = std::move(outcome.warnings);
@@ -95,6 +97,12 @@ Data& Data::add(const std::string& name, ValueType type, const void* values, std
   if (!known) throw UsageError(fmt::format("the column {} has an unknown type", excerpt(name)));
   if (values == nullptr && rows > 0) throw UsageError(fmt::format("the column {} is null", excerpt(name)));
   ApiAccess::change(*this).set(name, {number, width == 1 ? Shape{rows} : Shape{rows, width}, values, nullptr});
+  return *this;
+}
+
+Data& Data::setInteger(const std::string& name, std::int64_t value) {
+  if (name != "n_time_bins") throw UsageError(fmt::format("{} cannot be set; only n_time_bins can", excerpt(name)));
+  ApiAccess::change(*this).attributes[name] = i64{value};
   return *this;
 }
 
@@ -172,6 +180,7 @@ Options& Options::set(const std::string& key, const std::string& value) {
 }
 
 Options& Options::bz(double tesla) { return ApiAccess::set(*this, &JobRequest::bz, tesla); }
+Options& Options::frame(std::uint64_t number) { return ApiAccess::set(*this, &JobRequest::frame, number); }
 Options& Options::readout(const std::string& name) { return ApiAccess::set(*this, &JobRequest::readout, name); }
 Options& Options::from(const std::string& name) { return ApiAccess::set(*this, &JobRequest::from, name); }
 Options& Options::calibration(const std::string& folder) {
@@ -185,9 +194,7 @@ Options& Options::match(bool wanted) { return ApiAccess::set(*this, &JobRequest:
 Options& Options::archive(bool wanted) { return ApiAccess::set(*this, &JobRequest::archive, wanted); }
 Options& Options::verify(bool wanted) { return ApiAccess::set(*this, &JobRequest::verify, wanted); }
 
-Engine::Engine(const std::string& backend, unsigned threads) : content_(std::make_unique<Content>()) {
-  content_->queue = openQueue(backend, threads);
-}
+Engine::Engine(const std::string& backend, unsigned threads) : content_(std::make_unique<Content>(backend, threads)) {}
 
 Engine::~Engine() = default;
 Engine::Engine(Engine&& other) noexcept = default;
@@ -195,7 +202,7 @@ Engine& Engine::operator=(Engine&& other) noexcept = default;
 
 std::string Engine::backend() const { return ApiAccess::queueOf(*this).info().backend; }
 
-std::vector<std::string> Engine::warnings() const { return ApiAccess::read(*this).warnings; }
+std::vector<std::string> Engine::warnings() const { return content_ ? content_->warnings : std::vector<std::string>(); }
 
 Data Engine::reconstruct(const Data& input, const Options& options) {
   return ApiAccess::run(

@@ -67,6 +67,9 @@ class Data {
   template <class T>
   Data& add(const std::string& name, const std::vector<T>&& temporary) = delete;
 
+  /// Sets an attribute of an input. The only one is "n_time_bins", the frame's length.
+  Data& setInteger(const std::string& name, std::int64_t value);
+
   std::vector<std::string> columns() const;
   bool has(const std::string& name) const;
   ValueType type(const std::string& column) const;
@@ -100,6 +103,7 @@ class Options {
  public:
   Options();
 
+  Options& frame(std::uint64_t number);  ///< of an archive, from 0
   Options& detector(const std::string& nameOrPath);
   Options& detectorText(const std::string& toml);
   Options& bz(double tesla);
@@ -125,7 +129,8 @@ class Options {
 /// A back end and its memory, which is reused from call to call. It stays usable after a call has thrown.
 class Engine {
  public:
-  /// `backend` is auto, cpu, cuda, hip or opencl. With 0 `threads`, it uses the cores that the process may use.
+  /// `backend` is auto, cpu, cuda, hip or opencl, perhaps with a device's number, as in "cuda:1". With 0 `threads`, it
+  /// uses the cores that the process may use.
   explicit Engine(const std::string& backend = "auto", unsigned threads = 0);
   ~Engine();
   Engine(Engine&& other) noexcept;

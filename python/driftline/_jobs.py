@@ -68,6 +68,12 @@ def _thread_count(threads: int | None) -> int:
     return int(threads or 0)
 
 
+def _frame_number(frame: int | None) -> int | None:
+    if frame is not None and not 0 <= operator.index(frame) < 2**63:
+        raise UsageError(f"frame is {frame}, but frames are numbered from 0")
+    return None if frame is None else int(frame)
+
+
 def _assignment(name: str, value: Any) -> str:
     return f"{name}={str(value).lower() if isinstance(value, bool | np.bool_) else value}"
 
@@ -151,6 +157,7 @@ def load(
 def reconstruct(
     source: Any,
     *,
+    frame: int | None = None,
     detector: Detector | PathLike | None = None,
     bz: float | None = None,
     readout: Readout | None = None,
@@ -171,13 +178,14 @@ def reconstruct(
     `source` is a file, Data, or named columns of points, clusters or digits, with pad and time in pads and time bins.
     Columns need `detector` and `bz`. `settings` is a TOML file or a mapping such as {"fit.nominal_momentum": 4}.
     `calibration` is a folder, or maps names such as "dead_pads" to files or columns. `memory_limit` is in bytes, or a
-    text such as "2G". The other arguments are the options of `reco`.
+    text such as "2G". `backend` may name a device, as "cuda:1". The other arguments are the options of `reco`.
     """
     with _prepared(source, detector, bz, readout, start_from, calibration) as (prepared, job):
         if isinstance(settings, Mapping):
             job["assignments"] = [_assignment(name, value) for name, value in dotted(settings)]
         elif settings is not None:
             job["config"] = os.fsencode(settings)
+        job["frame"] = _frame_number(frame)
         job["memory_limit"] = "" if memory_limit is None else str(memory_limit)
         wanted = dict(residuals=residuals, write_clusters=write_clusters, archive=archive, verify=verify, match=match)
         if not all(isinstance(value, int | np.bool_) for value in wanted.values()):
@@ -214,8 +222,7 @@ def decompress(
     threads: int | None = None,
 ) -> Data:
     """Restores the clusters or digits of an archive, in canonical order. `frame` chooses among several, from 0."""
-    if frame is not None and not 0 <= operator.index(frame) < 2**63:
-        raise UsageError(f"frame is {frame}, but frames are numbered from 0")
+    frame = _frame_number(frame)
     if archive is None:
         raise UsageError("there is no archive; reconstruct makes one with archive=True")
     count = _thread_count(threads)

@@ -50,6 +50,9 @@ def as_input(source: Any, start_from: str | None, label: str) -> Data:
     if "format" in source.attrs:
         datasets = {name: values for name, values in source.items() if not name.startswith("truth/")}
         return Data(datasets, source.attrs, source.texts)
+    if set(source.attrs) == {"n_time_bins"} and not source.texts:
+        columns = dict(source)
+        return Data(columns if names_datasets(columns) else input_columns(columns, label), source.attrs)
     return Data(
         input_columns(flat_table(source, _input_table(source, start_from, label)), label),
         {name: source.attrs[name] for name in _FRAME_ATTRIBUTES if name in source.attrs},

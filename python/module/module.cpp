@@ -3,10 +3,10 @@
 #include <pybind11/stl.h>
 
 #include "api/detector_datasets.hpp"
+#include "api/engine_queue.hpp"
 #include "api/extrapolation.hpp"
 #include "api/jobs.hpp"
 #include "archive/archive_sizes.hpp"
-#include "backends/backends.hpp"
 #include "detector/detector_file.hpp"
 #include "io/calibration/interval_table.hpp"
 #include "io/datasets/hdf5_reader.hpp"
@@ -111,6 +111,7 @@ JobRequest requestFrom(const py::dict& job) {
   take("readout", request.readout);
   take("start_from", request.from);
   take("bz", request.bz);
+  take("frame", request.frame);
   take("calibration_folder", request.calibrationFolder);
   take("calibration_tables", request.calibrationTables);
   take("config", request.config);
@@ -137,9 +138,9 @@ py::tuple runOnQueue(const py::object& pathOrParts, const py::dict& options, con
   const JobRequest request = requestFrom(options);
   DeviceInfo device;
   const JobOutcome outcome = withoutGil([&] {
-    const std::unique_ptr<Queue> queue = openQueue(backend, threads);
-    device = queue->info();
-    return job(*queue, source, request);
+    EngineQueue queue(backend, threads);
+    device = queue.info();
+    return job(queue.onThisThread(), source, request);
   });
   return outcomeOf(outcome, device);
 }
@@ -164,7 +165,7 @@ py::dict measure(const py::object& archive) {
 py::tuple decompress(const py::object& archive, std::optional<u64> frame, const std::string& backend, u32 threads) {
   Borrowed borrowed;
   const Bytes file = bytesOf(borrowed.dataset(archive));
-  return partsOf(withoutGil([&] { return decompressJob(*openQueue(backend, threads), file, frame); }));
+  return partsOf(withoutGil([&] { return decompressJob(EngineQueue(backend, threads).onThisThread(), file, frame); }));
 }
 
 template <class Work>

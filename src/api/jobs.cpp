@@ -58,10 +58,10 @@ FrameOverrides overridesOf(const JobRequest& request, std::vector<std::string>& 
   return overrides;
 }
 
-Settings settingsOf(const JobRequest& request, const CalibrationPaths& tables) {
+Settings settingsOf(const JobRequest& request, const CalibrationPaths& tables, std::vector<std::string>& warnings) {
   Settings settings;
   const std::vector<Setting> list = describe(settings);
-  applyCalibratedSettings(tables, list);
+  applyCalibratedSettings(tables, list, warnings);
   if (!request.config.empty()) applyConfig(list, readText(request.config, maxTomlBytes), request.config);
   for (const std::string& assignment : request.assignments) applyAssignment(list, assignment);
   if (!request.memoryLimit.empty()) settings.memory.limitMib = parseMemorySize(request.memoryLimit);
@@ -70,15 +70,16 @@ Settings settingsOf(const JobRequest& request, const CalibrationPaths& tables) {
   return settings;
 }
 
-/// From a frame's columns without its attributes.
+/// From a frame's columns, with no attribute but perhaps its length.
 Input readBareFrame(Datasets datasets, const std::string& label, const FrameOverrides& overrides) {
   if (!overrides.detector || !overrides.bz) throw UsageError(label + ": columns need both a detector and bz");
+  const auto length = datasets.attributes.extract("n_time_bins");
   datasets.attributes = {{"format", std::string(frameFormat)},
                          {"version", i64{1}},
                          {"readout", std::string(readoutName(Readout::triggered))},
-                         {"n_time_bins", i64{0}}};
+                         {"n_time_bins", length ? length.mapped() : Attribute(i64{0})}};
   Input input = readFrameOrColumns(MemoryReader(datasets, label), overrides);
-  input.frame.timeBins = binsToHold(input.frame);
+  if (!length) input.frame.timeBins = binsToHold(input.frame);
   return input;
 }
 
@@ -105,6 +106,13 @@ Input uncalibratedInput(const JobSource& source, const JobRequest& request, cons
   Input input = isBareFrame ? readBareFrame(datasets, request.label, overrides) : readFrameOrColumns(file, overrides);
   if (request.match) input.frame.layerHits = readLayerHits(file, input.frame.detector);
   return input;
+}
+
+FrameSource chosenFrameOf(const std::string& path, std::optional<u64> number) {
+  const std::vector<FrameSource> frames = listFrames({path}, number);
+  if (frames.size() == 1) return frames.front();
+  throw UsageError(
+      fmt::format("{} holds {} frames: choose one with --frame, from 0 to {}", path, frames.size(), frames.size() - 1));
 }
 
 void requireRoomToPack(const Frame& frame, const Settings& settings, const std::string& label) {
@@ -149,25 +157,24 @@ JobOutcome reconstructJob(Queue& queue, const JobSource& source, const JobReques
   if (request.verify && !request.archive) throw UsageError("only an archive can be verified");
   JobOutcome outcome;
   RecoPlan plan{.overrides = overridesOf(request, outcome.warnings)};
-  plan.settings = settingsOf(request, plan.overrides.calibration);
+  plan.settings = settingsOf(request, plan.overrides.calibration, outcome.warnings);
   plan.wanted = {.tracks = true, .archive = request.archive, .residuals = request.residuals};
   plan.writeClusters = request.writeClusters;
 
   FrameJob job;
   CalibrationCache cache;
   const auto* path = std::get_if<std::string>(&source);
-  job.source.path = path != nullptr ? *path : request.label;
+  job.source = path != nullptr ? chosenFrameOf(*path, request.frame) : FrameSource{request.label, std::nullopt};
   if (path == nullptr) {
+    if (request.frame) throw UsageError(request.label + ": --frame chooses a frame of an archive, and this is none");
     job.settings = plan.settings;
     job.input = uncalibratedInput(source, request, plan.overrides);
     cache.calibrate(plan.overrides.calibration, job.input.frame, job.input.warnings);
     if (request.match && job.input.frame.layerHits.size() == 0) warnOfNoLayerHits(job);
-  } else if (!isArchiveFile(*path)) {
-    readFrameJob(plan, cache, job);
-  } else if (listFrames({*path}, std::nullopt).size() == 1) {
+  } else if (isArchiveFile(*path)) {
     decodeFrameJob(queue, plan, cache, job);
   } else {
-    throw UsageError(*path + ": does not hold just one frame; decompress the one to reconstruct");
+    readFrameJob(plan, cache, job);
   }
   reconstructFrameJob(queue, plan, job);
   finishFrameJob(job);
@@ -187,7 +194,7 @@ JobOutcome packJob(Queue& queue, const JobSource& source, const JobRequest& requ
   overrides.from = StartFrom::digits;
   const Input input = uncalibratedInput(source, request, overrides);
   append(outcome.warnings, input.warnings);
-  requireRoomToPack(input.frame, settingsOf(request, overrides.calibration), request.label);
+  requireRoomToPack(input.frame, settingsOf(request, overrides.calibration, outcome.warnings), request.label);
   std::vector<u8> archive;
   writeDigitArchive(queue, input.frame, request.verify, archive);
   outcome.archive = Dataset::of(std::move(archive));

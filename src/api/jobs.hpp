@@ -18,6 +18,7 @@ struct JobRequest {
   std::string label = "the columns";  ///< stands for a file's name in messages
   std::string detector, detectorText, readout, from;
   std::optional<double> bz;
+  std::optional<u64> frame;  ///< of an archive
   std::string calibrationFolder;
   std::vector<std::pair<std::string, std::string>> calibrationTables;  ///< as "dead_pads", and its path
   std::string config, memoryLimit;

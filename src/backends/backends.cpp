@@ -108,6 +108,11 @@ std::unique_ptr<Queue> openQueue(const DeviceChoice& device, u32 threads) {
   }
 }
 
+std::function<void()> threadAttacher(const DeviceChoice& device) {
+  if (!device.isGpu()) return [] {};
+  return [attach = loadPlugin(device.backend).attachThread, index = device.index] { attach(index); };
+}
+
 std::unique_ptr<Queue> openQueue(std::string_view backend, u32 threads) {
   threads = hostThreads(threads);
   try {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -26,8 +27,11 @@ struct DeviceChoice {
 /// The usable devices of a back end, or those of `indices` if it is not empty. There is at least one.
 std::vector<DeviceChoice> chooseDevices(std::string_view backend, std::span<const u32> indices);
 
-/// A GPU's queue works only on the thread that opened it, unless it is of the first device.
+/// A GPU's queue works only on a thread whose current device is its own. This makes it so for the calling thread.
 std::unique_ptr<Queue> openQueue(const DeviceChoice& device, u32 threads);
+
+/// A function that does the same for any thread that calls it later. It does not throw.
+std::function<void()> threadAttacher(const DeviceChoice& device);
 
 /// `wanted`, or for 0 all that this process may use.
 u32 hostThreads(u32 wanted);

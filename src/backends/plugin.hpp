@@ -15,6 +15,8 @@ struct Plugin {
   std::vector<DeviceInfo> (*listDevices)();
   /// `index` counts the listed devices.
   std::unique_ptr<Device> (*open)(u32 index, u32 hostThreads);
+  /// For a runtime in which each thread has a current device. It does not throw.
+  void (*attachThread)(u32 index) = nullptr;
 };
 
 }  // namespace driftline

@@ -55,7 +55,8 @@ TEST_F(CalibrationFolder, DriftAndAlignmentPutATrackRight) {
   const Reconstructed after = calibrated(simulated);
   EXPECT_LT(missOf(after), 0.08);
   EXPECT_LT(after.result.tracks.at(0).chi2, before.result.tracks.at(0).chi2);
-  EXPECT_TRUE(warnings.empty());
+  ASSERT_EQ(warnings.size(), 1U);
+  expectToContain(warnings[0], "the column 'note' is ignored");
 }
 
 TEST_F(CalibrationFolder, AModuleTurnsAboutItsMiddleAndItsPointsWithIt) {
@@ -126,7 +127,7 @@ TEST_F(CalibrationFolder, MistakesAreNamed) {
     const CalibrationPaths found = withFolder({}, own.path(), warnings);
     Settings settings;
     expectToContain(errorOf([&] {
-                      applyCalibratedSettings(found, describe(settings));
+                      applyCalibratedSettings(found, describe(settings), warnings);
                       readCalibration(found, exampleBox(), warnings);
                     }),
                     message);
@@ -144,6 +145,26 @@ TEST_F(CalibrationFolder, MistakesAreNamed) {
   refuses("distortions.csv", "x,y,z,dx\n0,0,0,nan\n", "distortions.csv:2: 'dx' is 'nan'");
   refuses("cluster_errors.csv", "setting,value\nfit.error_scale,2\n", "the nearest is 'fit.error_scale_pad'");
   refuses("bethe_bloch.csv", "setting,value\ndedx.power,99\n", "bethe_bloch.csv:2: dedx.power must be");
+}
+
+TEST_F(CalibrationFolder, UnknownColumnsGiveWarnings) {
+  folder.write("dead_pads.csv", ",sector,row,pad,gain,reason,ded\n0,0,0,0,1,hot,0\n");
+  folder.write("drift.csv", "Drift Velocity,drift_velocity_error,time_offset\n5.4,0.1,3\n");
+  folder.write("alignment.csv", "sector,dx,dz_cm,rot,tracks\n0,0.1,0.1,0.01,40\n");
+  folder.write("distortions.csv", "x,y,z,dx,sides,hits\n0,0,0,0.1,0,7\n");
+  folder.write("cluster_errors.csv", "setting,value,value_error,unit\nfit.error_scale_pad,2,0.1,mm\n");
+  Settings settings;
+  readCalibration(paths(), exampleBox(), warnings);
+  applyCalibratedSettings(paths(), describe(settings), warnings);
+  const std::vector<std::string> expected{
+      "dead_pads.csv: the column 'ded' is ignored",
+      "drift.csv: the column 'time_offset' is ignored; the known ones are drift_velocity, time_offset_bins",
+      "'dz_cm'",
+      "'rot'",
+      "'sides'",
+      "'unit'"};
+  ASSERT_EQ(warnings.size(), expected.size());
+  for (std::size_t i = 0; i < expected.size(); ++i) expectToContain(warnings[i], expected[i]);
 }
 
 TEST_F(CalibrationFolder, OutputsRecordTheTablesAndKeepTheClusters) {

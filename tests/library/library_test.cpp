@@ -3,8 +3,10 @@
 
 #include <future>
 
+#include "archive/container.hpp"
 #include "detector/detector_file.hpp"
 #include "driftline/driftline.hpp"
+#include "io/archive_output.hpp"
 #include "io/frame_file.hpp"
 #include "io/tracks_file.hpp"
 #include "simulation/simulation.hpp"
@@ -67,6 +69,31 @@ TEST_F(Library, RestoredArchiveGivesTheSameTracksAndOutlivesItsEngine) {
   const Data restored = Engine("cpu", 1).decompress(archive.data, archive.size());
   EXPECT_EQ(restored.get<u16>("clusters/pad").rows, frame().clusters.size());
   EXPECT_EQ(copyOf<u32>(engine.reconstruct(restored), "tracks/hits"), copyOf<u32>(first, "tracks/archive_hits"));
+}
+
+TEST_F(Library, BuffersStateTheirLengthAndAnArchiveGivesAnyOfItsFrames) {
+  const ScratchFolder scratch;
+  const std::string path = scratch.file("run.dlz");
+  ArchiveOutput output(path);
+  for (const i64 bins : {777, 888}) {
+    const Data result = engine.reconstruct(clusters().setInteger("n_time_bins", bins), star().archive());
+    EXPECT_EQ(result.integer("n_time_bins"), bins);
+    const std::vector<u8> archive = copyOf<u8>(result, "archive");
+    output.add(ArchiveIndex(archive).frame(0).whole);
+  }
+  output.commit();
+  EXPECT_EQ(engine.reconstruct(path, Options().frame(1)).integer("n_time_bins"), 888);
+  EXPECT_THAT([&] { engine.reconstruct(path); }, ThrowsMessage<UsageError>(HasSubstr("holds 2 frames")));
+  EXPECT_THAT([&] { engine.reconstruct(path, Options().frame(2)); }, ThrowsMessage<Error>(HasSubstr("no frame 2")));
+  EXPECT_THROW(engine.reconstruct(clusters(), star().frame(0)), UsageError);
+  EXPECT_THROW(engine.reconstruct(clusters().setInteger("n_time_bins", -1), star()), Error);
+  EXPECT_THROW(clusters().setInteger("bz", 1), UsageError);
+}
+
+TEST_F(Library, ChoosesADeviceByNumber) {
+  EXPECT_EQ(Engine("cpu:0", 1).backend(), "cpu");
+  EXPECT_THAT([] { Engine("cpu:1"); }, ThrowsMessage<Error>(HasSubstr("has no device 1")));
+  EXPECT_THROW(Engine("cpu:first"), UsageError);
 }
 
 TEST_F(Library, PacksDigitsOfAnyTypeThatFits) {

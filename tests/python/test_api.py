@@ -26,6 +26,17 @@ def restored(source, **options):
     return {name: values.tolist() for name, values in digits.items()}
 
 
+def test_chooses_length_frame_and_device(cli, tmp_path):
+    for bins, columns in ((777, DIGITS), (888, {f"digits/{name}": values for name, values in DIGITS.items()})):
+        archive = driftline.pack(driftline.Data(columns, {"n_time_bins": bins}), backend="cpu:0", **STAR)
+        driftline.write(tmp_path / f"{bins}.dlz", archive)
+    cli("join", "777.dlz", "888.dlz", "-o", "run.dlz", cwd=tmp_path)
+    lengths = [driftline.reconstruct(tmp_path / "run.dlz", frame=n, threads=1).attrs["n_time_bins"] for n in (0, 1)]
+    assert lengths == [777, 888]
+    with pytest.raises(driftline.Error, match="has no device 1"):
+        driftline.reconstruct(DIGITS, backend="cpu:1", **STAR)
+
+
 def test_gives_what_the_program_writes(small_frame, small_result, cli, tmp_path):
     driftline.write(tmp_path / "frame.h5", small_frame)
     cli("reco", "frame.h5", "-o", "tracks.h5", "--archive", "frame.dlz", "--residuals", cwd=tmp_path)

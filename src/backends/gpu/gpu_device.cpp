@@ -193,10 +193,13 @@ std::unique_ptr<Device> openGpu(u32 index, u32 hostThreads) {
   return std::make_unique<GpuDevice>(static_cast<int>(index), hostThreads);
 }
 
+void attachThreadToGpu(u32 index) { ignoreStatus(DL_GPU(SetDevice)(static_cast<int>(index))); }
+
 }  // namespace
 }  // namespace driftline
 
 const driftline::Plugin* driftlinePlugin() {
-  static constexpr driftline::Plugin plugin{DRIFTLINE_VERSION, driftline::listGpus, driftline::openGpu};
+  static constexpr driftline::Plugin plugin{DRIFTLINE_VERSION, driftline::listGpus, driftline::openGpu,
+                                            driftline::attachThreadToGpu};
   return &plugin;
 }

@@ -47,10 +47,10 @@ Calibration readCalibration(const CalibrationPaths& paths, const Detector& detec
                             std::vector<std::string>& warnings) {
   Calibration calibration{.paths = paths};
   readPadTables(detector, calibration, warnings);
-  if (!paths.drift.empty()) readDriftTable(detector, calibration);
-  if (!paths.alignment.empty()) calibration.alignment = readAlignmentTable(paths.alignment, detector);
+  if (!paths.drift.empty()) readDriftTable(detector, calibration, warnings);
+  if (!paths.alignment.empty()) calibration.alignment = readAlignmentTable(paths.alignment, detector, warnings);
   if (!paths.distortions.empty()) {
-    calibration.distortions = std::make_shared<DistortionGrid>(readDistortionTable(paths.distortions));
+    calibration.distortions = std::make_shared<DistortionGrid>(readDistortionTable(paths.distortions, warnings));
   }
   for (const CalibrationTable& table : calibrationTables()) {
     calibration.records.push_back(recordOf(table.name, paths.*table.path));
@@ -104,9 +104,10 @@ void calibrate(const CalibrationPaths& paths, Frame& frame, std::vector<std::str
   applyCalibration(readCalibration(paths, frame.detector, warnings), frame, warnings);
 }
 
-void applyCalibratedSettings(const CalibrationPaths& paths, std::span<const Setting> settings) {
-  if (!paths.clusterErrors.empty()) readSettingsTable(paths.clusterErrors, "fit.error_", settings);
-  if (!paths.betheBloch.empty()) readSettingsTable(paths.betheBloch, "dedx.", settings);
+void applyCalibratedSettings(const CalibrationPaths& paths, std::span<const Setting> settings,
+                             std::vector<std::string>& warnings) {
+  if (!paths.clusterErrors.empty()) readSettingsTable(paths.clusterErrors, "fit.error_", settings, warnings);
+  if (!paths.betheBloch.empty()) readSettingsTable(paths.betheBloch, "dedx.", settings, warnings);
 }
 
 }  // namespace driftline

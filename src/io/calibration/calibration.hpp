@@ -39,6 +39,7 @@ void applyCalibration(const Calibration& calibration, Frame& frame, std::vector<
 void calibrate(const CalibrationPaths& paths, Frame& frame, std::vector<std::string>& warnings);
 
 /// The tables of settings. Apply the user's own settings afterwards.
-void applyCalibratedSettings(const CalibrationPaths& paths, std::span<const Setting> settings);
+void applyCalibratedSettings(const CalibrationPaths& paths, std::span<const Setting> settings,
+                             std::vector<std::string>& warnings);
 
 }  // namespace driftline

@@ -1,9 +1,11 @@
 #include "io/calibration/pad_tables.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "detector/pad_numbers.hpp"
 #include "io/calibration/channel_map.hpp"
+#include "io/calibration/unknown_columns.hpp"
 #include "support/text.hpp"
 
 namespace driftline {
@@ -30,6 +32,7 @@ class PadTableReader {
     const Table table =
         readTable(path, {{{TableKind::other, {sector, row}, {pad, dead}}, {TableKind::other, {channel}, {dead}}},
                          "a table of dead pads needs sector,row and perhaps pad, or channel"});
+    checkColumns(table, warnings);
     if (!table[row].empty() && table[pad].empty()) {
       warnings.push_back(path + ": has no column 'pad', so each line marks a whole row as dead");
     }
@@ -55,6 +58,7 @@ class PadTableReader {
     const Table table = readTable(path, {{{TableKind::other, {sector, row, pad, quantity.column}, {}},
                                           {TableKind::other, {channel, quantity.column}, {}}},
                                          fmt::format("it needs sector,row,pad,{0} or channel,{0}", name)});
+    checkColumns(table, warnings);
     std::vector<f32> values(numbers_.count(), quantity.neutral);
     std::vector<bool> known = isDead_;
     forEachPad(table, [&](const TableRow& entry, PadAddress address) {
@@ -75,6 +79,14 @@ class PadTableReader {
   }
 
  private:
+  /// One file may serve as several of these tables.
+  void checkColumns(const Table& table, std::vector<std::string>& warnings) {
+    using enum Column;
+    if (!checked_.insert(table.path).second) return;
+    warnOfUnknownColumns(table.path, table.ignored, {sector, row, pad, channel, pedestal, gain, timeOffset, dead},
+                         warnings);
+  }
+
   u32 numberOf(PadAddress address) const { return numbers_.of(address.sector, address.row, address.pad); }
 
   template <class Visit>
@@ -92,6 +104,7 @@ class PadTableReader {
   std::string mapPath_;
   std::optional<ChannelMap> map_;
   std::vector<bool> isDead_;
+  std::set<std::string> checked_;
 };
 
 }  // namespace

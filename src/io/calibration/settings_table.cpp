@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "io/calibration/unknown_columns.hpp"
 #include "io/tables/table_cells.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -14,13 +15,15 @@
 
 namespace driftline {
 
-void readSettingsTable(const std::string& path, std::string_view prefix, std::span<const Setting> settings) {
+void readSettingsTable(const std::string& path, std::string_view prefix, std::span<const Setting> settings,
+                       std::vector<std::string>& warnings) {
   std::vector<Setting> allowed;
   std::ranges::copy_if(settings, std::back_inserter(allowed),
                        [&](const Setting& setting) { return setting.key.starts_with(prefix); });
   const std::string text = readText(path, maxTomlBytes);
   const TableHeader header = findTableHeader(
       text, path, {{{TableKind::other, {Column::setting, Column::value}, {}}}, "it needs the columns setting,value"});
+  warnOfUnknownColumns(path, header.names, {Column::setting, Column::value}, warnings);
   std::set<std::string> seen;
   const std::size_t keyAt = header.used[0].position, valueAt = header.used[1].position;
   TableCells(path).forEachRow(header, std::max(keyAt, valueAt) + 1, [&](u64 line, CsvFields fields) {

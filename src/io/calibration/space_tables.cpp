@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "detector/detector_file.hpp"
+#include "io/calibration/unknown_columns.hpp"
 #include "io/tables/table_row.hpp"
 #include "support/text.hpp"
 
@@ -16,7 +17,7 @@ constexpr u64 maxGridNodes = u64{1} << 24;
 
 /// A table with all of `required` and at least one of `anyOf`, and some rows.
 Table readSpaceTable(const std::string& path, const std::vector<Column>& required, const std::vector<Column>& anyOf,
-                     std::vector<Column> optional, const std::string& needs) {
+                     std::vector<Column> optional, const std::string& needs, std::vector<std::string>& warnings) {
   optional.insert(optional.end(), anyOf.begin(), anyOf.end());
   TableForms forms{{}, needs};
   if (!required.empty()) forms.layouts.push_back({TableKind::other, required, optional});
@@ -29,6 +30,9 @@ Table readSpaceTable(const std::string& path, const std::vector<Column>& require
   if (std::ranges::all_of(anyOf, [&](Column column) { return table[column].empty(); })) {
     throw Error(fmt::format("{}: {}", path, needs));
   }
+  std::vector<Column> known = required;
+  known.insert(known.end(), optional.begin(), optional.end());
+  warnOfUnknownColumns(path, table.ignored, known, warnings);
   return table;
 }
 
@@ -63,10 +67,10 @@ DistortionGrid::Axis axisOfColumn(const Table& table, Column column) {
 
 }  // namespace
 
-void readDriftTable(const Detector& detector, Calibration& calibration) {
+void readDriftTable(const Detector& detector, Calibration& calibration, std::vector<std::string>& warnings) {
   using enum Column;
   const Table table = readSpaceTable(calibration.paths.drift, {}, {driftVelocity, timeOffsetBins}, {},
-                                     "it needs drift_velocity, time_offset_bins or both");
+                                     "it needs drift_velocity, time_offset_bins or both", warnings);
   if (table.rows() > 1) TableRow(table, 1).fail("is a second row of values; only one is allowed");
   const TableRow entry(table, 0);
   if (entry.value(driftVelocity)) {
@@ -78,10 +82,11 @@ void readDriftTable(const Detector& detector, Calibration& calibration) {
     calibration.timeOffsetBins = entry.within(timeOffsetBins, -maxDriftBins, maxDriftBins);
 }
 
-std::vector<ModuleAlignment> readAlignmentTable(const std::string& path, const Detector& detector) {
+std::vector<ModuleAlignment> readAlignmentTable(const std::string& path, const Detector& detector,
+                                                std::vector<std::string>& warnings) {
   using enum Column;
-  const Table table =
-      readSpaceTable(path, {sector}, {dx, dy, dz, rotation}, {}, "it needs sector, and dx, dy, dz or rotation");
+  const Table table = readSpaceTable(path, {sector}, {dx, dy, dz, rotation}, {},
+                                     "it needs sector, and dx, dy, dz or rotation", warnings);
   std::vector<ModuleAlignment> alignment(detector.modules.size());
   std::vector<u32> lineOfModule(alignment.size());
   for (std::size_t i = 0; i < table.rows(); ++i) {
@@ -95,9 +100,10 @@ std::vector<ModuleAlignment> readAlignmentTable(const std::string& path, const D
   return alignment;
 }
 
-DistortionGrid readDistortionTable(const std::string& path) {
+DistortionGrid readDistortionTable(const std::string& path, std::vector<std::string>& warnings) {
   using enum Column;
-  const Table table = readSpaceTable(path, {x, y, z}, {dx, dy, dz}, {side}, "it needs x,y,z, and dx, dy or dz");
+  const Table table =
+      readSpaceTable(path, {x, y, z}, {dx, dy, dz}, {side}, "it needs x,y,z, and dx, dy or dz", warnings);
   DistortionGrid grid{axisOfColumn(table, x), axisOfColumn(table, y), axisOfColumn(table, z)};
   grid.hasSides = std::ranges::any_of(table[side], [](double value) { return value > 0; }) &&
                   std::ranges::any_of(table[side], [](double value) { return value == 0; });

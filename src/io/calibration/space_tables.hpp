@@ -6,11 +6,12 @@
 namespace driftline {
 
 /// Reads `calibration.paths.drift` into the same.
-void readDriftTable(const Detector& detector, Calibration& calibration);
+void readDriftTable(const Detector& detector, Calibration& calibration, std::vector<std::string>& warnings);
 
 /// One for each module.
-std::vector<ModuleAlignment> readAlignmentTable(const std::string& path, const Detector& detector);
+std::vector<ModuleAlignment> readAlignmentTable(const std::string& path, const Detector& detector,
+                                                std::vector<std::string>& warnings);
 
-DistortionGrid readDistortionTable(const std::string& path);
+DistortionGrid readDistortionTable(const std::string& path, std::vector<std::string>& warnings);
 
 }  // namespace driftline
