@@ -149,14 +149,11 @@ void printFrame(const Record& record) {
   printConditions(frame);
   printEventsOf(record);
   printLine("clusters", fmt::format("{} stored of {}", withThousands(sums.stored), withThousands(sums.input)));
-  if (!sums.floodedModules.empty()) {
-    printLine("untracked", fmt::format("{} in flooded rows of {} {}", counted(sums.untracked, "cluster"),
-                                       sums.floodedModules.size() == 1 ? "sector" : "sectors",
-                                       fmt::join(sums.floodedModules, ", ")));
-  }
-  printLine("precision",
-            frame.coded.header.truncated ? "truncated: charges keep 4 significant bits, widths 3" : "exact");
-  printLine("rejection", strategies.at(frame.rejectStrategy));
+  printUntracked(sums.untracked, sums.floodedModules);
+  const ClusterHistory history = frame.history();
+  printLine("precision", history.truncated ? "truncated: charges keep 4 significant bits, widths 3" : "exact");
+  printLine("rejection", strategies.at(history.rejection));
+  printHistory(frame.earlierHistory, "earlier");
   printSize(record, sums.input, "input cluster");
   printLine("parts",
             fmt::format("streams {}, their sizes {}, tables {}, description and checksums {}",

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/raw_data_guard.hpp"
+#include "support/version.hpp"
 
 namespace driftline {
 
@@ -13,7 +14,7 @@ CodingOutputs::CodingOutputs(const std::string& path, const std::string& statsPa
 
 void CodingOutputs::commit(const Queue& queue, const Counts& sizes, double seconds) {
   if (stats_) {
-    nlohmann::ordered_json json{{"backend", queue.info().backend}};
+    nlohmann::ordered_json json{{"release", releaseVersion()}, {"backend", queue.info().backend}};
     for (const auto& [name, size] : sizes) json[name] = size;
     json["peak_device_bytes"] = queue.peakBytes();
     json["seconds"]["total"] = seconds;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <numeric>
 
 #include "archive/archive.hpp"
 #include "archive_info.hpp"
@@ -52,11 +53,18 @@ void printFrame(const Hdf5Reader& file) {
   printEvents(frame.timestamp, frame.events);
   if (!digitsAlone) printLine("clusters", withThousands(frame.clusters.size()));
   if (file.has("/digits")) printLine("digits", withThousands(file.length("/digits/adc")));
-  std::vector<std::string> extras;
-  for (const char* name : {"/field_map", "/distortion_map", "/layer_hits", "/truth"}) {
-    if (file.has(name)) extras.emplace_back(name);
-  }
+  printHistory(frame.history);
+  std::vector<std::string_view> extras = groupsOfFrame(file);
+  std::erase_if(extras, [](std::string_view name) { return name == "/clusters" || name == "/digits"; });
   if (!extras.empty()) printLine("also has", fmt::to_string(fmt::join(extras, ", ")));
+}
+
+void printFloods(const Hdf5Reader& file) {
+  if (!file.has("/floods")) return;
+  const Shape shape{file.length("/floods/sector")};
+  const std::vector<u32> sectors = file.read<u32>("/floods/sector", shape);
+  const std::vector<u32> clusters = file.read<u32>("/floods/clusters", shape);
+  printUntracked(std::accumulate(clusters.begin(), clusters.end(), u64{0}), {sectors.begin(), sectors.end()});
 }
 
 void printTracks(const Hdf5Reader& file) {
@@ -76,6 +84,8 @@ void printTracks(const Hdf5Reader& file) {
   }
   printLine("hits", hits);
   if (file.has("/clusters")) printLine("clusters", withThousands(file.length("/clusters/sector")));
+  printFloods(file);
+  printHistory(readHistory(file));
   if (file.has("/tracks/archive_hits")) printLine("also has", "/tracks/archive_hits");
 }
 

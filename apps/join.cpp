@@ -51,7 +51,7 @@ void runRecover(const CopyOptions& options) {
   requireArchiveName(options.output);
   const ArchiveFile input(options.input);
   const Bytes file = input.bytes();
-  const std::vector<Record> frames = findWholeFrames(file);
+  const std::vector<Record> frames = input.read(findWholeFrames);
   if (frames.empty()) throw Error(options.input + ": it holds no whole frame of a format that this release knows");
 
   if (std::ranges::count(frames, RecordKind::digits, &Record::kind) == 0) refuseClustersOverDigits(options.output);

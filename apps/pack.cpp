@@ -95,6 +95,10 @@ void runPack(const PackOptions& options) {
   printEvents(frame.timestamp, frame.events);
   printBackEnd(queue->info());
   printArchiveSize(options.output, bytes, digits, "digit", options.verify);
+  const std::vector<std::string_view> groups = pieces ? pieces->groups() : input.groups;
+  std::set<std::string_view> leftOut(groups.begin(), groups.end());
+  leftOut.erase("/digits");
+  printLeftOut(leftOut);
   printLine("time", fmt::format("{:.3g} s {} files", fastest, pieces ? "with" : "without"));
 }
 

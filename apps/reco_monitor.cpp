@@ -68,6 +68,7 @@ void RecoMonitor::add(const FrameOutcome& outcome) {
   totals_.clusters += sizes.clusters;
   totals_.tracks += sizes.tracks;
   totals_.archiveBytes += sizes.archiveBytes;
+  totals_.leftOut.merge(leftOutOfArchive(outcome.job.input));
   totals_.queues.insert(outcome.queue);
   totals_.backend = outcome.device.backend;
   totals_.devices.emplace(outcome.deviceIndex, outcome.device.name);
@@ -121,6 +122,7 @@ void RecoMonitor::printStreamSummary(const StreamResult& result) const {
     printArchiveSize(isJoined ? result.joinedPath : options_.archive,
                      isJoined ? result.joinedBytes : totals_.archiveBytes, totals_.clusters, "cluster",
                      options_.verify);
+    printLeftOut(totals_.leftOut);
   }
   const double elapsed = watch_.seconds();
   printLine("time",

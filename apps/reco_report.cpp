@@ -59,9 +59,20 @@ void printArchive(const FrameOutcome& outcome) {
     printLine("", fmt::format("stored as pad and time, which moved points by up to {:.3f} cm",
                               outcome.job.input.largestMove));
   }
+  printLeftOut(leftOutOfArchive(outcome.job.input));
 }
 
 }  // namespace
+
+std::set<std::string_view> leftOutOfArchive(const Input& input) {
+  std::set<std::string_view> groups(input.groups.begin(), input.groups.end());
+  if (input.frame.digits) {
+    groups.insert("/digits");
+  } else {
+    groups.erase("/clusters");
+  }
+  return groups;
+}
 
 std::string statsJson(const FrameOutcome& outcome) {
   const Reconstruction& result = outcome.job.result;
@@ -95,6 +106,7 @@ void printSummary(const FrameOutcome& outcome) {
                                      : counted(outcome.job.result.clusters, frame.points.empty() ? "cluster" : "point"),
                         frame.detector.name, readoutName(frame.readout), frame.bz));
   printEvents(frame.timestamp, frame.events);
+  printHistory(frame.history);
   printBackEnd(outcome.device);
   if (const u64 stretches = outcome.job.result.totals.stretches; stretches > 1) {
     printLine("stretches", fmt::format("{}, to stay within {} MiB", withThousands(stretches),

@@ -1,6 +1,6 @@
 #include "summary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -20,6 +20,22 @@ void printEvents(std::optional<i64> timestamp, const std::optional<Events>& even
   printLine("timestamps", fmt::format("{} to {}", earliest, latest));
 }
 
+void printHistory(const ClusterHistory& history, std::string_view label) {
+  std::vector<std::string> steps;
+  if (history.gains) steps.push_back(fmt::format("charges have the gains with checksum {:016x}", *history.gains));
+  if (history.truncated) steps.emplace_back("truncated");
+  if (history.rejection != 0)
+    steps.push_back(fmt::format("rejection by strategy {}", history.rejection == 1 ? 'a' : 'b'));
+  if (!steps.empty()) printLine(label, fmt::to_string(fmt::join(steps, "; ")));
+}
+
+void printUntracked(u64 clusters, const std::set<u32>& floodedModules) {
+  if (floodedModules.empty()) return;
+  printLine("untracked",
+            fmt::format("{} in flooded rows of {} {}", counted(clusters, "cluster"),
+                        floodedModules.size() == 1 ? "sector" : "sectors", fmt::join(floodedModules, ", ")));
+}
+
 void printBackEnd(const DeviceInfo& device) {
   printLine("back end", fmt::format("{} ({})", device.backend, device.name));
 }
@@ -29,6 +45,11 @@ void printArchiveSize(const std::string& path, u64 bytes, u64 rows, std::string_
   if (rows > 0)
     line += fmt::format(", {:.2f} bits a {}", 8 * static_cast<double>(bytes) / static_cast<double>(rows), noun);
   printLine("archive", line + (verified ? ", verified" : ""));
+}
+
+void printLeftOut(const std::set<std::string_view>& groups) {
+  if (groups.empty()) return;
+  printLine("left out", fmt::format("{}: only in the input, not in the archive", fmt::join(groups, ", ")));
 }
 
 }  // namespace driftline

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -13,9 +14,18 @@ namespace driftline {
 /// For whichever of the two a frame has.
 void printEvents(std::optional<i64> timestamp, const std::optional<Events>& events);
 
+/// If there is any.
+void printHistory(const ClusterHistory& history, std::string_view label = "history");
+
+/// If any modules were flooded.
+void printUntracked(u64 clusters, const std::set<u32>& floodedModules);
+
 void printBackEnd(const DeviceInfo& device);
 
 /// `rows` of the input, each a `noun`, went into it.
 void printArchiveSize(const std::string& path, u64 bytes, u64 rows, std::string_view noun, bool verified);
+
+/// The groups of inputs that an archive does not hold, if there are any.
+void printLeftOut(const std::set<std::string_view>& groups);
 
 }  // namespace driftline

@@ -10,7 +10,7 @@ from ._errors import Error, UsageError
 from ._flat import flat_table
 from ._reading import read_any
 
-_FRAME_ATTRIBUTES = ("bz", "readout", "n_time_bins")
+_FRAME_ATTRIBUTES = ("bz", "readout", "n_time_bins", "cluster_history")
 
 
 def is_read_directly(path: str) -> bool:

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "archive/checksum.hpp"
+#include "archive/calibration_text.hpp"
 #include "archive/cluster_record.hpp"
 #include "archive/digit_record.hpp"
 #include "archive/stretch_reader.hpp"
@@ -14,55 +14,21 @@
 #include "stages/cluster/digit_order.hpp"
 #include "stages/compress/compress.hpp"
 #include "stages/compress/digits/digit_codec.hpp"
-#include "support/text.hpp"
 #include "support/version.hpp"
 
 namespace driftline {
 namespace {
 
-/// The archive holds no maps, only enough to recognise the ones that its tracks were found with.
-std::string describeMap(std::string_view name, std::initializer_list<MapAxis> axes,
-                        std::initializer_list<const std::vector<f32>*> components) {
-  std::vector<u8> identity;
-  std::string shape;
-  for (const MapAxis& axis : axes) {
-    appendNumber(identity, axis);
-    shape += fmt::format("{}{}", shape.empty() ? "" : " x ", axis.points);
-  }
-  for (const std::vector<f32>* values : components) {
-    appendNumber(identity, checksumOf({reinterpret_cast<const u8*>(values->data()), values->size() * sizeof(f32)}));
-  }
-  return fmt::format("{} of {} points, checksum {:016x}\n", name, shape, checksumOf(identity));
-}
-
-template <class T>
-std::string describePadTable(std::string_view name, const std::vector<T>& values) {
-  if (values.empty()) return {};
-  return fmt::format("{} table of {}, checksum {:016x}\n", name, counted(values.size(), "pad"),
-                     checksumOf({reinterpret_cast<const u8*>(values.data()), values.size() * sizeof(T)}));
-}
-
-std::string describeCalibration(const Frame& frame) {
-  std::string text;
-  if (const auto& map = frame.fieldMap) text += describeMap("field map", {map->r, map->z}, {&map->br, &map->bz});
-  if (const auto& map = frame.distortionMap) {
-    text += describeMap("distortion map", {map->r, map->phi, map->absZ}, {&map->dr, &map->drphi, &map->dz});
-  }
-  text += describePadTable("pedestal", frame.calibration.pedestal);
-  text += describePadTable("gain", frame.calibration.gain);
-  text += describePadTable("time-offset", frame.calibration.timeOffset);
-  text += describePadTable("dead-pad", frame.deadPads);
-  return text + frame.detector.calibration.record;
-}
-
 /// The streams go from the device straight to their place in the file.
 void assemble(Queue& queue, RecordKind kind, const std::vector<std::vector<u8>>& parts,
-              const std::vector<Buffer<u16>>& streams, std::vector<u8>& file) {
+              const std::vector<Buffer<u16>>& streams, const std::vector<std::vector<u8>>& trailing,
+              std::vector<u8>& file) {
   std::vector<u64> sizes;
-  sizes.reserve(parts.size() + 1);
+  sizes.reserve(parts.size() + 1 + trailing.size());
   for (const std::vector<u8>& part : parts) sizes.push_back(part.size());
   sizes.push_back(0);
   for (const Buffer<u16>& piece : streams) sizes.back() += u64{2} * piece.size();
+  for (const std::vector<u8>& part : trailing) sizes.push_back(part.size());
   const RecordLayout layout(kind, sizes);
   const u64 recordSize = layout.size();
   const std::vector<u8> ending = fileEnding({&recordSize, 1});
@@ -74,6 +40,9 @@ void assemble(Queue& queue, RecordKind kind, const std::vector<std::vector<u8>>&
   std::ranges::copy(fileHeader(), file.begin());
   for (std::size_t part = 0; part < parts.size(); ++part) {
     std::ranges::copy(parts[part], place.subspan(layout.partOffset(part)).begin());
+  }
+  for (std::size_t part = 0; part < trailing.size(); ++part) {
+    std::ranges::copy(trailing[part], place.subspan(layout.partOffset(parts.size() + 1 + part)).begin());
   }
   auto* words = reinterpret_cast<u16*>(place.subspan(layout.partOffset(parts.size())).data());
   for (const Buffer<u16>& piece : streams) {
@@ -114,6 +83,7 @@ void decodeRecord(Queue& queue, const Record& record, Frame& frame) {
     ClusterRecord view = asClusterRecord(record);
     decompressClusters(queue, view.coded, frame.clusters);
     frame = frameOf(view, std::move(frame.clusters), std::nullopt);
+    frame.history = view.history();
   }
 }
 
@@ -133,7 +103,7 @@ void writeDigitRecord(Queue& queue, const Frame& frame, bool verify, std::vector
                            .release = releaseVersion(),
                            .events = eventPartOf(frame),
                            .coded = {compressed.header, compressed.tables, compressed.streamSizes, {}}};
-  assemble(queue, RecordKind::digits, leadingPartsOf(record), compressed.streams, file);
+  assemble(queue, RecordKind::digits, leadingPartsOf(record), compressed.streams, {}, file);
   if (!verify) return;
   Frame restored;
   decodeRecord(queue, ArchiveIndex(file).frame(0, queue.info().threads), restored);
@@ -152,22 +122,22 @@ ArchiveSummary writeArchive(Queue& queue, const Frame& frame, const OrderedClust
                             const std::function<void()>& meanwhile) {
   CompressedClusters compressed = compressClusters(queue, frame, ordered, tracks, settings, floods, meanwhile);
   const std::string calibration = describeCalibration(frame);
-  assemble(queue, RecordKind::clusters,
-           leadingPartsOf(ClusterRecord{
-               .readout = frame.readout,
-               .bz = frame.bz,
-               .timeBins = frame.timeBins,
-               .inputClusters = ordered.clusters.size(),
-               .rejectStrategy = settings.reject,
-               .untrackedClusters = static_cast<u32>(clustersIn(floods)),
-               .floodedModules = floodedModules(frame.detector, floods),
-               .detector = frame.detector.toml,
-               .release = releaseVersion(),
-               .settings = settingsText,
-               .calibration = calibration,
-               .events = eventPartOf(frame),
-               .coded = {compressed.header, compressed.geometry, compressed.tables, compressed.streamSizes, {}}}),
-           compressed.streams, file);
+  const ClusterRecord record{
+      .readout = frame.readout,
+      .bz = frame.bz,
+      .timeBins = frame.timeBins,
+      .inputClusters = ordered.clusters.size(),
+      .rejectStrategy = settings.reject,
+      .untrackedClusters = static_cast<u32>(clustersIn(floods)),
+      .floodedModules = floodedModules(frame.detector, floods),
+      .detector = frame.detector.toml,
+      .release = releaseVersion(),
+      .settings = settingsText,
+      .calibration = calibration,
+      .events = eventPartOf(frame),
+      .coded = {compressed.header, compressed.geometry, compressed.tables, compressed.streamSizes, {}},
+      .earlierHistory = frame.history};
+  assemble(queue, RecordKind::clusters, leadingPartsOf(record), compressed.streams, trailingPartsOf(record), file);
   compressed.streams.clear();
 
   if (settings.verify) {
@@ -201,7 +171,11 @@ void readStretch(Queue& queue, const Record& stretch, Frame& frame) {
 }
 
 void readArchive(Queue& queue, std::span<const u8> file, u64 frameNumber, Frame& frame) {
-  StretchReader reader(queue, ArchiveIndex(file).frame(frameNumber, queue.info().threads), frameNumber);
+  readArchivedFrame(queue, ArchiveIndex(file).frame(frameNumber, queue.info().threads), frameNumber, frame);
+}
+
+void readArchivedFrame(Queue& queue, const Record& record, u64 frameNumber, Frame& frame) {
+  StretchReader reader(queue, record, frameNumber);
   reader.next(frame);
   std::vector<Frame> later;
   for (Frame stretch; reader.next(stretch);) {

@@ -39,6 +39,9 @@ void writeDigitArchive(Queue& queue, const Frame& frame, bool verify, std::vecto
 /// Of the detector, only `toml` is set: decoding must not depend on how any release reads that text.
 void readArchive(Queue& queue, std::span<const u8> file, u64 frameNumber, Frame& frame);
 
+/// The same for a frame that has been looked up. `frameNumber` is for messages.
+void readArchivedFrame(Queue& queue, const Record& record, u64 frameNumber, Frame& frame);
+
 /// The same for one of its stretches.
 void readStretch(Queue& queue, const Record& stretch, Frame& frame);
 

@@ -21,10 +21,15 @@ enum Part : u32 {
   tables,
   streamSizes,
   streams,
-  partCount
+  earlierHistory  ///< absent if there is none
 };
 
 }  // namespace
+
+ClusterHistory ClusterRecord::history() const {
+  return {earlierHistory.gains, earlierHistory.truncated || coded.header.truncated,
+          std::max(earlierHistory.rejection, rejectStrategy)};
+}
 
 std::vector<std::vector<u8>> leadingPartsOf(const ClusterRecord& record) {
   const CodingHeader& header = record.coded.header;
@@ -52,12 +57,20 @@ std::vector<std::vector<u8>> leadingPartsOf(const ClusterRecord& record) {
   return parts;
 }
 
+std::vector<std::vector<u8>> trailingPartsOf(const ClusterRecord& record) {
+  const std::string text = historyText(record.earlierHistory);
+  if (text.empty()) return {};
+  return {std::vector<u8>(text.begin(), text.end())};
+}
+
 ClusterRecord asClusterRecord(const Record& record) {
   if (record.kind != RecordKind::clusters) {
     throw Error(fmt::format("it is of kind {}, which this release does not know", static_cast<u32>(record.kind)));
   }
   const std::vector<Bytes>& parts = record.parts;
-  if (parts.size() != partCount) throw Error(fmt::format("it has {} parts, not {}", parts.size(), u32{partCount}));
+  if (parts.size() != streams + 1 && parts.size() != earlierHistory + 1) {
+    throw Error(fmt::format("it has {} parts, not {} or {}", parts.size(), streams + 1, earlierHistory + 1));
+  }
 
   ClusterRecord view{.detector = asText(parts[detector]),
                      .release = asText(parts[release]),
@@ -65,6 +78,7 @@ ClusterRecord asClusterRecord(const Record& record) {
                      .calibration = asText(parts[calibration]),
                      .events = decodeEventPart(parts[events]),
                      .coded = {{}, parts[geometry], parts[tables], parts[streamSizes], parts[streams]}};
+  if (parts.size() > earlierHistory) view.earlierHistory = parseHistory(asText(parts[earlierHistory]));
   CodingHeader& header = view.coded.header;
   ByteReader in(parts[numbers]);
   header.contentChecksum = in.number<u64>();

@@ -25,10 +25,17 @@ struct ClusterRecord {
   std::string_view calibration;
   EventPart events;
   CodedFrame coded;
+  ClusterHistory earlierHistory;  ///< without this record's own truncation and rejection
+
+  /// That of the clusters which it restores.
+  ClusterHistory history() const;
 };
 
-/// Every part but the last, which is the streams.
+/// The parts before the streams.
 std::vector<std::vector<u8>> leadingPartsOf(const ClusterRecord& record);
+
+/// Those after them.
+std::vector<std::vector<u8>> trailingPartsOf(const ClusterRecord& record);
 
 /// Throws if it is another kind of record, or malformed.
 ClusterRecord asClusterRecord(const Record& record);

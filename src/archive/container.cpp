@@ -26,9 +26,15 @@ u64 padded(u64 size) { return (size + alignment - 1) / alignment * alignment; }
 u64 headBytes(u64 parts) { return 24 + 16 * parts; }
 RecordKind kindOf(u16 field) { return static_cast<RecordKind>(field & ~(continuesBit | isContinuedBit)); }
 
+/// Sound bytes that are not for this release, which must never pass for damage.
+class OtherVersion : public Error {
+ public:
+  using Error::Error;
+};
+
 void requireVersion(u64 version) {
   if (version == archiveVersion) return;
-  throw Error(
+  throw OtherVersion(
       fmt::format("it has archive format version {}, and this release reads only version {}", version, archiveVersion));
 }
 
@@ -193,6 +199,8 @@ Record ArchiveIndex::frame(u64 number, u32 threads, AfterCheck afterCheck) const
         readWholeRecord(file_.subspan(offsets_[number], offsets_[number + 1] - offsets_[number]), threads, afterCheck);
     if (record.kind == RecordKind::index) throw Error("it is an index");
     return record;
+  } catch (const OtherVersion& error) {
+    throw Error(fmt::format("frame {}: {}", number, error.what()));
   } catch (const Error& error) {
     throw Error(fmt::format("frame {} is damaged: {}", number, error.what()));
   }
@@ -205,6 +213,8 @@ std::vector<Record> findWholeFrames(Bytes file) {
       Record record = readStretches(file.subspan(at), 1);
       at += record.whole.size();
       if (record.kind != RecordKind::index) frames.push_back(std::move(record));
+    } catch (const OtherVersion& error) {
+      throw Error(fmt::format("the record at byte {}: {}", at, error.what()));
     } catch (const Error&) {
       at += recordMarker.size();
     }

@@ -80,7 +80,7 @@ class ArchiveIndex {
   std::vector<u64> offsets_;
 };
 
-/// Every frame whose checksums hold, found without the header or the index.
+/// Every frame whose checksums hold, found without the header or the index. Throws at a record of another version.
 std::vector<Record> findWholeFrames(Bytes file);
 
 }  // namespace driftline

@@ -24,7 +24,8 @@ Frame withoutDigits(const Frame& frame, std::vector<PadAddress> deadPads) {
           .distortionMap = frame.distortionMap,
           .layerHits = frame.layerHits,
           .timestamp = frame.timestamp,
-          .slotBits = frame.slotBits};
+          .slotBits = frame.slotBits,
+          .history = frame.history};
 }
 
 ClusterColumns columnsOf(const Detector& detector, const std::vector<Cluster>& clusters, std::vector<u32> events) {

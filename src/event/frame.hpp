@@ -6,6 +6,7 @@
 
 #include "detector/detector.hpp"
 #include "event/cluster.hpp"
+#include "event/cluster_history.hpp"
 #include "event/digits.hpp"
 #include "event/layer_hits.hpp"
 
@@ -89,6 +90,7 @@ struct Frame {
   /// Less only in a batch of events, which the stages take for one frame: there, the trigger of event i is at the time
   /// bin `i << slotBits`, and clusters and digits have no `event`.
   u32 slotBits = clockBits;
+  ClusterHistory history;  ///< of `clusters`, or of those that will be found in `digits`
 };
 
 /// What later stages need of a frame whose digits have become clusters on the device.

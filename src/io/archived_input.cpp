@@ -1,8 +1,10 @@
 #include "io/archived_input.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "archive/archive.hpp"
+#include "archive/calibration_text.hpp"
+#include "archive/cluster_record.hpp"
 #include "detector/detector_file.hpp"
 #include "io/archive_file.hpp"
 #include "io/off_detector.hpp"
@@ -25,7 +27,11 @@ void readArchivedInput(Queue& queue, const std::string& path, u64 frameNumber, c
                        Input& input) {
   Frame frame = std::move(input.frame);
   input = {};
-  ArchiveFile(path).read([&](Bytes file) { readArchive(queue, file, frameNumber, frame); });
+  ArchiveFile(path).read([&](Bytes file) {
+    const Record record = ArchiveIndex(file).frame(frameNumber, queue.info().threads);
+    readArchivedFrame(queue, record, frameNumber, frame);
+    if (!frame.digits) input.archivedCalibration = asClusterRecord(stretchesOf(record).front()).calibration;
+  });
   if (overrides.from && (overrides.from == StartFrom::digits) != frame.digits.has_value()) {
     throw Error(fmt::format("{}: holds only {}", path, frame.digits ? "digits" : "clusters"));
   }
@@ -35,6 +41,14 @@ void readArchivedInput(Queue& queue, const std::string& path, u64 frameNumber, c
   requireOnDetector(path, frame.detector, frame.clusters, unitsPerPad);
   if (frame.digits) requireOnDetector(path, frame.detector, *frame.digits, 1);
   input.frame = std::move(frame);
+}
+
+void warnOfLackingCorrections(const std::string& label, Input& input) {
+  const std::vector<std::string_view> lacked = correctionsLackedBy(input.frame, input.archivedCalibration);
+  if (lacked.empty()) return;
+  input.warnings.push_back(fmt::format(
+      "{}: was made with corrections that it does not hold and that are not given now, so its tracks may differ: {}",
+      label, fmt::join(lacked, ", ")));
 }
 
 }  // namespace driftline

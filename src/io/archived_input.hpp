@@ -11,4 +11,7 @@ namespace driftline {
 void readArchivedInput(Queue& queue, const std::string& path, u64 frameNumber, const FrameOverrides& overrides,
                        Input& input);
 
+/// For such an input once it is calibrated: warns of the corrections that the archive was made with, and it lacks.
+void warnOfLackingCorrections(const std::string& label, Input& input);
+
 }  // namespace driftline

@@ -77,6 +77,7 @@ Input readColumnTable(const DatasetReader& file, FrameOverrides overrides) {
   if (!overrides.readout && file.hasAttribute("readout")) overrides.readout = readReadout(file);
   Input input = frameFromTable(tableOfColumns(file), overrides);
   if (file.hasAttribute("n_time_bins")) input.frame.timeBins = std::max(input.frame.timeBins, readTimeBins(file));
+  if (!input.frame.digits) input.frame.history = readHistory(file);
   return input;
 }
 
@@ -103,7 +104,7 @@ std::optional<Table> columnTableHead(const DatasetReader& file) {
 
 Input readFrameOrColumns(const DatasetReader& file, const FrameOverrides& overrides, ClusterColumns spare) {
   if (!claimsAFormat(file)) return readColumnTable(file, overrides);
-  Input input;
+  Input input{.groups = groupsOfFrame(file)};
   input.frame = readFrame(file, overrides, input.warnings, std::move(spare));
   warnOfUnusedFieldMap(file, input.frame, input.warnings);
   return input;

@@ -13,6 +13,7 @@
 #include "io/layer_datasets.hpp"
 #include "io/map_datasets.hpp"
 #include "io/off_detector.hpp"
+#include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace driftline {
@@ -69,12 +70,21 @@ Frame readFrame(const DatasetReader& file, const FrameOverrides& overrides, std:
   frame.events = readEvents(file);
   frame.clusters = std::move(spare);
   readFrameRows(file, overrides, frame, warnings);
+  if (!frame.digits) frame.history = readHistory(file);
   // The map describes the frame's own field, and would silently overrule another that the user asks for.
   if (file.has("/field_map") && (!file.hasAttribute("bz") || frame.bz == file.numberAttribute("bz"))) {
     frame.fieldMap = readFieldMap(file);
   }
   if (file.has("/distortion_map")) frame.distortionMap = readDistortionMap(file);
   return frame;
+}
+
+std::vector<std::string_view> groupsOfFrame(const DatasetReader& file) {
+  std::vector<std::string_view> groups;
+  for (const char* name : {"/clusters", "/digits", "/field_map", "/distortion_map", "/layer_hits", "/truth"}) {
+    if (file.has(name)) groups.emplace_back(name);
+  }
+  return groups;
 }
 
 bool startsFromDigits(const DatasetReader& file, const FrameOverrides& overrides) {
@@ -150,6 +160,15 @@ u64 readTimeBins(const DatasetReader& file) {
   return static_cast<u64>(bins);
 }
 
+ClusterHistory readHistory(const DatasetReader& file) {
+  const std::string text = file.hasAttribute("cluster_history") ? file.textAttribute("cluster_history") : "";
+  try {
+    return parseHistory(text);
+  } catch (const Error& error) {
+    file.fail(fmt::format("the attribute 'cluster_history': {}", error.what()));
+  }
+}
+
 Frame readFrameHeader(const DatasetReader& file, const FrameOverrides& overrides) {
   Frame frame;
   frame.detector =
@@ -168,6 +187,7 @@ void writeHeader(DatasetWriter& file, std::string_view format, const Frame& fram
   file.setAttribute("bz", frame.bz);
   file.setAttribute("n_time_bins", static_cast<i64>(frame.timeBins));
   if (frame.timestamp) file.setAttribute("timestamp", *frame.timestamp);
+  if (frame.history != ClusterHistory{}) file.setAttribute("cluster_history", historyText(frame.history));
   if (frame.events) writeEvents(file, *frame.events);
   // A frame keeps the nominal text, so that its calibration is never applied twice.
   file.writeText("/detector", format == frameFormat ? frame.detector.toml : calibratedToml(frame.detector));

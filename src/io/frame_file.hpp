@@ -32,6 +32,9 @@ Frame readFrame(const std::string& path, const FrameOverrides& overrides = {});
 Frame readFrame(const DatasetReader& file, const FrameOverrides& overrides, std::vector<std::string>& warnings,
                 ClusterColumns spare = {});
 
+/// Those that it has of the groups which a frame may have, as "/digits".
+std::vector<std::string_view> groupsOfFrame(const DatasetReader& file);
+
 bool startsFromDigits(const DatasetReader& file, const FrameOverrides& overrides);
 
 /// The part of readFrame that reads and checks the clusters or the digits, for a frame that has its header and events.
@@ -55,6 +58,9 @@ void requireFormat(const DatasetReader& file, std::string_view format);
 Readout readReadout(const DatasetReader& file);
 double readField(const DatasetReader& file);
 u64 readTimeBins(const DatasetReader& file);
+
+/// That of the file's clusters.
+ClusterHistory readHistory(const DatasetReader& file);
 
 /// A frame with the attributes and the detector, and no clusters or maps.
 Frame readFrameHeader(const DatasetReader& file, const FrameOverrides& overrides = {});

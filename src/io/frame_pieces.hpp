@@ -19,6 +19,8 @@ class FramePieces final : public PieceSource {
   Frame& header() { return header_; }
   FrameSize size() const override { return size_; }
 
+  std::vector<std::string_view> groups() const { return groupsOfFrame(file_); }
+
   /// Where the rows name events that no /events lists, this must come before they are read. Takes a pass over them.
   void listEvents();
 

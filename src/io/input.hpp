@@ -16,6 +16,8 @@ struct Input {
   std::vector<u32> eventOfRow;  ///< if there are stray points: each data row's index into the frame's events
   double largestMove = 0;       ///< cm, from a point to the place that its cluster's pad and time stand for
   std::vector<std::string> warnings;
+  std::vector<std::string_view> groups;  ///< of a frame file, whether they were read or not
+  std::string archivedCalibration;       ///< of an archive: what it says of the maps and tables that made it
 };
 
 void warnOfUnusedFieldMap(const DatasetReader& file, const Frame& frame, std::vector<std::string>& warnings);

@@ -91,6 +91,7 @@ void readFrameJob(const RecoPlan& plan, CalibrationCache& cache, FrameJob& job) 
 void decodeFrameJob(Queue& queue, const RecoPlan& plan, CalibrationCache& cache, FrameJob& job) {
   readArchivedInput(queue, job.source.path, job.source.archiveFrame.value_or(0), plan.overrides, job.input);
   cache.calibrate(chooseCalibration(plan, job), job.input.frame, job.input.warnings);
+  warnOfLackingCorrections(job.source.label(), job.input);
   addLayerHits(job);
 }
 

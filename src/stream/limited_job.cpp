@@ -57,7 +57,7 @@ std::unique_ptr<FramePieces> openIfTooLarge(const RecoPlan& plan, CalibrationCac
   job.input = {.frame = {.timestamp = pieces->header().timestamp, .events = pieces->header().events}};
   cache.calibrate(chooseCalibration(plan, job), pieces->header(), warnings);
   if (MemoryPlan(pieces->header(), pieces->size(), job.settings, plan.wanted).holdsWholeFrame()) return nullptr;
-  job.input = {.warnings = std::move(warnings)};
+  job.input = {.warnings = std::move(warnings), .groups = pieces->groups()};
   return pieces;
 }
 

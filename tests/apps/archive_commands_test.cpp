@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "archive/checksum.hpp"
 #include "io/frame_file.hpp"
 #include "support/errors.hpp"
 #include "support/frames.hpp"
@@ -34,6 +35,7 @@ struct ArchiveCommands : testing::Test {
 TEST_F(ArchiveCommands, ReadOneFrameOfMany) {
   EXPECT_TRUE(restored("run.dlz --frame 0") == restored("exact.dlz --repeat 2 --stats stats.json"));
   expectToContain(folder.read("stats.json"), R"("total": )");
+  expectToContain(folder.read("stats.json"), R"("release": )");
   EXPECT_TRUE(restored("run.dlz --frame 2") == restored("two_frames.dlz --frame 0"));
   expectToContain(run("verify --backend cpu run.dlz").output, "3 frames");
   expectToContain(run("decompress run.dlz -o x.h5", 2).errors, "choose one with --frame");
@@ -60,6 +62,73 @@ TEST_F(ArchiveCommands, RecoverWhatIsWholeAndSayWhatIsNot) {
   folder.write("empty.dlz", "");
   expectToContain(run("recover empty.dlz -o x.dlz", 1).errors, "no whole frame");
   expectToContain(run("verify empty.dlz", 1).errors, "not a Driftline archive");
+}
+
+TEST_F(ArchiveCommands, RecoverNeverDropsARecordOfANewerVersion) {
+  std::string file = folder.read("run.dlz");
+  constexpr std::size_t start = 16;
+  constexpr std::size_t head = 16 + 16 * 10;
+  file[start + 8] = 2;
+  const u64 checksum = checksumOf(asBytes(file).subspan(start, head));
+  std::memcpy(&file[start + head], &checksum, sizeof checksum);
+  folder.write("newer.dlz", file);
+  expectToContain(run("recover newer.dlz -o x.dlz", 1).errors,
+                  "newer.dlz: the record at byte 16: it has archive format version 2");
+  expectToContain(run("join newer.dlz -o x.dlz", 1).errors, "frame 0: it has archive format version 2");
+}
+
+TEST_F(ArchiveCommands, VerifyGoesOnAfterABadFile) {
+  folder.write("cut.dlz", folder.read("exact.dlz").substr(0, 5000));
+  const ProgramResult result = run("verify --backend cpu history.dlz cut.dlz absent.dlz stretches.dlz", 1);
+  for (const char* part : {"history.dlz: 1 frame", "stretches.dlz: 1 frame"}) expectToContain(result.output, part);
+  for (const char* part : {"cut.dlz: it is cut", "absent.dlz: ", "2 of 4 archives failed"}) {
+    expectToContain(result.errors, part);
+  }
+  run("verify --backend cpu history.dlz stretches.dlz --memory-limit 256M");
+  expectToContain(run("verify --backend cpu stretches.dlz --memory-limit 1M", 1).errors, "largest stretch");
+}
+
+TEST_F(ArchiveCommands, LossIsRemembered) {
+  run("reco continuous.dlz --backend cpu --precision truncated --reject b --archive lossy.dlz");
+  run("reco lossy.dlz --backend cpu --reject a --archive again.dlz");
+  run("join exact.dlz again.dlz -o both.dlz");
+  run("decompress both.dlz --frame 1 --backend cpu --memory-limit 256M -o again.h5");
+  expectToContain(run("info again.h5").output, "truncated; rejection by strategy b");
+  run("reco again.h5 --backend cpu --archive third.dlz");
+  const std::string info = run("info third.dlz").output;
+  for (const char* part : {"precision   truncated", "rejection   strategy b"}) expectToContain(info, part);
+}
+
+TEST_F(ArchiveCommands, LackingCorrectionsAreNamed) {
+  folder.write("drift.csv", "drift_velocity\n2.5\n");
+  folder.write("alignment.csv", "sector,dx\n0,0.1\n");
+  const std::string reco = "reco --backend cpu -o tracks.h5 ";
+  const std::string tables = " --drift drift.csv --alignment alignment.csv";
+  run(reco + "continuous.dlz --archive moved.dlz" + tables);
+  expectToContain(run(reco + "moved.dlz --quiet").errors, "may differ: drift.csv, alignment.csv\n");
+  expectToContain(run(reco + "moved.dlz --drift drift.csv").errors, "may differ: alignment.csv\n");
+  EXPECT_EQ(run(reco + "moved.dlz" + tables).errors.find("may differ"), std::string::npos);
+}
+
+TEST_F(ArchiveCommands, WhatIsLeftOutIsNamed) {
+  Frame frame = tinyFrame();
+  saveFrame(folder.file("plain.h5"), frame);
+  frame.digits.emplace().append(0, 0, 5, 10, 50);
+  frame.fieldMap = FieldMap{{0, 300, 2}, {-300, 300, 2}, {0, 0, 0, 0}, {0.5, 0.5, 0.5, 0.5}};
+  saveFrame(folder.file("full.h5"), frame);
+  const std::string reco = "reco --backend cpu --verify --archive out.dlz ";
+  EXPECT_EQ(run(reco + "plain.h5").output.find("left out"), std::string::npos);
+  expectToContain(run(reco + "full.h5 plain.h5").output, "left out    /digits, /field_map:");
+  expectToContain(run(reco + "full.h5 --from digits").output, "left out    /clusters, /digits, /field_map:");
+  expectToContain(run("reco out.dlz --backend cpu -o tracks.h5").errors, "may differ: field map");
+  expectToContain(run("pack full.h5 --backend cpu -o out.dlz").output, "left out    /clusters, /field_map:");
+}
+
+TEST_F(ArchiveCommands, InfoShowsFloods) {
+  run("reco flooded.dlz --backend cpu -o tracks.h5");
+  for (const std::string name : {"flooded.dlz", "tracks.h5"}) {
+    expectToContain(run("info " + name).output, "2,048 clusters in flooded rows of sectors 2, 3");
+  }
 }
 
 TEST_F(ArchiveCommands, InfoShowsTheBitsAndTheOrigin) {

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -99,6 +100,41 @@ TEST_F(DigitCommands, WarnOfLostSamplesEvenIfQuietAndRefuseAPedestal) {
   expectError("digits.csv --quiet --time-offsets offsets.csv", "left out 1 sample", 0);
   write("pedestal.csv", "sector,row,pad,time,adc\n" + busyPad);
   expectError("pedestal.csv", "give --pedestals");
+}
+
+TEST_F(DigitCommands, NeverApplyGainsTwice) {
+  // Two events of a straight track, whose pads all have one gain.
+  std::string digits = "event,sector,row,pad,time,adc\n";
+  std::string pads;
+  for (u32 row = 0; row < 30; ++row) {
+    for (u32 cell = 0; cell < 18; ++cell) {
+      digits +=
+          fmt::format("{},2,{},{},{},{}\n", cell / 9, row, 25 + cell % 3, 100 + cell % 9 / 3, cell % 9 == 4 ? 200 : 60);
+    }
+    for (u32 pad = 25; pad < 28; ++pad) pads += fmt::format("2,{},{},{{0}}\n", row, pad);
+  }
+  write("track.csv", digits);
+  for (const u32 gain : {2U, 3U}) {
+    write(fmt::format("gains{}.csv", gain), "sector,row,pad,gain\n" + fmt::format(fmt::runtime(pads), gain));
+  }
+  const auto dedx = [&] { return readTracks(file("tracks.h5")).tracks.at(0).ionisation.dedx; };
+  reco("track.csv --gains gains2.csv --archive found.dlz");
+  const f32 once = dedx();
+  EXPECT_GT(once, 0);
+  EXPECT_TRUE(readHistory(Hdf5Reader(file("tracks.h5"))).gains);
+
+  run("decompress found.dlz --backend cpu -o found.h5");
+  for (const std::string input : {"found.dlz --archive again.dlz", "found.h5", "again.dlz"}) {
+    expectError(input + " --gains gains2.csv", "gains2.csv: is not applied again", 0);
+    EXPECT_EQ(dedx(), once) << input;
+  }
+  expectError("found.dlz --gains gains3.csv", "gains3.csv: differs from the gains", 2);
+
+  // Gains that meet clusters stay out of the archive, so they must apply to it again.
+  reco("track.csv --archive raw.dlz");
+  reco("raw.dlz --gains gains2.csv --archive still_raw.dlz");
+  reco("still_raw.dlz --gains gains2.csv");
+  EXPECT_NEAR(dedx() / once, 1, 0.01);
 }
 
 TEST_F(DigitCommands, RecordTheTablesInTheArchive) {

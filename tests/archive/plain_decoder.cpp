@@ -402,7 +402,27 @@ std::vector<u64> readSteps(Bytes part, u64& at, u64 count) {
   return values;
 }
 
+void readAttributes(const std::vector<Bytes>& parts, PlainFrame& frame) {
+  require(parts.size() == 10 || parts.size() == 11);
+  const Bytes numbers = parts[0];
+  frame.continuous = number(numbers, 40, 1) == 1;
+  if (numbers.size() > 43) frame.untracked += number(numbers, 43, 4);
+  for (u64 at = 47; at < numbers.size(); ++at) frame.floodedSectors.push_back(numbers[at]);
+
+  const std::string before = parts.size() == 11 ? std::string(parts[10].begin(), parts[10].end()) : "";
+  const auto had = [&](const char* word) { return before.find(word) != std::string::npos; };
+  frame.history = had("gains=") ? before.substr(0, 22) : "";
+  const auto add = [&](const std::string& word) { frame.history += (frame.history.empty() ? "" : " ") + word; };
+  if (had("truncated") || number(numbers, 41, 1) == 1) add("truncated");
+  if (had("rejected=b") || number(numbers, 42, 1) == 2) {
+    add("rejected=b");
+  } else if (had("rejected=a") || number(numbers, 42, 1) == 1) {
+    add("rejected=a");
+  }
+}
+
 void addRecord(const std::vector<Bytes>& parts, PlainFrame& frame, std::vector<std::pair<u32, TestCluster>>& clusters) {
+  readAttributes(parts, frame);
   const Bytes part = parts.at(5);
   const auto flags = static_cast<Int>(number(part, 0, 1));
   u64 at = 1 + 8 * bit(flags, 0);

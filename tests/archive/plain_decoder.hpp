@@ -10,6 +10,10 @@ struct PlainFrame {
   std::optional<i64> timestamp;
   std::vector<u64> events;
   std::vector<i64> timestamps;
+  bool continuous = false;
+  u64 untracked = 0;
+  std::vector<u8> floodedSectors;  ///< of each stretch in turn
+  std::string history;
 };
 
 /// Every frame of clusters. It follows docs/archive-format.md step by step, with its names, and calls nothing of the

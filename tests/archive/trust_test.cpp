@@ -104,6 +104,16 @@ TEST_F(ArchiveTrust, WhatIsUnknownIsRefusedByName) {
   expectToContain(errorFor(file), "format version 7");
 }
 
+TEST_F(ArchiveTrust, AnUnknownHistoryIsRefused) {
+  const auto after = [&](std::string_view text) {
+    return errorFor(withEditedParts(file, [&](Parts& parts) { parts.emplace_back(text.begin(), text.end()); }));
+  };
+  EXPECT_EQ(after("gains=000000000000001f rejected=a"), noError);
+  for (const char* text : {"gains=1f", "gains=", "rejected=c", "rejected=a truncated", "smoothed"}) {
+    expectToContain(after(text), "which this release does not know");
+  }
+}
+
 TEST_F(ArchiveTrust, VerificationSeesAnotherCluster) {
   const CodedFrame coded = asClusterRecord(ArchiveIndex(file).frame(0)).coded;
   std::vector<Cluster> clusters;
@@ -174,6 +184,48 @@ TEST(KeptArchives, DecodeAsTheyAlwaysDid) {
     parts[1] = parts[3] = asBytes("drift_velocity = 99");
     EXPECT_TRUE(restore(*queue, sealedFile(parts)) == clusters);
   }
+}
+
+/// Three tracks, 1,000 bins apart, with `more` clusters. Both decoders must restore them, and agree on the attributes.
+PlainFrame expectKeptTracks(const char* name, std::vector<TestCluster> more = {}) {
+  SCOPED_TRACE(name);
+  for (u32 i = 0; i < 3 * 14; ++i) {
+    const u32 row = i % 14;
+    more.push_back({1, row, 64 * (20 + 1000 * (i / 14)) + 96 * row, 640 + 16 * row, 16, 20, 24, 96 + 8 * (row % 4)});
+  }
+  std::ranges::sort(more);
+  const std::vector<u8> file = readBytes(fmt::format("{}/tests/archive/kept/{}.dlz", DRIFTLINE_SOURCE_DIR, name));
+  const std::unique_ptr<Queue> queue = openQueue("cpu", 1);
+  Frame frame;
+  readArchive(*queue, file, 0, frame);
+  PlainFrame plain = decodePlainly(file).at(0);
+  EXPECT_TRUE(restore(*queue, file) == more && plain.clusters == more);
+  EXPECT_TRUE(!frame.events && plain.events.empty());
+  EXPECT_EQ(frame.readout == Readout::continuous, plain.continuous);
+  EXPECT_EQ(historyText(frame.history), plain.history);
+  return plain;
+}
+
+TEST(KeptArchives, ContinuousFramesComeBackWholeOrFromStretchesOfTime) {
+  EXPECT_TRUE(expectKeptTracks("continuous").continuous);
+  EXPECT_TRUE(expectKeptTracks("stretches").continuous);
+  const std::vector<u8> file = readBytes(DRIFTLINE_SOURCE_DIR "/tests/archive/kept/stretches.dlz");
+  EXPECT_EQ(ArchiveIndex(file).frame(0).stretches.size(), 3U);
+}
+
+TEST(KeptArchives, FloodsComeBack) {
+  std::vector<TestCluster> spark;
+  for (const u32 sector : {2U, 3U}) {
+    for (u32 i = 0; i < 1024; ++i) spark.push_back({sector, 5, 64 * (100 + i / 32), 64 * (i % 32), 16, 20, 24, 96});
+  }
+  const PlainFrame plain = expectKeptTracks("flooded", spark);
+  EXPECT_EQ(plain.untracked, spark.size());
+  EXPECT_EQ(plain.floodedSectors, (std::vector<u8>{2, 3}));
+}
+
+TEST(KeptArchives, HistoryComesBack) {
+  // The record itself truncates; the rest came before it.
+  EXPECT_EQ(expectKeptTracks("history").history, "gains=0123456789abcdef truncated rejected=b");
 }
 
 TEST(KeptArchives, EventsComeBackFromSeveralStretches) {

@@ -69,6 +69,22 @@ TEST_P(DigitPacking, ReadsTheKeptArchive) {
   EXPECT_EQ(frame.timeBins, digitTimeLimit);
 }
 
+TEST_P(DigitPacking, ReadsTheKeptStretchesOfTime) {
+  DigitColumns byStretch;
+  DigitColumns canonical;
+  const auto add = [](DigitColumns& digits, u32 stretch, u32 row) {
+    digits.append(1, row, 10 + row, 20 + 1000 * stretch + row, 100 + row);
+  };
+  for (u32 i = 0; i < 3 * 14; ++i) {
+    add(byStretch, i / 14, i % 14);
+    add(canonical, i % 3, i / 3);
+  }
+  const std::vector<u8> file = readBytes(DRIFTLINE_SOURCE_DIR "/tests/digits/kept/stretches.dlz");
+  EXPECT_EQ(ArchiveIndex(file).frame(0).stretches.size(), 3U);
+  EXPECT_TRUE(unpacked(queue(), file) == canonical);
+  EXPECT_TRUE(decodeDigitsPlainly(file) == byStretch);
+}
+
 TEST_P(DigitPacking, RefusesDamageBehindTheContainersChecksums) {
   const DigitColumns digits = keptDigits();
   const std::vector<u8> whole = packed(queue(), digits);

@@ -60,21 +60,12 @@ struct CellReader {
   }
 };
 
-}  // namespace
-}  // namespace driftline::plain
-
-namespace driftline {
-
-DigitColumns decodeDigitsPlainly(Bytes file) {
-  using namespace plain;
-  Bytes rest = file.subspan(16);
-  const std::vector<Bytes> parts = partsOf(rest, 2);
-  const u64 count = number(parts.at(0), 24, 4);
+void addDigits(const std::vector<Bytes>& parts, DigitColumns& digits) {
+  const u64 count = digits.size() + number(parts.at(0), 24, 4);
   const u64 bins = number(parts.at(0), 28, 4);
   Tables tables{{parts.at(4)}};
   for (Int field = 0; field < 4; ++field) tables.readNode(8192);
 
-  DigitColumns digits;
   BitString sizes{parts.at(5)};
   u64 sum = 0;
   for (Int at = 0, size = 0; digits.size() < count; at += size) {
@@ -92,6 +83,20 @@ DigitColumns decodeDigitsPlainly(Bytes file) {
     cells.in.finish();
   }
   require(sum == number(parts.at(0), 0, 8));
+}
+
+}  // namespace
+}  // namespace driftline::plain
+
+namespace driftline {
+
+DigitColumns decodeDigitsPlainly(Bytes file) {
+  Bytes records = file.subspan(16);
+  DigitColumns digits;
+  for (u64 continues = 0, isContinued = 0x4000; isContinued != 0; continues = 0x8000) {
+    isContinued = plain::number(records, 10, 2) & 0x4000U;
+    plain::addDigits(plain::partsOf(records, 2 + continues + isContinued), digits);
+  }
   return digits;
 }
 

@@ -5,7 +5,7 @@
 
 namespace driftline {
 
-/// The digits of an archive's first record, by following docs/digit-format.md step by step.
+/// The digits of an archive's first frame, stretch after stretch, by following docs/digit-format.md step by step.
 DigitColumns decodeDigitsPlainly(Bytes file);
 
 }  // namespace driftline

@@ -145,11 +145,14 @@ TEST(Stretches, KeepArchiveHitsRightUnderRejectionAndTruncation) {
     clusters.append(clusters.sector[i], clusters.row[i],
                     {clusters.time[i], clusters.pad[i], 0, 1000, 60'000, 32, clusters.sigmaTime[i], flagSaturated, 0});
   }
+  frame.history.gains = 7;
   Settings settings;
   settings.compress = {.truncate = true, .reject = rejectStrategyB, .verify = true};
   const Reconstruction cut = reconstructed(frame, limitedTo(0.45, frame, settings));
   ASSERT_GE(cut.totals.stretches, 3U);
-  const ClusterColumns restored = restoredFrom(cut.archive).clusters;
+  const Frame archived = restoredFrom(cut.archive);
+  EXPECT_EQ(archived.history, (ClusterHistory{7, true, rejectStrategyB}));
+  const ClusterColumns& restored = archived.clusters;
   EXPECT_EQ(restored.size(), cut.clustersStored);
   EXPECT_TRUE(restored == inCanonicalOrder(restored));
   EXPECT_GT(expectArchiveHitsToAgree(clusters, cut, restored), 0U);

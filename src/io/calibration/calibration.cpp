@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <utility>
 
+#include "archive/checksum.hpp"
 #include "detector/coordinates.hpp"
 #include "detector/tracking_frame.hpp"
 #include "io/calibration/pad_tables.hpp"
@@ -24,6 +27,12 @@ std::string recordOf(std::string_view name, const std::string& path) {
   if (!std::filesystem::is_regular_file(path, ignored)) return fmt::format("{}.csv, from a pipe\n", name);
   const std::string text = readText(path, maxTableBytes);
   return fmt::format("{}.csv, {} bytes, XXH64 {:016x}\n", name, text.size(), XXH64(text.data(), text.size(), 0));
+}
+
+/// Nothing for gains that change no charge.
+std::optional<u64> identityOfGains(const std::vector<f32>& gains) {
+  if (std::ranges::all_of(gains, [](f32 gain) { return gain == 1; })) return std::nullopt;
+  return checksumOfValues(gains);
 }
 
 /// Each keeps its place over its module's pads, and its time.
@@ -83,8 +92,17 @@ void applyCalibration(const Calibration& calibration, Frame& frame, std::vector<
   if (!used.deadPads.empty()) frame.deadPads = calibration.deadPads;
   if (frame.digits) {
     frame.calibration = calibration.pads;
+    frame.history.gains = identityOfGains(calibration.pads.gain);
   } else {
-    frame.calibration = {.gain = calibration.pads.gain};
+    if (!frame.history.gains) {
+      frame.calibration = {.gain = calibration.pads.gain};
+    } else if (frame.history.gains == identityOfGains(calibration.pads.gain)) {
+      warnings.push_back(std::exchange(used.gains, {}) +
+                         ": is not applied again: the clusters' charges already have these gains");
+    } else {
+      leaveOut(used.gains,
+               "differs from the gains that the clusters' charges already have; to change those, start from digits");
+    }
     for (std::string* path : {&used.pedestals, &used.timeOffsets}) {
       leaveOut(*path, "applies to digits, and so needs --from digits");
     }
