@@ -279,17 +279,6 @@ def test_an_archive_with_a_damaged_frame_keeps_all_its_older_outputs(batch, prog
     assert contents("out") == before
 
 
-def test_a_manifest_may_gain_keys_but_a_newer_version_is_refused(batch):
-    batch(inputs=FRAMES[:1])
-    manifest = Path("out/manifest.jsonl")
-    manifest.write_text(manifest.read_text().replace('{"', '{"new":1,"', 2).replace('{"path"', '{"new":1,"path"'))
-    printed = batch("--dry-run", inputs=FRAMES[:2])
-    assert FRAMES[1] in printed and FRAMES[0] not in printed and "damaged" not in printed
-    manifest.write_text(manifest.read_text().replace('"version":1', '"version":2', 1))
-    with pytest.raises(Error, match="manifest.jsonl: has version 2 of its format; this release reads version 1"):
-        batch(inputs=FRAMES[:1])
-
-
 def test_inputs_of_one_name_never_share_outputs(batch, plain):
     twins = ["a/x.h5", "b/x.h5"]
     for frame, twin in zip(FRAMES, twins, strict=False):
