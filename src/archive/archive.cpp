@@ -34,8 +34,7 @@ void assemble(Queue& queue, RecordKind kind, const std::vector<std::vector<u8>>&
   const std::vector<u8> ending = fileEnding({&recordSize, 1});
 
   const u64 fileSize = fileHeaderBytes + recordSize + ending.size();
-  if (fileSize > file.capacity()) file.clear();
-  file.resize(fileSize);
+  resizeToOverwrite(file, fileSize);
   const std::span<u8> place = std::span(file).subspan(fileHeaderBytes, recordSize);
   std::ranges::copy(fileHeader(), file.begin());
   for (std::size_t part = 0; part < parts.size(); ++part) {
@@ -73,7 +72,7 @@ Frame frameOf(AnyRecord& view, ClusterColumns&& clusters, std::optional<DigitCol
 }
 
 /// Leaves a batch of events laid out.
-void decodeRecord(Queue& queue, const Record& record, Frame& frame) {
+void decodeRecord(Queue& queue, const Record& record, Frame& frame, const std::function<void()>& meanwhile = {}) {
   if (record.kind == RecordKind::digits) {
     DigitRecord view = asDigitRecord(record);
     DigitColumns digits = std::move(frame.digits).value_or(DigitColumns{});
@@ -81,7 +80,7 @@ void decodeRecord(Queue& queue, const Record& record, Frame& frame) {
     frame = frameOf(view, {}, std::move(digits));
   } else {
     ClusterRecord view = asClusterRecord(record);
-    decompressClusters(queue, view.coded, frame.clusters);
+    decompressClusters(queue, view.coded, frame.clusters, meanwhile);
     frame = frameOf(view, std::move(frame.clusters), std::nullopt);
     frame.history = view.history();
   }
@@ -171,7 +170,20 @@ void readStretch(Queue& queue, const Record& stretch, Frame& frame) {
 }
 
 void readArchive(Queue& queue, std::span<const u8> file, u64 frameNumber, Frame& frame) {
-  readArchivedFrame(queue, ArchiveIndex(file).frame(frameNumber, queue.info().threads), frameNumber, frame);
+  const ArchiveIndex index(file);
+  const auto checkedFrame = [&] { return index.frame(frameNumber, queue.info().threads); };
+  // The decoder trusts nothing, so the host may check the streams while a GPU decodes them.
+  if (const std::optional<Record> record = index.clustersBeforeCheck(frameNumber)) {
+    try {
+      decodeRecord(queue, *record, frame, checkedFrame);
+      if (frame.events) separateEvents(frame);
+      return;
+    } catch (const Error& error) {
+      checkedFrame();  // damage explains more than whatever came of it
+      failToDecode(frameNumber, error);
+    }
+  }
+  readArchivedFrame(queue, checkedFrame(), frameNumber, frame);
 }
 
 void readArchivedFrame(Queue& queue, const Record& record, u64 frameNumber, Frame& frame) {

@@ -44,7 +44,7 @@ bool hasKindBit(const Record& record, u16 bit) {
 }
 
 /// The record at the start of `bytes`.
-Record readRecord(Bytes bytes, u32 threads) {
+Record readRecord(Bytes bytes, u32 threads, bool checksLastPart = true) {
   ByteReader in(bytes);
   if (asText(in.take(recordMarker.size())) != recordMarker) throw Error("its marker is missing");
   const auto version = in.number<u16>();
@@ -58,7 +58,9 @@ Record readRecord(Bytes bytes, u32 threads) {
   for (u32 part = 0; part < parts; ++part) {
     const Bytes content = in.take(entries.number<u64>());
     const Bytes padding = in.take(padded(content.size()) - content.size());
-    if (entries.number<u64>() != checksumOf(content, threads) || std::ranges::any_of(padding, std::identity{})) {
+    const auto checksum = entries.number<u64>();
+    const bool isChecked = checksLastPart || part + 1 < parts;
+    if ((isChecked && checksum != checksumOf(content, threads)) || std::ranges::any_of(padding, std::identity{})) {
       throw Error(fmt::format("part {} does not match its checksum", part));
     }
     record.parts.push_back(content);
@@ -204,6 +206,16 @@ Record ArchiveIndex::frame(u64 number, u32 threads, AfterCheck afterCheck) const
   } catch (const Error& error) {
     throw Error(fmt::format("frame {} is damaged: {}", number, error.what()));
   }
+}
+
+std::optional<Record> ArchiveIndex::clustersBeforeCheck(u64 number) const {
+  if (number >= frames()) return std::nullopt;
+  try {
+    Record record = readRecord(uncheckedFrame(number), 1, false);
+    if (record.kind == RecordKind::clusters && record.whole.size() == uncheckedFrame(number).size()) return record;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): `frame` names the damage
+  }
+  return std::nullopt;
 }
 
 std::vector<Record> findWholeFrames(Bytes file) {

@@ -2,6 +2,7 @@
 // Every failure throws Error with a cause, to which the caller adds the file's name.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "archive/bytes.hpp"
@@ -70,6 +71,9 @@ class ArchiveIndex {
 
   u64 frames() const { return offsets_.size() - 1; }
   Record frame(u64 number, u32 threads = 1, AfterCheck afterCheck = nullptr) const;
+  /// A frame of clusters in one stretch, with its last part, the streams, still to be checked by `frame`. Empty for any
+  /// other frame, and for one that is damaged elsewhere.
+  std::optional<Record> clustersBeforeCheck(u64 number) const;
   /// All its bytes, for an archive that was just made in memory.
   Bytes uncheckedFrame(u64 number) const {
     return file_.subspan(offsets_.at(number), offsets_.at(number + 1) - offsets_[number]);

@@ -13,10 +13,6 @@
 namespace driftline {
 namespace {
 
-[[noreturn]] void failToDecode(u64 frameNumber, const Error& cause) {
-  throw Error(fmt::format("frame {} cannot be decoded: {}", frameNumber, cause.what()));
-}
-
 template <class Columns>
 Columns mergedByRow(const std::vector<Columns*>& parts) {
   struct Run {
@@ -50,6 +46,10 @@ Columns mergedByRow(const std::vector<Columns*>& parts) {
 }
 
 }  // namespace
+
+void failToDecode(u64 frameNumber, const Error& cause) {
+  throw Error(fmt::format("frame {} cannot be decoded: {}", frameNumber, cause.what()));
+}
 
 u64 storedRowsOf(const Record& stretch) {
   return stretch.kind == RecordKind::digits ? asDigitRecord(stretch).coded.header.digits

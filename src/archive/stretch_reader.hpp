@@ -5,6 +5,7 @@
 #include "archive/container.hpp"
 #include "compute/queue.hpp"
 #include "event/frame.hpp"
+#include "support/error.hpp"
 
 namespace driftline {
 
@@ -30,6 +31,8 @@ class StretchReader {
   Frame events_;
   std::optional<u32> latestTime_;
 };
+
+[[noreturn]] void failToDecode(u64 frameNumber, const Error& cause);
 
 /// The clusters or digits in one record.
 u64 storedRowsOf(const Record& stretch);

@@ -13,6 +13,7 @@
 #include "compute/buffer.hpp"
 #include "compute/device.hpp"
 #include "portable/fault.hpp"
+#include "support/reused_memory.hpp"
 
 namespace driftline {
 
@@ -97,7 +98,8 @@ class Queue {
   /// Resizes `to`, whose memory is reused. Waits.
   template <class View>
   void download(const View& from, std::vector<ValueOf<View>>& to) {
-    download(from, resized(to, from.size()));
+    resizeToOverwrite(to, from.size());
+    download(from, to.data());
   }
 
   template <class View>
@@ -163,12 +165,6 @@ class Queue {
   template <class T>
   static std::size_t bytesOf(Span<T> span) {
     return std::size_t{span.size()} * sizeof(T);
-  }
-  template <class T>
-  static T* resized(std::vector<T>& values, std::size_t size) {
-    if (size > values.capacity()) values.clear();  // spares copying the old content
-    values.resize(size);
-    return values.data();
   }
   /// Where kernels will read shared values.
   template <class T>

@@ -54,7 +54,8 @@ class Downloads {
   }
   template <class View>
   void add(const View& from, std::vector<ValueOf<View>>& to) {
-    add(from, Queue::resized(to, from.size()));
+    resizeToOverwrite(to, from.size());
+    add(from, to.data());
   }
 
   /// Waits for the data, and if in order, for all that came before.

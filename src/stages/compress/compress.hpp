@@ -39,7 +39,9 @@ CompressedClusters compressClusters(Queue& queue, const Frame& frame, const Orde
                                     const std::vector<Flood>& floods = {}, const std::function<void()>& meanwhile = {});
 
 /// Overwrites `columns`, whose memory is reused, in canonical order. Trusts nothing, and throws at anything wrong.
-void decompressClusters(Queue& queue, const CodedFrame& coded, ClusterColumns& columns);
+/// `meanwhile` is called while a GPU decodes, before anything is made of the result.
+void decompressClusters(Queue& queue, const CodedFrame& coded, ClusterColumns& columns,
+                        const std::function<void()>& meanwhile = {});
 
 /// Throws unless `coded` restores every field of every cluster that `compressed` was meant to keep.
 void requireSameClusters(Queue& queue, const CodedFrame& coded, const OrderedClusters& ordered,

@@ -26,7 +26,8 @@ std::vector<u32> batchBounds(u32 streams) {
   return bounds;
 }
 
-Buffer<Cluster> decodeStreams(Queue& queue, const CodedFrame& coded, const CodedLayout& layout) {
+Buffer<Cluster> decodeStreams(Queue& queue, const CodedFrame& coded, const CodedLayout& layout,
+                              const std::function<void()>& meanwhile) {
   // A GPU's host can read the tables while the streams are on their way.
   auto leaves = std::async(queue.isHost() ? std::launch::deferred : std::launch::async,
                            [&] { return parseTables(coded.tables, fieldCount); });
@@ -54,6 +55,7 @@ Buffer<Cluster> decodeStreams(Queue& queue, const CodedFrame& coded, const Coded
               DecodeStreams{model, tables.view(), words, offsets, coded.header.streamLength, bounds[batch], clusters,
                             firstBad});
   }
+  if (meanwhile) meanwhile();
   if (const u32 bad = queue.read(firstBad, 0); bad != noIndex) {
     throw Error(fmt::format("stream {} does not decode to valid clusters", bad));
   }
@@ -69,8 +71,9 @@ struct Restored {
   Buffer<Cluster> clusters;
   Buffer<u32> indices;  ///< in canonical order
 
-  Restored(Queue& queue, const CodedFrame& coded, const CodedLayout& layout)
-      : clusters(decodeStreams(queue, coded, layout)),
+  Restored(Queue& queue, const CodedFrame& coded, const CodedLayout& layout,
+           const std::function<void()>& meanwhile = {})
+      : clusters(decodeStreams(queue, coded, layout, meanwhile)),
         indices(canonicalOrder(queue, clusters, static_cast<u32>(layout.rows.size()), coded.header.latestTime)) {}
 };
 
@@ -79,8 +82,8 @@ void spellOutRows(const std::vector<CodecRow>& rows, const std::vector<u32>& row
   std::vector<u8> inModule(rows.size());
   for (std::size_t row = 1; row < rows.size(); ++row)
     inModule[row] = rows[row - 1].rowsAfter == 0 ? 0 : inModule[row - 1] + 1;
-  columns.sector.resize(rowStart.back());
-  columns.row.resize(rowStart.back());
+  resizeToOverwrite(columns.sector, rowStart.back());
+  resizeToOverwrite(columns.row, rowStart.back());
   constexpr u32 clustersPerTask = 1U << 19U;
   const std::size_t tasks = std::min<std::size_t>(rows.size(), rowStart.back() / clustersPerTask + 1);
   forEachTask(threads, static_cast<u32>(tasks), [&](u32 task) {
@@ -94,9 +97,10 @@ void spellOutRows(const std::vector<CodecRow>& rows, const std::vector<u32>& row
 
 }  // namespace
 
-void decompressClusters(Queue& queue, const CodedFrame& coded, ClusterColumns& columns) {
+void decompressClusters(Queue& queue, const CodedFrame& coded, ClusterColumns& columns,
+                        const std::function<void()>& meanwhile) {
   const CodedLayout layout(coded);
-  const Restored restored(queue, coded, layout);
+  const Restored restored(queue, coded, layout, meanwhile);
   const auto starts = queue.allocate<u32>(layout.rows.size() + 1);
   queue.run(starts.size(), FindRestoredRows{restored.clusters, restored.indices, starts});
   const std::vector<u32> rowStart = queue.download(starts);
