@@ -71,8 +71,8 @@ class ArchiveIndex {
 
   u64 frames() const { return offsets_.size() - 1; }
   Record frame(u64 number, u32 threads = 1, AfterCheck afterCheck = nullptr) const;
-  /// A frame of clusters in one stretch, with its last part, the streams, still to be checked by `frame`. Empty for any
-  /// other frame, and for one that is damaged elsewhere.
+  /// A frame of clusters in one stretch, with its last part, most often the streams, still to be checked by `frame`.
+  /// Empty for any other frame, and for one that is damaged elsewhere.
   std::optional<Record> clustersBeforeCheck(u64 number) const;
   /// All its bytes, for an archive that was just made in memory.
   Bytes uncheckedFrame(u64 number) const {
