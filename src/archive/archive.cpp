@@ -164,8 +164,8 @@ void writeDigitArchive(Queue& queue, const Frame& frame, bool verify, std::vecto
   file = joinStretches(archives);
 }
 
-void readStretch(Queue& queue, const Record& stretch, Frame& frame) {
-  decodeRecord(queue, stretch, frame);
+void readStretch(Queue& queue, const Record& stretch, Frame& frame, const std::function<void()>& meanwhile) {
+  decodeRecord(queue, stretch, frame, meanwhile);
   if (frame.events) separateEvents(frame);
 }
 
@@ -175,9 +175,7 @@ void readArchive(Queue& queue, std::span<const u8> file, u64 frameNumber, Frame&
   // The decoder trusts nothing, so the host may check the streams while a GPU decodes them.
   if (const std::optional<Record> record = index.clustersBeforeCheck(frameNumber)) {
     try {
-      decodeRecord(queue, *record, frame, checkedFrame);
-      if (frame.events) separateEvents(frame);
-      return;
+      return readStretch(queue, *record, frame, checkedFrame);
     } catch (const Error& error) {
       checkedFrame();  // damage explains more than whatever came of it
       failToDecode(frameNumber, error);
